@@ -1,0 +1,65 @@
+// A region: consecutive statements of one function, in the form that the optimiser takes.
+//
+// Its body has no calls, pointers or side effects in expressions. Every variable that the body
+// reads is a loop counter, is declared in the body, or is a value of the region's entry: a capture
+// or a variable that the prologue declares. The body assigns none of the last two kinds; an outer
+// scalar that it must change is an array of rank 0 (see Array.variable). Each variable is declared
+// in the innermost block that its value needs, which makes it private to the loops around it.
+//
+// Subscripts, bounds and the integer comparisons that depend on counters are in type_index, with
+// index temporaries folded in wherever that is possible.
+#ifndef HEDDLE_IR_REGION_H
+#define HEDDLE_IR_REGION_H
+
+#include "ir/source.h"
+
+// A value that crosses between the user's function and the region's entry.
+typedef struct {
+    Variable *variable; // A scalar or a pointer
+    const char *text;   // How the user's function spells it: "n", "&layer", "sizeof(a[0])"
+    bool is_read;       // The entry needs its value
+    bool is_written;    // The user's function takes it back; `text` can be assigned to
+} Capture;
+
+// One assumption of the guard, over the entry's values.
+typedef struct {
+    Expr *condition;
+    const char *reason; // What the user is told if it is false
+} Clause;
+
+typedef struct {
+    const char *function;
+    Location location;
+    int begin, end;   // Its bytes in the main file
+    List *statements; // The source statements that it stands for
+    List *loops;      // SourceLoop: all of them, inlined ones too
+    List *captures;
+    // Runs on the host first, for any input without a trap. Its top-level declarations are values
+    // of the entry. It reads memory only through the intrinsic "peek" (address), which gives a
+    // value of the node's type and has the guard check that no write reaches that address.
+    Stmt *prologue;
+    List *clauses; // Tested after the prologue, in order
+    List *facts;   // Expr: what the user promised of the entry's values
+    Stmt *body;
+    Stmt *epilogue; // Runs on the host last, and sets written captures such as final counters
+} Region;
+
+typedef enum {
+    REMARK_ACCELERATED,
+    REMARK_LEFT_ALONE,
+    REMARK_DECISION, // A step on the way, for `heddle explain`
+} RemarkKind;
+
+typedef struct {
+    RemarkKind kind;
+    Location location;        // Of the loop
+    const char *optimisation; // The one that decided, or NULL
+    const char *text;
+    const char *advice; // What would help, or NULL
+} Remark;
+
+Remark *remark_add(List *remarks, RemarkKind kind, Location location, const char *format, ...)
+    G_GNUC_PRINTF(4, 5);
+Clause *clause_new(Expr *condition, const char *reason);
+
+#endif

@@ -1,0 +1,45 @@
+// Routines: the functions that a kernel is lowered to, ready to print.
+#ifndef HEDDLE_IR_ROUTINE_H
+#define HEDDLE_IR_ROUTINE_H
+
+#include "ir/kernel.h"
+
+// A routine's parameters are not listed; they follow from what its body uses. Each free variable
+// is passed by value, the box's too. Each user or temporary array is passed as a window: a pointer
+// to where element [0][0]... would be, and the strides that array_stride_is_fixed does not bake
+// in, since a device may hold a packed slice. On a GPU a row table's rows are gathered into one
+// window, with a stride for subscript 0.
+typedef struct {
+    const char *name; // Unique in the file
+    const char *comment;
+    Stmt *body;
+    int block[3];                // GPU: threads per block
+    int blocks_per_processor;    // GPU: the second launch bound, or 0
+    const char *instruction_set; // CPU: the argument of a target attribute, or NULL
+} Routine;
+
+// One launch of a routine. On the CPU it is one call, and the routine starts its own threads: the
+// intrinsic "thread_limit" says how many it may.
+typedef struct {
+    Routine *routine;
+    Expr *grid[3]; // GPU: blocks, of type_index; the step is skipped if there are none
+} Step;
+
+// One way to run a kernel. The first variant whose requirement and preference both hold runs,
+// unless tuning chose another whose requirement holds. The expressions here are evaluated on the
+// host, over the kernel's free variables, the box and these intrinsics: "thread_limit",
+// "processor_count" (a GPU's multiprocessors), "block_thread_limit", "shared_byte_limit",
+// "warp_width", "compute_capability" (90, or 0 for OpenCL), "cpu_level" (3 with AVX2 and FMA, 4
+// with AVX-512), and "is_aligned" (a load, bytes): that element and each step by a window stride
+// are.
+typedef struct {
+    const char *name; // Stable, for tuning files: "128x128x16"
+    Expr *requirement, *preference;
+    List *steps;
+    Expr *scratch_bytes; // Uninitialised, aligned to 64 and shared by the steps; or NULL
+} Variant;
+
+// Whether a stride is a small constant, which every window keeps.
+bool array_stride_is_fixed(const Array *array, int dimension);
+
+#endif

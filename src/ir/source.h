@@ -1,0 +1,80 @@
+// A source file as the front end reads it: whole functions, with all of C's side effects.
+#ifndef HEDDLE_IR_SOURCE_H
+#define HEDDLE_IR_SOURCE_H
+
+#include "ir/stmt.h"
+
+typedef enum {
+    DECLARED_PARAMETER,
+    DECLARED_LOCAL,
+    DECLARED_STATIC, // Inside a function
+    DECLARED_GLOBAL,
+} DeclarationKind;
+
+typedef struct Declaration {
+    DeclarationKind kind;
+    Location location;
+    bool is_const, is_register, is_thread_local;
+    bool is_reference; // Its type here is a pointer, whose value is spelled &name
+    // How any later function of the main file can spell it ("::ns::gain"), if it is global.
+    const char *spelling;
+    Expr *constant_value; // The initialiser of a const global or static, if it is known
+} Declaration;
+
+typedef enum {
+    PRAGMA_OFF,
+    PRAGMA_SCOP,        // On each statement from `scop` to `endscop`
+    PRAGMA_INDEPENDENT, // heddle or pencil independent, omp parallel for, acc parallel loop
+    PRAGMA_EXTENT,
+    PRAGMA_RESIDENT,
+    PRAGMA_HINT,    // Changes no meaning: unroll, ivdep, omp simd
+    PRAGMA_FOREIGN, // Any other, such as an orphaned `omp for`; no region may hold it
+} PragmaKind;
+
+// A pointer and a count of elements, each as text and, where that could be read, as a tree.
+typedef struct {
+    const char *pointer_text, *count_text;
+    Expr *pointer, *count;
+} PragmaRange;
+
+typedef struct {
+    PragmaKind kind;
+    Location location;
+    const char *text;
+    bool starts_threads; // An OpenMP parallel directive that the host compiler will obey
+    int collapse;        // How many nested loops an `independent` covers
+    List *privates;      // Variable, from private clauses: unchanged after the loop
+    List *first_privates;
+    List *reductions; // Variable
+    List *ranges;     // PragmaRange
+} Pragma;
+
+typedef struct Source {
+    Location location;
+    // Its bytes in the main file, from its first pragma to its closing `;` or `}`. Both are -1 if
+    // text cannot be put around it: it is in a header, or is only a part of a macro.
+    int begin, end;
+    List *pragmas;
+    const char *doubt; // Why the host compiler may see other code here, or NULL
+} Source;
+
+typedef struct Function {
+    const char *name;
+    Location location;
+    const Type *result;
+    List *parameters; // Variable; `this` comes first in a method
+    Stmt *body;       // NULL if the file does not define it, or it may be replaced (weak, virtual)
+    bool is_in_main_file;
+    bool is_from_system;  // Declared in a system header or built in, so its name tells what it does
+    bool can_hold_region; // Not a template, constexpr, C99 inline definition, ...
+} Function;
+
+typedef struct {
+    const char *path; // As the user gave it
+    const char *text;
+    size_t length;
+    bool is_cxx;
+    List *functions; // Those defined in the main file; calls lead to the others
+} Unit;
+
+#endif

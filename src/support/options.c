@@ -1,0 +1,24 @@
+#include "support/options.h"
+
+const Optimisation OPTIMISATIONS[] = {
+#define OPTIMISATION(name, summary) {name, summary},
+#include "support/optimisations.def"
+#undef OPTIMISATION
+    {NULL, NULL}};
+
+const Optimisation *optimisation_find(const char *name)
+{
+    for (const Optimisation *entry = OPTIMISATIONS; entry->name; entry++)
+        if (g_str_equal(entry->name, name))
+            return entry;
+    return NULL;
+}
+
+bool options_enable(const Options *options, const char *name)
+{
+    g_assert(optimisation_find(name));
+    FOR_EACH (const char, disabled, options->disabled)
+        if (g_str_equal(disabled, name))
+            return false;
+    return true;
+}
