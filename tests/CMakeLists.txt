@@ -1,0 +1,68 @@
+# A test is one dropped-in file; docs/testing.md describes each folder. Tests whose file name starts
+# with slow_ run only under `make test-all`. Exit status 77 reports a test as skipped.
+
+pkg_check_modules(CMOCKA REQUIRED IMPORTED_TARGET cmocka)
+pkg_check_modules(TEST_LIBRARIES REQUIRED IMPORTED_TARGET glib-2.0 gio-2.0 jansson)
+
+set(test_environment
+    "HEDDLE=${PROJECT_BINARY_DIR}/heddle"
+    "HEDDLE_BUILD=${PROJECT_BINARY_DIR}"
+    "HEDDLE_SOURCE=${PROJECT_SOURCE_DIR}"
+    "STANDIN_FOLDER=${CMAKE_CURRENT_BINARY_DIR}/standin"
+    "STANDIN_CACHE=${CMAKE_CURRENT_BINARY_DIR}/cache/standin"
+    "POCL_CACHE_DIR=${CMAKE_CURRENT_BINARY_DIR}/cache/pocl"
+    "LSAN_OPTIONS=suppressions=${CMAKE_CURRENT_SOURCE_DIR}/harness/leaks.txt:print_suppressions=0"
+    "UBSAN_OPTIONS=print_stacktrace=1"
+    # Tests run side by side, so idle OpenMP threads must not spin.
+    "OMP_WAIT_POLICY=passive")
+
+function(heddle_add_test name)
+    add_test(NAME ${name} COMMAND ${ARGN})
+    set_tests_properties(${name} PROPERTIES
+        ENVIRONMENT "${test_environment}" SKIP_RETURN_CODE 77 TIMEOUT 300)
+    if(name MATCHES "/slow_")
+        set_tests_properties(${name} PROPERTIES LABELS slow TIMEOUT 14400)
+    endif()
+endfunction()
+
+# Each C file in FOLDER is a cmocka program. Those in FOLDER/support are linked into all of them.
+function(heddle_add_unit_tests folder)
+    set(libraries ${ARGN} PkgConfig::CMOCKA PkgConfig::TEST_LIBRARIES m)
+    file(GLOB support CONFIGURE_DEPENDS ${folder}/support/*.c)
+    if(support)
+        add_library(${folder}_support STATIC ${support})
+        target_include_directories(${folder}_support PRIVATE ${CMAKE_CURRENT_SOURCE_DIR})
+        target_link_libraries(${folder}_support PUBLIC ${libraries})
+        list(PREPEND libraries ${folder}_support)
+    endif()
+    file(GLOB sources CONFIGURE_DEPENDS ${folder}/*.c)
+    foreach(source ${sources})
+        get_filename_component(name ${source} NAME_WE)
+        add_executable(${folder}_${name} ${source})
+        target_include_directories(${folder}_${name} PRIVATE ${CMAKE_CURRENT_SOURCE_DIR})
+        target_link_libraries(${folder}_${name} PRIVATE ${libraries})
+        heddle_add_test(${folder}/${name} ${folder}_${name})
+    endforeach()
+endfunction()
+
+# NVIDIA's headers are the oracle for some tests, which skip without them.
+find_path(CUDA_INCLUDE_FOLDER cuda.h HINTS /usr/local/cuda/include ENV CUDA_PATH
+    PATH_SUFFIXES include)
+if(CUDA_INCLUDE_FOLDER)
+    include_directories(SYSTEM ${CUDA_INCLUDE_FOLDER})
+    add_compile_definitions(HAVE_CUDA_HEADERS)
+endif()
+
+heddle_add_unit_tests(unit heddle_compiler)
+if(TARGET heddle_runtime)
+    heddle_add_unit_tests(runtime heddle_runtime)
+endif()
+
+# Scripts call the host compiler as users do, without the flags that a sanitized runtime needs.
+if(NOT HEDDLE_SANITIZE)
+    file(GLOB scripts CONFIGURE_DEPENDS cli/*.sh)
+    foreach(script ${scripts})
+        get_filename_component(name ${script} NAME_WE)
+        heddle_add_test(cli/${name} ${CMAKE_CURRENT_SOURCE_DIR}/harness/run-script.sh ${script})
+    endforeach()
+endif()
