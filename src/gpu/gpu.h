@@ -6,6 +6,8 @@
 #include "support/options.h"
 
 // Sets the kernel's variants, of which one always applies, and adds its decisions to `remarks`.
-void gpu_lower_kernel(Kernel *kernel, const Options *options, List *remarks);
+// `number` counts the file's GPU kernels from 0, for --sizes. Gives NULL, or an error for the user
+// if --sizes cannot be read or asks for something impossible.
+const char *gpu_lower_kernel(Kernel *kernel, int number, const Options *options, List *remarks);
 
 #endif
