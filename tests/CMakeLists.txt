@@ -9,7 +9,6 @@ set(test_environment
     "HEDDLE_BUILD=${PROJECT_BINARY_DIR}"
     "HEDDLE_SOURCE=${PROJECT_SOURCE_DIR}"
     "STANDIN_FOLDER=${CMAKE_CURRENT_BINARY_DIR}/standin"
-    "STANDIN_CACHE=${CMAKE_CURRENT_BINARY_DIR}/cache/standin"
     "POCL_CACHE_DIR=${CMAKE_CURRENT_BINARY_DIR}/cache/pocl"
     "LSAN_OPTIONS=suppressions=${CMAKE_CURRENT_SOURCE_DIR}/harness/leaks.txt:print_suppressions=0"
     "UBSAN_OPTIONS=print_stacktrace=1"
@@ -66,3 +65,21 @@ if(NOT HEDDLE_SANITIZE)
         heddle_add_test(cli/${name} ${CMAKE_CURRENT_SOURCE_DIR}/harness/run-script.sh ${script})
     endforeach()
 endif()
+
+add_subdirectory(harness)
+
+set(check_options)
+if(HEDDLE_SANITIZE)
+    list(JOIN HEDDLE_SANITIZER_FLAGS " " flags)
+    set(check_options --targets=cpu,standin "--flags=${flags}")
+endif()
+file(GLOB programs CONFIGURE_DEPENDS LIST_DIRECTORIES true programs/*/*)
+foreach(program ${programs})
+    file(RELATIVE_PATH name ${CMAKE_CURRENT_SOURCE_DIR} ${program})
+    string(REGEX REPLACE "\\.[a-z]+$" "" name ${name})
+    heddle_add_test(${name} check-program ${check_options} ${program})
+    if(NOT HEDDLE_SANITIZE)
+        string(REPLACE "programs/" "programs/slow_thorough/" name ${name})
+        heddle_add_test(${name} check-program --thorough --targets=cpu,standin ${program})
+    endif()
+endforeach()
