@@ -16,6 +16,9 @@ typedef struct {
     int block[3];                // GPU: threads per block
     int blocks_per_processor;    // GPU: the second launch bound, or 0
     const char *instruction_set; // CPU: the argument of a target attribute, or NULL
+    int cpu_level;               // CPU: what that instruction set counts as
+    Expr *threads;               // CPU: how many threads run the body at once; NULL for one
+    bool is_exact;               // CPU: no multiplication and addition may be fused
 } Routine;
 
 // One launch of a routine. On the CPU it is one call, and the routine starts its own threads: the

@@ -10,6 +10,7 @@ typedef struct {
     bool explores;           // --explore
     bool integers_wrap;      // -fwrapv or -fno-strict-overflow
     bool is_host_tuned;      // -march was given, so CPU code needs one version only
+    int cpu_level;           // With -march: 4 for AVX-512, 3 for AVX2 and FMA, or else 1
     const char *sizes;       // --sizes, or NULL
     const char *dump_after;  // --dump-after, or NULL
     List *gpu_architectures; // Names such as "sm_90"
