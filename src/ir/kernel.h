@@ -91,6 +91,9 @@ typedef struct Kernel {
     List *scattered;
     List *footprints; // Of the box: one for each user or temporary array
     List *variants;   // Set by the lowering; see routine.h
+    // Set by the lowering, or NULL: declarations that the host runs for each box, before it chooses
+    // a variant. Variants and routines may read them. They may use the intrinsics of a Variant.
+    Stmt *setup;
 } Kernel;
 
 Axis *axis_new(Variable *counter, Expr *lower, Expr *upper);

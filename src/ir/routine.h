@@ -39,7 +39,8 @@ typedef struct {
     const char *name; // Stable, for tuning files: "128x128x16"
     Expr *requirement, *preference;
     List *steps;
-    Expr *scratch_bytes; // Uninitialised, aligned to 64 and shared by the steps; or NULL
+    Expr *scratch_bytes;   // Uninitialised, aligned to 64 and shared by the steps; or NULL
+    Expr *requested_bytes; // GPU: a double, the predicted bytes that threads load and store
 } Variant;
 
 // Whether a stride is a small constant, which every window keeps.
