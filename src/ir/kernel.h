@@ -99,6 +99,8 @@ typedef struct Kernel {
 Axis *axis_new(Variable *counter, Expr *lower, Expr *upper);
 // The axes and then the sum axes.
 List *kernel_all_axes(const Kernel *kernel);
+// Sequential loops over the whole of each axis.
+Stmt *axes_as_loops(const List *axes, Stmt *body);
 // What one point of `axes` does, as plain sequential code over the whole of the sum axes.
 Stmt *kernel_point(const Kernel *kernel);
 // The whole kernel as sequential loops.

@@ -20,9 +20,10 @@ typedef struct {
     bool suffixes_float_math;    // sqrtf, and not an overloaded sqrt
     const char *const *reserved; // Names that variables must avoid; ends with NULL
     // Intrinsics, and these operations of the printer's own: "vector_load" ($0 is the address),
-    // "vector_store" (address, value), "vector_fill", "vector_cast" and "atomic_update" (address,
-    // value; $O is add, multiply, min, max, and, or or xor). Ends with a NULL name. Whatever has no
-    // entry prints as a call of heddle_NAME.
+    // "vector_store" (address, value), "vector_fill", "vector_cast", "vector_select", "min", "max",
+    // "floor_divide", any EXPR_MATH name, and "atomic_update" (address, value; $O is add, multiply,
+    // min, max, and, or or xor). Ends with a NULL name. Whatever has no entry prints as a call of
+    // heddle_NAME.
     const Spelling *spellings;
 } Dialect;
 

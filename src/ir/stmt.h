@@ -125,11 +125,17 @@ void stmt_splice(Stmt *block, Stmt *children);
 // The children of a block, or a list of the one statement; empty for NULL.
 List *stmt_children(const Stmt *stmt);
 bool stmt_is_empty(const Stmt *stmt);
+// The Variable or Array that a declaration or a STMT_FOR brings in, or NULL.
+void *stmt_declared(const Stmt *stmt);
+// What an assignment or update stores to, or NULL.
+Expr *stmt_target(const Stmt *stmt);
 
 Stmt *stmt_declare(Variable *variable, Expr *value);
 Stmt *stmt_declare_array(Array *array);
 Stmt *stmt_assign(Expr *target, Expr *value);
 Stmt *stmt_update(Expr *target, Operator op, Expr *value);
+// An update as plain assignments.
+Stmt *update_spelled_out(const Stmt *stmt);
 // Folds a constant condition.
 Stmt *stmt_if(Expr *condition, Stmt *then, Stmt *otherwise);
 Stmt *stmt_for(Variable *counter, Expr *lower, Expr *upper, Stmt *body);

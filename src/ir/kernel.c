@@ -1,0 +1,61 @@
+#include "ir/kernel.h"
+
+Axis *axis_new(Variable *counter, Expr *lower, Expr *upper)
+{
+    Axis *axis = ARENA_NEW(Axis);
+    axis->counter = counter;
+    axis->lower = axis->hull_lower = lower;
+    axis->upper = axis->hull_upper = upper;
+    axis->box_lower = variable_new(arena_printf("%s_begin", counter->name), type_index);
+    axis->box_upper = variable_new(arena_printf("%s_end", counter->name), type_index);
+    return axis;
+}
+
+List *kernel_all_axes(const Kernel *kernel)
+{
+    List *axes = list_copy(kernel->axes);
+    list_add_all(axes, kernel->sum_axes);
+    return axes;
+}
+
+Stmt *axes_as_loops(const List *axes, Stmt *body)
+{
+    for (int index = list_count(axes) - 1; index >= 0; index--) {
+        const Axis *axis = list_at(axes, index);
+        body = stmt_for(axis->counter, axis->lower, axis->upper, body);
+    }
+    return body;
+}
+
+Stmt *kernel_point(const Kernel *kernel)
+{
+    Stmt *point = stmt_block(NULL);
+    stmt_splice(point, kernel->before);
+    FOR_EACH (const Accumulator, accumulator, kernel->accumulators)
+        stmt_append(point, stmt_declare(accumulator->total, accumulator->initial));
+    stmt_splice(point, axes_as_loops(kernel->sum_axes, kernel->body));
+    stmt_splice(point, kernel->after);
+    return point;
+}
+
+Stmt *kernel_as_loops(const Kernel *kernel)
+{
+    return axes_as_loops(kernel->axes, kernel_point(kernel));
+}
+
+Footprint *kernel_footprint(const Kernel *kernel, const Array *array)
+{
+    FOR_EACH (Footprint, footprint, kernel->footprints)
+        if (footprint->array == array)
+            return footprint;
+    return NULL;
+}
+
+const char *shape_name(Shape shape)
+{
+    static const char *const NAMES[] = {
+        [SHAPE_SERIAL] = "serial",     [SHAPE_MAP] = "map",         [SHAPE_REDUCE] = "reduce",
+        [SHAPE_CONTRACT] = "contract", [SHAPE_STENCIL] = "stencil", [SHAPE_GENERAL] = "general",
+    };
+    return NAMES[shape];
+}

@@ -1,0 +1,141 @@
+// Finding nodes in a tree, and what it uses from outside.
+#include "ir/walk.h"
+
+typedef struct {
+    int kind;
+    List *found;
+} Search;
+
+static bool collect_expr(Expr *expr, void *context)
+{
+    Search *search = context;
+    if ((int)expr->kind == search->kind)
+        list_add(search->found, expr);
+    return true;
+}
+
+static bool collect_stmt(Stmt *stmt, void *context)
+{
+    Search *search = context;
+    if ((int)stmt->kind == search->kind)
+        list_add(search->found, stmt);
+    return true;
+}
+
+List *expr_find(Expr *expr, ExprKind kind)
+{
+    Search search = {(int)kind, list_new()};
+    expr_visit(expr, collect_expr, &search);
+    return search.found;
+}
+
+List *stmt_find(Stmt *stmt, StmtKind kind)
+{
+    Search search = {(int)kind, list_new()};
+    stmt_visit(stmt, collect_stmt, &search);
+    return search.found;
+}
+
+List *stmt_find_exprs(Stmt *stmt, ExprKind kind)
+{
+    Search search = {(int)kind, list_new()};
+    stmt_visit_exprs(stmt, collect_expr, &search);
+    return search.found;
+}
+
+typedef struct {
+    const Variable *variable;
+    const List *variables;
+    bool is_found;
+} Mention;
+
+static bool look_for_mention(Expr *expr, void *context)
+{
+    Mention *mention = context;
+    if (expr->kind == EXPR_VARIABLE &&
+        (expr->variable == mention->variable || list_has(mention->variables, expr->variable)))
+        mention->is_found = true;
+    return !mention->is_found;
+}
+
+bool expr_mentions(Expr *expr, const Variable *variable)
+{
+    Mention mention = {.variable = variable};
+    expr_visit(expr, look_for_mention, &mention);
+    return mention.is_found;
+}
+
+bool expr_mentions_any(Expr *expr, const List *variables)
+{
+    Mention mention = {.variables = variables};
+    expr_visit(expr, look_for_mention, &mention);
+    return mention.is_found;
+}
+
+bool stmt_mentions(Stmt *stmt, const Variable *variable)
+{
+    Mention mention = {.variable = variable};
+    stmt_visit_exprs(stmt, look_for_mention, &mention);
+    return mention.is_found;
+}
+
+typedef struct {
+    Uses uses;
+    List *declared;
+} UseSearch;
+
+static void note_use(UseSearch *search, const Expr *expr, List *variables, List *arrays)
+{
+    if (expr->kind == EXPR_VARIABLE && !list_has(search->declared, expr->variable))
+        list_add_once(variables, expr->variable);
+    if (expr->kind == EXPR_LOAD && !list_has(search->declared, expr->array))
+        list_add_once(arrays, expr->array);
+}
+
+static bool note_read(Expr *expr, void *context)
+{
+    UseSearch *search = context;
+    note_use(search, expr, search->uses.variables_read, search->uses.arrays_read);
+    return true;
+}
+
+static void note_write(UseSearch *search, const Expr *target)
+{
+    note_use(search, target, search->uses.variables_written, search->uses.arrays_written);
+    for (int index = 0; index < target->count; index++)
+        expr_visit(target->operands[index], note_read, search);
+}
+
+static bool note_stmt(Stmt *stmt, void *context)
+{
+    UseSearch *search = context;
+    if (stmt_declared(stmt))
+        list_add(search->declared, stmt_declared(stmt));
+    if (stmt->kind == STMT_ASSIGN)
+        expr_visit(stmt->assign.value, note_read, search);
+    else if (stmt->kind != STMT_BLOCK)
+        FOR_EACH (Expr, expr, stmt_own_exprs(stmt))
+            expr_visit(expr, note_read, search);
+    if (stmt_target(stmt))
+        note_write(search, stmt_target(stmt));
+    return true;
+}
+
+static UseSearch use_search_new(void)
+{
+    return (UseSearch){{list_new(), list_new(), list_new(), list_new()}, list_new()};
+}
+
+Uses stmt_uses(Stmt *stmt)
+{
+    UseSearch search = use_search_new();
+    stmt_visit(stmt, note_stmt, &search);
+    return search.uses;
+}
+
+Uses expr_uses(Expr *expr)
+{
+    UseSearch search = use_search_new();
+    expr_visit(expr, note_read, &search);
+    return search.uses;
+}
