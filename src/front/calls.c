@@ -1,0 +1,118 @@
+// Needs libclang's calls, which in C++ include operators and constructors; gives our expressions.
+#include "front/reader.h"
+
+static Expr *read_argument(Reader *reader, CXCursor call, int index, CXType parameter)
+{
+    Expr *argument = read_expression(reader, clang_Cursor_getArgument(call, index));
+    return is_reference_type(parameter) ? make_address(argument) : argument;
+}
+
+// std::min and std::max of numbers choose exactly as our operators do.
+static Expr *read_extremum(Reader *reader, CXCursor call, const char *name)
+{
+    if (!word_is_among(name, "std::min std::max") || clang_Cursor_getNumArguments(call) != 2 ||
+        !is_arithmetic_type(read_type(reader, clang_getCursorType(call))))
+        return NULL;
+    Expr *left = read_expression(reader, clang_Cursor_getArgument(call, 0));
+    Expr *right = read_expression(reader, clang_Cursor_getArgument(call, 1));
+    if (left->type != right->type || !is_arithmetic_type(left->type))
+        return NULL;
+    return make_binary(g_str_equal(name, "std::min") ? OP_MINIMUM : OP_MAXIMUM, left->type, left,
+                       right);
+}
+
+// The compiler's own copy constructor or assignment of a plain struct.
+static Expr *read_plain_copy(Reader *reader, CXCursor call, CXCursor callee)
+{
+    CXType owner = clang_getCursorType(clang_getCursorSemanticParent(callee));
+    if (!clang_CXXMethod_isDefaulted(callee) || !clang_isPODType(owner))
+        return NULL;
+    int count = clang_Cursor_getNumArguments(call);
+    if (callee.kind == CXCursor_Constructor && count == 1)
+        return read_expression(reader, clang_Cursor_getArgument(call, 0));
+    if (count != 2 || !g_str_equal(cursor_name(callee), "operator="))
+        return NULL;
+    Expr *target = read_expression(reader, clang_Cursor_getArgument(call, 0));
+    return make_assignment(target, OP_NONE, target->type,
+                           read_expression(reader, clang_Cursor_getArgument(call, 1)));
+}
+
+// The name or member access through which a call is made, without conversions and parentheses.
+static CXCursor called_name(CXCursor call)
+{
+    CXCursor cursor = call;
+    do {
+        Cursors children = cursor_expression_children(cursor);
+        if (!children.count)
+            return clang_getNullCursor();
+        cursor = children.at[0];
+    } while (cursor.kind == CXCursor_UnexposedExpr || cursor.kind == CXCursor_ParenExpr);
+    return cursor;
+}
+
+// The arguments, after the object's address for a method; NULL if they do not fit the callee.
+static List *read_arguments(Reader *reader, CXCursor call, CXCursor callee)
+{
+    List *arguments = list_new();
+    CXType signature = clang_getCursorType(callee);
+    int count = clang_Cursor_getNumArguments(call);
+    int first = 0;
+    CXCursor name = called_name(call);
+    bool is_named = clang_equalCursors(clang_getCursorReferenced(name), callee) &&
+                    name.kind != CXCursor_CallExpr;
+    bool is_operator = g_str_has_prefix(cursor_name(callee), "operator");
+    if (!is_named && !is_operator)
+        return NULL;
+    if (callee.kind != CXCursor_FunctionDecl && !clang_CXXMethod_isStatic(callee)) {
+        bool is_access = is_named && name.kind == CXCursor_MemberRefExpr;
+        if (!is_access && count == 0)
+            return NULL;
+        Expr *object = is_access ? read_member_object(reader, name)
+                                 : read_expression(reader, clang_Cursor_getArgument(call, first++));
+        list_add(arguments, make_address(object));
+    }
+    if (count - first != clang_getNumArgTypes(signature) &&
+        !clang_isFunctionTypeVariadic(signature))
+        return NULL;
+    for (int index = first; index < count; index++)
+        list_add(arguments,
+                 read_argument(reader, call, index, clang_getArgType(signature, index - first)));
+    return arguments;
+}
+
+// Such as INFINITY, NAN and numeric_limits<float>::max().
+static bool may_be_constant(const Function *function, const List *arguments)
+{
+    return function->is_from_system &&
+           (list_count(arguments) == 0 || word_is_among(function->name, "nan nanf"));
+}
+
+Expr *read_call(Reader *reader, CXCursor cursor)
+{
+    CXCursor callee = clang_getCursorReferenced(cursor);
+    if (!cursor_is_function(callee) || callee.kind == CXCursor_FunctionTemplate)
+        return read_opaque(reader, cursor, "a call through a pointer");
+    Expr *simple = cursor_is_in_system_header(callee)
+                       ? read_extremum(reader, cursor, cursor_qualified_name(callee))
+                       : NULL;
+    if (simple || (simple = read_plain_copy(reader, cursor, callee)))
+        return simple;
+    if (callee.kind == CXCursor_Constructor || callee.kind == CXCursor_Destructor)
+        return read_opaque(reader, cursor, "a constructor or destructor");
+    Function *function = read_callee(reader, callee);
+    if (function->is_from_system &&
+        word_is_among(function->name, "constant_p object_size dynamic_object_size "
+                                      "is_constant_evaluated std::is_constant_evaluated"))
+        return read_opaque(reader, cursor, "a question to the compiler");
+    List *arguments = read_arguments(reader, cursor, callee);
+    if (!arguments)
+        return read_opaque(reader, cursor, arena_printf("an unusual call of '%s'", function->name));
+    const Type *type = read_type(reader, clang_getCursorType(cursor));
+    if (may_be_constant(function, arguments) && (simple = read_constant(cursor, type)))
+        return simple;
+    bool gives_reference = is_reference_type(clang_getCursorResultType(callee));
+    Expr *call = expr_new(EXPR_CALL, gives_reference ? function->result : type,
+                          list_count(arguments), (Expr **)arguments->pdata);
+    call->function = function;
+    return gives_reference ? make_dereference(call) : call;
+}

@@ -1,0 +1,513 @@
+// Needs libclang's expressions; gives ours, with every conversion explicit and constants folded.
+#include "front/reader.h"
+
+static const char INEXACT_CONSTANT[] = "a constant of an unusual type";
+
+static Expr *make_unary(ExprKind kind, const Type *type, Expr *operand)
+{
+    return expr_new(kind, type, 1, &operand);
+}
+
+static Expr *make_opaque(const Type *type, const char *what, int count, Expr *const *operands)
+{
+    Expr *opaque = expr_new(EXPR_OPAQUE, type, count, operands);
+    opaque->name = what;
+    return opaque;
+}
+
+static const Type *type_of(Reader *reader, CXCursor cursor)
+{
+    return read_type(reader, clang_getCursorType(cursor));
+}
+
+bool is_constant(const Expr *expr)
+{
+    return expr->kind == EXPR_INTEGER || expr->kind == EXPR_REAL;
+}
+
+Expr *read_constant(CXCursor cursor, const Type *type)
+{
+    CXEvalResult result = is_arithmetic_type(type) ? clang_Cursor_Evaluate(cursor) : NULL;
+    if (!result)
+        return NULL;
+    Expr *value = NULL;
+    if (clang_EvalResult_getKind(result) == CXEval_Int && type_is_integral(type))
+        value = expr_integer(type, clang_EvalResult_getAsLongLong(result));
+    else if (clang_EvalResult_getKind(result) == CXEval_Float && type_is_float(type))
+        value = expr_real(type, clang_EvalResult_getAsDouble(result));
+    clang_EvalResult_dispose(result);
+    return value;
+}
+
+static Expr *make_zero(const Type *type)
+{
+    if (is_arithmetic_type(type))
+        return expr_number(type, 0);
+    if (type->kind == TYPE_POINTER)
+        return make_unary(EXPR_CAST, type, expr_index(0));
+    return make_opaque(type, INEXACT_CONSTANT, 0, NULL);
+}
+
+Expr *make_binary(Operator op, const Type *type, Expr *left, Expr *right)
+{
+    Expr *binary = expr_new(EXPR_BINARY, type, 2, (Expr *[]){left, right});
+    binary->op = op;
+    return binary;
+}
+
+Expr *make_conversion(const Type *type, Expr *value)
+{
+    if (type == value->type)
+        return value;
+    if (is_constant(value) && is_arithmetic_type(type))
+        return expr_cast(type, value);
+    if (type != type_bool)
+        return make_unary(EXPR_CAST, type, value);
+    if (value->kind == EXPR_CAST && value->operands[0]->type == type_bool)
+        return value->operands[0];
+    value = make_conversion(decayed_type(value->type), value);
+    return make_binary(OP_NOT_EQUAL, type_bool, value, make_zero(value->type));
+}
+
+Expr *make_address(Expr *object)
+{
+    if (object->kind == EXPR_DEREFERENCE)
+        return object->operands[0];
+    if (object->kind == EXPR_SELECT && object->operands[1]->type == object->operands[2]->type)
+        return expr_new(EXPR_SELECT, type_pointer(object->type), 3,
+                        (Expr *[]){object->operands[0], make_address(object->operands[1]),
+                                   make_address(object->operands[2])});
+    if (object->kind == EXPR_ASSIGN || object->kind == EXPR_SEQUENCE) {
+        Expr *mentioned[] = {object, make_address(object->operands[object->kind == EXPR_SEQUENCE])};
+        return make_opaque(type_pointer(object->type), "a reference to a result", 2, mentioned);
+    }
+    return make_unary(EXPR_ADDRESS, type_pointer(object->type), object);
+}
+
+Expr *make_dereference(Expr *pointer)
+{
+    if (pointer->type->kind != TYPE_POINTER)
+        return make_opaque(pointer->type, "an access through an unusual pointer", 1, &pointer);
+    return make_unary(EXPR_DEREFERENCE, pointer->type->element, pointer);
+}
+
+Expr *make_assignment(Expr *target, Operator op, const Type *operation_type, Expr *value)
+{
+    Expr *assignment = expr_new(EXPR_ASSIGN, target->type, 2, (Expr *[]){target, value});
+    assignment->assign.op = op;
+    assignment->assign.operation_type = operation_type;
+    return assignment;
+}
+
+typedef struct {
+    Reader *reader;
+    List *found;
+} Mentions;
+
+static enum CXChildVisitResult note_mention(CXCursor cursor, CXCursor parent, void *context)
+{
+    (void)parent;
+    Mentions *mentions = context;
+    if (cursor.kind != CXCursor_DeclRefExpr && cursor.kind != CXCursor_VariableRef)
+        return CXChildVisit_Recurse;
+    CXCursor declaration = clang_getCursorReferenced(cursor);
+    if (declaration.kind == CXCursor_VarDecl || declaration.kind == CXCursor_ParmDecl)
+        list_add(mentions->found,
+                 make_address(expr_variable(read_variable(mentions->reader, declaration))));
+    return CXChildVisit_Continue;
+}
+
+// Anything may happen to the variables that it names, so it is said to take their addresses.
+Expr *read_opaque(Reader *reader, CXCursor cursor, const char *what)
+{
+    Mentions mentions = {reader, list_new()};
+    clang_visitChildren(cursor, note_mention, &mentions);
+    return make_opaque(type_of(reader, cursor), what, list_count(mentions.found),
+                       (Expr **)mentions.found->pdata);
+}
+
+Expr *read_condition(Reader *reader, CXCursor cursor)
+{
+    return make_conversion(type_bool, read_expression(reader, cursor));
+}
+
+static Expr *read_leaf(Reader *reader, CXCursor cursor, const char *otherwise)
+{
+    Expr *value = read_constant(cursor, type_of(reader, cursor));
+    return value ? value : read_opaque(reader, cursor, otherwise);
+}
+
+static Expr *read_name(Reader *reader, CXCursor cursor)
+{
+    CXCursor declaration = clang_getCursorReferenced(cursor);
+    if (declaration.kind != CXCursor_VarDecl && declaration.kind != CXCursor_ParmDecl)
+        return read_leaf(reader, cursor, arena_printf("a use of '%s'", cursor_name(cursor)));
+    Variable *variable = read_variable(reader, declaration);
+    Expr *name = expr_variable(variable);
+    return variable->declaration->is_reference ? make_dereference(name) : name;
+}
+
+// A base class that is as large as the whole object starts where the object does.
+static Expr *convert_object(const Type *type, Expr *object)
+{
+    if (type == object->type)
+        return object;
+    Expr *address = make_address(object);
+    if (type->size != object->type->size || type->size < 0)
+        return make_dereference(make_opaque(type_pointer(type), "a base class", 1, &address));
+    return make_dereference(make_conversion(type_pointer(type), address));
+}
+
+static Expr *read_self(Reader *reader, CXCursor cursor)
+{
+    return reader->self ? expr_variable(reader->self) : read_opaque(reader, cursor, "'this'");
+}
+
+Expr *read_member_object(Reader *reader, CXCursor access)
+{
+    Cursors bases = cursor_expression_children(access);
+    Expr *base = bases.count ? read_expression(reader, bases.at[0]) : read_self(reader, access);
+    if (base->type->kind == TYPE_POINTER)
+        base = make_dereference(base);
+    if (bases.count)
+        return base;
+    CXCursor owner = clang_getCursorSemanticParent(clang_getCursorReferenced(access));
+    return convert_object(type_of(reader, owner), base);
+}
+
+static Expr *read_member(Reader *reader, CXCursor cursor)
+{
+    CXCursor field = clang_getCursorReferenced(cursor);
+    if (field.kind == CXCursor_VarDecl && !cursor_expression_children(cursor).count)
+        return read_name(reader, cursor);
+    if (field.kind != CXCursor_FieldDecl)
+        return read_opaque(reader, cursor, arena_printf("a use of '%s'", cursor_name(cursor)));
+    Expr *object = read_member_object(reader, cursor);
+    CXCursor owner = clang_getCursorSemanticParent(field);
+    int64_t bits = clang_Cursor_getOffsetOfField(field);
+    const char *trouble = NULL;
+    if (clang_Cursor_isBitField(field))
+        trouble = "a bit-field";
+    else if (owner.kind == CXCursor_UnionDecl)
+        trouble = "a member of a union";
+    else if (bits < 0 || object->type != type_of(reader, owner))
+        trouble = "a member of a volatile or unnamed struct";
+    if (trouble) {
+        Expr *address = make_address(object);
+        const Type *pointer = type_pointer(type_of(reader, cursor));
+        return make_dereference(make_opaque(pointer, trouble, 1, &address));
+    }
+    Expr *member = make_unary(EXPR_MEMBER, type_of(reader, field), object);
+    member->member.name = cursor_name(field);
+    member->member.offset = bits / 8;
+    return is_reference_type(clang_getCursorType(field)) ? make_dereference(member) : member;
+}
+
+static bool points_to_class(const Type *type)
+{
+    return type->kind == TYPE_POINTER && type->element->kind == TYPE_RECORD;
+}
+
+static Expr *convert(Reader *reader, const Type *type, Expr *value)
+{
+    if (type->kind == TYPE_RECORD && value->type->kind == TYPE_RECORD)
+        return convert_object(type, value);
+    if (reader->request->is_cxx && points_to_class(type) && points_to_class(value->type))
+        return make_address(convert_object(type->element, make_dereference(value)));
+    return make_conversion(type, value);
+}
+
+static bool names_constant(const Expr *expr)
+{
+    while (expr->kind == EXPR_MEMBER)
+        expr = expr->operands[0];
+    return expr->kind == EXPR_VARIABLE && expr->variable->declaration->is_const;
+}
+
+// libclang shows implicit conversions, and several rarer things, as unexposed expressions.
+static Expr *read_unexposed(Reader *reader, CXCursor cursor)
+{
+    Cursors children = cursor_children(cursor);
+    if (children.count != 1 || !clang_isExpression(children.at[0].kind) ||
+        !clang_equalRanges(clang_getCursorExtent(cursor), clang_getCursorExtent(children.at[0])))
+        return read_leaf(reader, cursor, "an unusual expression");
+    Expr *value = read_expression(reader, children.at[0]);
+    const Type *type = type_of(reader, cursor);
+    Expr *constant = names_constant(value) ? read_constant(cursor, type) : NULL;
+    if (constant)
+        return constant;
+    // An array parameter is reported as it was before it decayed.
+    if (type->kind == TYPE_ARRAY && value->type->kind == TYPE_POINTER)
+        return value;
+    if (type->kind == TYPE_ARRAY && !reader->request->is_cxx && value->type->kind == TYPE_ARRAY)
+        return read_opaque(reader, cursor, "a copy of an array parameter");
+    // Our type of the operand may know the length of an array, and libclang's does not.
+    if (type == type_of(reader, children.at[0]))
+        return value;
+    if (value->type->kind == TYPE_ARRAY && type->kind == TYPE_POINTER)
+        return make_conversion(decayed_type(value->type), value);
+    return convert(reader, type, value);
+}
+
+static Expr *read_cast(Reader *reader, CXCursor cursor)
+{
+    Cursors children = cursor_expression_children(cursor);
+    if (!children.count)
+        return read_leaf(reader, cursor, "an unusual cast");
+    CXCursor operand = children.at[--children.count];
+    const Type *type = read_spelled_type(reader, cursor, children);
+    Expr *value = read_expression(reader, operand);
+    // C++ converts in an implicit step, so a change of type that is left here is through a
+    // reference.
+    if (reader->request->is_cxx && type != value->type && type != type_void &&
+        type->kind != TYPE_RECORD &&
+        !(type->kind == TYPE_POINTER && value->type->kind == type->kind) &&
+        (cursor.kind == CXCursor_CXXReinterpretCastExpr || operand.kind != CXCursor_UnexposedExpr))
+        return read_leaf(reader, cursor, "a reinterpreting cast");
+    if (type->kind == TYPE_RECORD && value->type->kind != TYPE_RECORD)
+        return read_opaque(reader, cursor, "a cast to a union");
+    return convert(reader, decayed_type(type), value);
+}
+
+static Expr *read_step(Expr *target, Operator op, bool yields_old_value)
+{
+    bool is_number = is_arithmetic_type(target->type);
+    const Type *type = is_number ? type_promoted(target->type) : target->type;
+    Expr *step = make_assignment(target, op, type, expr_number(is_number ? type : type_index, 1));
+    step->assign.yields_old_value = yields_old_value;
+    return step;
+}
+
+static Expr *read_unary(Reader *reader, CXCursor cursor)
+{
+    Expr *operand = read_expression(reader, cursor_children(cursor).at[0]);
+    enum CXUnaryOperatorKind kind = clang_getCursorUnaryOperatorKind(cursor);
+    Expr *unary;
+    switch (kind) {
+    case CXUnaryOperator_PostInc:
+    case CXUnaryOperator_PreInc:
+        return read_step(operand, OP_ADD, kind == CXUnaryOperator_PostInc);
+    case CXUnaryOperator_PostDec:
+    case CXUnaryOperator_PreDec:
+        return read_step(operand, OP_SUBTRACT, kind == CXUnaryOperator_PostDec);
+    case CXUnaryOperator_AddrOf:
+        return make_address(operand);
+    case CXUnaryOperator_Deref:
+        return make_dereference(operand);
+    case CXUnaryOperator_Plus:
+    case CXUnaryOperator_Extension:
+        return operand;
+    case CXUnaryOperator_Minus:
+    case CXUnaryOperator_Not:
+        unary = make_unary(EXPR_UNARY, operand->type, operand);
+        unary->op = kind == CXUnaryOperator_Minus ? OP_NEGATE : OP_COMPLEMENT;
+        return unary;
+    case CXUnaryOperator_LNot:
+        unary = make_unary(EXPR_UNARY, type_bool, make_conversion(type_bool, operand));
+        unary->op = OP_NOT;
+        return unary;
+    default:
+        return read_opaque(reader, cursor, "an unusual operator");
+    }
+}
+
+static Operator binary_operator(enum CXBinaryOperatorKind kind)
+{
+    static const Operator OPERATORS[CXBinaryOperator_Comma + 1] = {
+        [CXBinaryOperator_Mul] = OP_MULTIPLY,    [CXBinaryOperator_MulAssign] = OP_MULTIPLY,
+        [CXBinaryOperator_Div] = OP_DIVIDE,      [CXBinaryOperator_DivAssign] = OP_DIVIDE,
+        [CXBinaryOperator_Rem] = OP_REMAINDER,   [CXBinaryOperator_RemAssign] = OP_REMAINDER,
+        [CXBinaryOperator_Add] = OP_ADD,         [CXBinaryOperator_AddAssign] = OP_ADD,
+        [CXBinaryOperator_Sub] = OP_SUBTRACT,    [CXBinaryOperator_SubAssign] = OP_SUBTRACT,
+        [CXBinaryOperator_Shl] = OP_SHIFT_LEFT,  [CXBinaryOperator_ShlAssign] = OP_SHIFT_LEFT,
+        [CXBinaryOperator_Shr] = OP_SHIFT_RIGHT, [CXBinaryOperator_ShrAssign] = OP_SHIFT_RIGHT,
+        [CXBinaryOperator_And] = OP_BIT_AND,     [CXBinaryOperator_AndAssign] = OP_BIT_AND,
+        [CXBinaryOperator_Xor] = OP_BIT_XOR,     [CXBinaryOperator_XorAssign] = OP_BIT_XOR,
+        [CXBinaryOperator_Or] = OP_BIT_OR,       [CXBinaryOperator_OrAssign] = OP_BIT_OR,
+        [CXBinaryOperator_LT] = OP_LESS,         [CXBinaryOperator_LE] = OP_LESS_EQUAL,
+        [CXBinaryOperator_GT] = OP_GREATER,      [CXBinaryOperator_GE] = OP_GREATER_EQUAL,
+        [CXBinaryOperator_EQ] = OP_EQUAL,        [CXBinaryOperator_NE] = OP_NOT_EQUAL,
+        [CXBinaryOperator_LAnd] = OP_AND,        [CXBinaryOperator_LOr] = OP_OR};
+    return kind <= CXBinaryOperator_Comma ? OPERATORS[kind] : OP_NONE;
+}
+
+static bool is_shift(Operator op)
+{
+    return op == OP_SHIFT_LEFT || op == OP_SHIFT_RIGHT;
+}
+
+static Expr *make_arithmetic(Operator op, Expr *left, Expr *right)
+{
+    bool left_points = left->type->kind == TYPE_POINTER;
+    bool right_points = right->type->kind == TYPE_POINTER;
+    if (left_points && right_points)
+        return make_binary(op, type_index, left, right);
+    if (right_points)
+        return make_arithmetic(op, right, left);
+    if (left_points)
+        right = make_conversion(type_index, right);
+    else if (is_shift(op))
+        right = make_conversion(left->type, right);
+    return make_binary(op, left->type, left, right);
+}
+
+static Expr *make_compound_assignment(Operator op, Expr *target, Expr *value)
+{
+    if (target->type->kind == TYPE_POINTER)
+        return make_assignment(target, op, target->type, make_conversion(type_index, value));
+    if (is_shift(op) && is_arithmetic_type(target->type))
+        value = make_conversion(type_promoted(target->type), value);
+    return make_assignment(target, op, value->type, value);
+}
+
+static Expr *read_binary(Reader *reader, CXCursor cursor)
+{
+    Cursors children = cursor_children(cursor);
+    enum CXBinaryOperatorKind kind = clang_getCursorBinaryOperatorKind(cursor);
+    Operator op = binary_operator(kind);
+    if (op == OP_NONE && kind != CXBinaryOperator_Assign && kind != CXBinaryOperator_Comma)
+        return read_opaque(reader, cursor, "an unusual operator");
+    Expr *left = read_expression(reader, children.at[0]);
+    Expr *right = read_expression(reader, children.at[1]);
+    if (kind == CXBinaryOperator_Comma)
+        return expr_new(EXPR_SEQUENCE, right->type, 2, (Expr *[]){left, right});
+    if (kind == CXBinaryOperator_Assign)
+        return make_assignment(left, OP_NONE, left->type, right);
+    if (cursor.kind == CXCursor_CompoundAssignOperator)
+        return make_compound_assignment(op, left, right);
+    if (op == OP_AND || op == OP_OR)
+        return make_binary(op, type_bool, make_conversion(type_bool, left),
+                           make_conversion(type_bool, right));
+    if (operator_is_comparison(op))
+        return make_binary(op, type_bool, left, right);
+    return make_arithmetic(op, left, right);
+}
+
+static Expr *read_subscript(Reader *reader, CXCursor cursor)
+{
+    Cursors children = cursor_children(cursor);
+    Expr *base = read_expression(reader, children.at[0]);
+    Expr *index = read_expression(reader, children.at[1]);
+    if (base->type->kind != TYPE_POINTER && index->type->kind != TYPE_POINTER)
+        return read_opaque(reader, cursor, "a subscript of an unusual type");
+    return make_dereference(make_arithmetic(OP_ADD, base, index));
+}
+
+static Expr *read_choice(Reader *reader, CXCursor cursor)
+{
+    Cursors children = cursor_children(cursor);
+    Expr *operands[] = {read_condition(reader, children.at[0]),
+                        read_expression(reader, children.at[1]),
+                        read_expression(reader, children.at[2])};
+    return expr_new(EXPR_SELECT, operands[1]->type, 3, operands);
+}
+
+// libclang shows a list as it was written, so only one that spells out its nesting can be read.
+static Expr *read_list(Reader *reader, CXCursor cursor)
+{
+    Cursors children = cursor_children(cursor);
+    const Type *type = type_of(reader, cursor);
+    bool is_scalar = is_arithmetic_type(type) || type->kind == TYPE_POINTER;
+    if (is_scalar)
+        return children.count ? make_conversion(type, read_expression(reader, children.at[0]))
+                              : make_zero(type);
+    if (type->kind != TYPE_ARRAY)
+        return read_opaque(reader, cursor, "the initialiser of a struct");
+    Expr **elements = ARENA_ARRAY(Expr *, children.count);
+    for (int index = 0; index < children.count; index++) {
+        Expr *element = read_expression(reader, children.at[index]);
+        bool fits = type->element->kind == TYPE_ARRAY
+                        ? element->kind == EXPR_LIST
+                        : is_arithmetic_type(type->element) && is_arithmetic_type(element->type);
+        if (children.count == 1 && expr_is_integer(element, 0))
+            return expr_new(EXPR_LIST, type, 0, NULL);
+        if (!fits)
+            return read_opaque(reader, cursor,
+                               "an initialiser that is not a plain list of numbers");
+        elements[index] =
+            element->kind == EXPR_LIST ? element : make_conversion(type->element, element);
+    }
+    return expr_new(EXPR_LIST, type, children.count, elements);
+}
+
+static Expr *read_unfolded(Reader *reader, CXCursor cursor)
+{
+    switch (cursor.kind) {
+    case CXCursor_IntegerLiteral:
+    case CXCursor_FloatingLiteral:
+    case CXCursor_CharacterLiteral:
+    case CXCursor_CXXBoolLiteralExpr:
+        return read_leaf(reader, cursor, INEXACT_CONSTANT);
+    case CXCursor_UnaryExpr:
+        return read_leaf(reader, cursor, "the size of a variable-length array");
+    case CXCursor_CXXNullPtrLiteralExpr:
+    case CXCursor_GNUNullExpr:
+        return make_zero(type_of(reader, cursor));
+    case CXCursor_StringLiteral:
+        return make_opaque(type_of(reader, cursor), "a string", 0, NULL);
+    case CXCursor_ParenExpr:
+        return read_expression(reader, cursor_children(cursor).at[0]);
+    case CXCursor_DeclRefExpr:
+        return read_name(reader, cursor);
+    case CXCursor_CXXThisExpr:
+        return read_self(reader, cursor);
+    case CXCursor_MemberRefExpr:
+        return read_member(reader, cursor);
+    case CXCursor_UnexposedExpr:
+        return read_unexposed(reader, cursor);
+    case CXCursor_CStyleCastExpr:
+    case CXCursor_CXXStaticCastExpr:
+    case CXCursor_CXXConstCastExpr:
+    case CXCursor_CXXReinterpretCastExpr:
+    case CXCursor_CXXFunctionalCastExpr:
+        return read_cast(reader, cursor);
+    case CXCursor_UnaryOperator:
+        return read_unary(reader, cursor);
+    case CXCursor_BinaryOperator:
+    case CXCursor_CompoundAssignOperator:
+        return read_binary(reader, cursor);
+    case CXCursor_ArraySubscriptExpr:
+        return read_subscript(reader, cursor);
+    case CXCursor_ConditionalOperator:
+        return read_choice(reader, cursor);
+    case CXCursor_InitListExpr:
+        return read_list(reader, cursor);
+    case CXCursor_CallExpr:
+        return read_call(reader, cursor);
+    case CXCursor_StmtExpr:
+        return read_opaque(reader, cursor, "a statement expression");
+    case CXCursor_LambdaExpr:
+        return read_opaque(reader, cursor, "a lambda");
+    case CXCursor_CXXNewExpr:
+    case CXCursor_CXXDeleteExpr:
+        return read_opaque(reader, cursor, "new or delete");
+    case CXCursor_CompoundLiteralExpr:
+        return read_opaque(reader, cursor, "a compound literal");
+    default:
+        return read_opaque(reader, cursor, "an unusual expression");
+    }
+}
+
+static bool is_made_of_constants(const Expr *expr)
+{
+    if (expr->kind == EXPR_OPAQUE)
+        return expr->name == INEXACT_CONSTANT;
+    if (expr->kind != EXPR_UNARY && expr->kind != EXPR_BINARY && expr->kind != EXPR_SELECT &&
+        expr->kind != EXPR_CAST)
+        return is_constant(expr);
+    for (int index = expr->count - 1; index >= 0; index--)
+        if (!is_made_of_constants(expr->operands[index]))
+            return false;
+    return true;
+}
+
+Expr *read_expression(Reader *reader, CXCursor cursor)
+{
+    Expr *expr = read_unfolded(reader, cursor);
+    // In C a comparison gives an int.
+    if (expr->type == type_bool && type_of(reader, cursor) == type_int)
+        expr = make_conversion(type_int, expr);
+    Expr *constant =
+        !is_constant(expr) && is_made_of_constants(expr) ? read_constant(cursor, expr->type) : NULL;
+    return constant ? constant : expr;
+}

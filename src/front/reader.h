@@ -1,0 +1,160 @@
+// What the files of the front end share.
+#ifndef HEDDLE_FRONT_READER_H
+#define HEDDLE_FRONT_READER_H
+
+#include "front/front.h"
+#include "front/lexer.h"
+
+#include <clang-c/Index.h>
+
+// Bytes [begin, end) of one file.
+typedef struct {
+    int begin, end;
+} Span;
+
+// A pragma that the host compiler sees, at its place in a file.
+typedef struct {
+    const char *text;
+    int offset;
+    bool is_misplaced; // It is somewhere on its line, inside a macro
+    bool is_in_scop;   // Whether the text after it is between `scop` and `endscop`
+} PlacedPragma;
+
+typedef struct {
+    CXFile handle;
+    const char *name, *text;
+    int length;
+    bool is_main, is_system;
+    int inclusions;
+    List *directives;       // Of a user's file
+    GHashTable *macro_ends; // From where each outermost macro use begins to where it ends
+    List *pragmas;          // PlacedPragma, in order
+    List *skipped;          // Span: what libclang's preprocessor left out
+    List *doubted;          // What the host compiler may read otherwise
+} File;
+
+typedef struct {
+    FrontRequest *request;
+    CXTranslationUnit clang;
+    bool has_openmp, has_openacc;
+    List *files;
+    GHashTable *files_by_handle;
+    GHashTable *types;
+    GHashTable *variables, *functions; // By cursor
+    GHashTable *globals;               // CXCursor by name, for pragmas
+    GHashTable *doubted_names;
+    const char *doubt; // About the whole file
+    List *unread;      // Functions whose bodies are still to be read
+
+    // The function being read.
+    Function *function;
+    CXCursor function_cursor;
+    int system_depth; // How many calls lead here from the user's code
+    Variable *self;
+    bool returns_reference;
+    List *scope; // The variables that can be named here, innermost last
+    File *file;
+    int next_pragma;
+    const char *function_doubt;
+} Reader;
+
+// cursor.c
+
+typedef struct {
+    int count;
+    CXCursor *at;
+} Cursors;
+
+Cursors cursor_children(CXCursor cursor);
+Cursors cursor_expression_children(CXCursor cursor);
+const char *take_string(CXString string);
+const char *cursor_name(CXCursor cursor);
+// With its namespaces and classes: "std::min".
+const char *cursor_qualified_name(CXCursor cursor);
+// A declaration as libclang would print it, without its body or initialiser.
+const char *cursor_declaration_text(CXCursor cursor);
+bool cursor_is_in_system_header(CXCursor cursor);
+bool cursor_is_function(CXCursor cursor);
+Location location_of(Reader *reader, CXSourceLocation location);
+Location cursor_location(Reader *reader, CXCursor cursor);
+// Tables keyed by what a declaration declares.
+GHashTable *cursor_table_new(void);
+void *cursor_table_find(GHashTable *table, CXCursor cursor);
+void cursor_table_set(GHashTable *table, CXCursor cursor, void *value);
+
+// files.c
+
+File *file_of(Reader *reader, CXFile handle);
+File *cursor_file(Reader *reader, CXCursor cursor);
+// Lists the files with their directives, skipped text and pragmas.
+void files_read(Reader *reader);
+void files_note_macro_use(Reader *reader, CXCursor use);
+// The bytes of `file` that a cursor came from, macro uses taken whole; {-1, -1} if it is elsewhere.
+Span cursor_span(const File *file, CXCursor cursor);
+Location file_location(Reader *reader, const File *file, int offset);
+
+// doubt.c
+
+// Compares libclang's reading with the host's. `declarations` are the CXCursors outside functions.
+void doubt_find(Reader *reader, const List *declarations);
+const char *doubt_about(Reader *reader, CXCursor declaration);
+
+// types.c
+
+const Type *read_type(Reader *reader, CXType type);
+// The type that a declaration or cast spells, with the lengths of variable-length arrays.
+const Type *read_spelled_type(Reader *reader, CXCursor cursor, Cursors sizes);
+bool is_reference_type(CXType type);
+// The type that an array decays to, or any other type itself.
+const Type *decayed_type(const Type *type);
+bool is_arithmetic_type(const Type *type);
+
+// declarations.c
+
+Variable *read_variable(Reader *reader, CXCursor declaration);
+// Gives the function at once, and its body in declarations_read_bodies.
+Function *read_function(Reader *reader, CXCursor declaration);
+// The same for a call: without a body if another may run in its place.
+Function *read_callee(Reader *reader, CXCursor declaration);
+void declarations_read_bodies(Reader *reader);
+// NULL where an object is left uninitialised.
+Expr *read_initialiser(Reader *reader, CXCursor declaration);
+
+// expressions.c and calls.c
+
+Expr *read_expression(Reader *reader, CXCursor cursor);
+Expr *read_condition(Reader *reader, CXCursor cursor);
+Expr *read_opaque(Reader *reader, CXCursor cursor, const char *what);
+Expr *make_conversion(const Type *type, Expr *value);
+Expr *make_address(Expr *object);
+Expr *make_dereference(Expr *pointer);
+Expr *make_binary(Operator op, const Type *type, Expr *left, Expr *right);
+Expr *make_assignment(Expr *target, Operator op, const Type *operation_type, Expr *value);
+// The cursor's value if libclang can compute it, or NULL.
+Expr *read_constant(CXCursor cursor, const Type *type);
+bool is_constant(const Expr *expr);
+Expr *read_call(Reader *reader, CXCursor cursor);
+// The object of a member access or method call, as an lvalue.
+Expr *read_member_object(Reader *reader, CXCursor access);
+
+// statements.c and placement.c
+
+Stmt *read_body(Reader *reader, CXCursor body);
+
+// Starts on a function's pragmas.
+void placement_enter(Reader *reader, CXCursor body);
+// The place and pragmas of a statement, which can be wrapped in text if it lies within `room`.
+Source *place_statement(Reader *reader, CXCursor cursor, Span room);
+// For the pragmas that stand last in a block; NULL if there are none.
+Source *place_block_end(Reader *reader, CXCursor block);
+// The text of each part between the parentheses of a for, if or switch; NULL if it is unclear.
+List *statement_header_parts(Reader *reader, CXCursor cursor);
+
+// pragmas.c
+
+// NULL for a pragma that says nothing about any one statement.
+Pragma *read_pragma(Reader *reader, const PlacedPragma *placed);
+// How many nested loops the host compiler needs to find untouched under a pragma.
+int pragma_bound_loops(Reader *reader, const Pragma *pragma);
+
+#endif

@@ -1,0 +1,148 @@
+// Needs libclang's types; gives ours.
+#include "front/reader.h"
+
+bool is_reference_type(CXType type)
+{
+    enum CXTypeKind kind = clang_getCanonicalType(type).kind;
+    return kind == CXType_LValueReference || kind == CXType_RValueReference;
+}
+
+const Type *decayed_type(const Type *type)
+{
+    return type->kind == TYPE_ARRAY ? type_pointer(type->element) : type;
+}
+
+bool is_arithmetic_type(const Type *type)
+{
+    return type->kind == TYPE_BOOL || type->kind == TYPE_INTEGER || type->kind == TYPE_FLOAT;
+}
+
+static const Type *named_type(TypeKind kind, CXType type)
+{
+    Type *named = ARENA_NEW(Type);
+    named->kind = kind;
+    named->size = kind == TYPE_RECORD ? MAX(clang_Type_getSizeOf(type), -1) : -1;
+    named->count = -1;
+    named->spelling = take_string(clang_getTypeSpelling(type));
+    return named;
+}
+
+static const Type *array_type(const Type *element, int64_t count, Expr *length)
+{
+    Type *array = ARENA_NEW(Type);
+    array->kind = TYPE_ARRAY;
+    array->element = element;
+    array->count = count;
+    array->size = count >= 0 && element->size >= 0 ? count * element->size : -1;
+    array->length = length;
+    return array;
+}
+
+// libclang keeps an array's qualifiers on the array, and drops them from its element.
+static const Type *read_array_type(Reader *reader, CXType type, bool is_volatile)
+{
+    CXType element = clang_getCanonicalType(clang_getArrayElementType(type));
+    int64_t count = type.kind == CXType_ConstantArray ? clang_getArraySize(type) : -1;
+    if (!is_volatile)
+        return array_type(read_type(reader, element), count, NULL);
+    return array_type(named_type(TYPE_OTHER, type), count, NULL);
+}
+
+static const Type *convert_type(Reader *reader, CXType type)
+{
+    bool is_volatile = clang_isVolatileQualifiedType(type);
+    if (type.kind == CXType_ConstantArray || type.kind == CXType_IncompleteArray ||
+        type.kind == CXType_VariableArray)
+        return read_array_type(reader, type, is_volatile);
+    if (is_volatile)
+        return named_type(TYPE_OTHER, type);
+    switch (type.kind) {
+    case CXType_Void:
+        return type_void;
+    case CXType_Bool:
+        return type_bool;
+    case CXType_Char_U:
+    case CXType_UChar:
+    case CXType_Char16:
+    case CXType_Char32:
+    case CXType_UShort:
+    case CXType_UInt:
+    case CXType_ULong:
+    case CXType_ULongLong:
+        return type_integer(clang_Type_getSizeOf(type), false);
+    case CXType_Char_S:
+    case CXType_SChar:
+    case CXType_Short:
+    case CXType_Int:
+    case CXType_Long:
+    case CXType_LongLong:
+        return type_integer(clang_Type_getSizeOf(type), true);
+    case CXType_Float:
+        return type_float;
+    case CXType_Double:
+        return type_double;
+    case CXType_Enum:
+        return read_type(reader, clang_getEnumDeclIntegerType(clang_getTypeDeclaration(type)));
+    case CXType_Pointer:
+    case CXType_LValueReference:
+    case CXType_RValueReference:
+        return type_pointer(read_type(reader, clang_getPointeeType(type)));
+    case CXType_NullPtr:
+        return type_pointer(type_void);
+    case CXType_Record:
+        return named_type(TYPE_RECORD, type);
+    default:
+        return named_type(TYPE_OTHER, type);
+    }
+}
+
+const Type *read_type(Reader *reader, CXType type)
+{
+    type = clang_getCanonicalType(type);
+    if (type.kind != CXType_Invalid && !clang_isVolatileQualifiedType(type))
+        type = clang_getCanonicalType(clang_getUnqualifiedType(type));
+    // Canonical types are unique, so the first word of the handle tells them apart.
+    const Type *known = g_hash_table_lookup(reader->types, type.data[0]);
+    if (!known) {
+        known = convert_type(reader, type);
+        g_hash_table_insert(reader->types, type.data[0], (void *)known);
+    }
+    return known;
+}
+
+// Takes one size from the end of `sizes` for each pair of brackets that holds one.
+static const Type *attach_lengths(Reader *reader, CXType spelled, const Type *type, Cursors sizes)
+{
+    if (spelled.kind == CXType_Pointer && type->kind == TYPE_POINTER)
+        return type_pointer(
+            attach_lengths(reader, clang_getPointeeType(spelled), type->element, sizes));
+    bool has_size = spelled.kind == CXType_ConstantArray || spelled.kind == CXType_VariableArray;
+    if (type->kind != TYPE_ARRAY ||
+        (has_size ? !sizes.count : spelled.kind != CXType_IncompleteArray))
+        return type;
+    Expr *length = NULL;
+    sizes.count -= has_size;
+    if (spelled.kind == CXType_VariableArray)
+        length = make_conversion(type_index, read_expression(reader, sizes.at[sizes.count]));
+    const Type *element =
+        attach_lengths(reader, clang_getArrayElementType(spelled), type->element, sizes);
+    if (length && length->kind == EXPR_INTEGER)
+        return array_type(element, length->integer, NULL);
+    return array_type(element, type->count, length);
+}
+
+static bool has_variable_length(CXType type)
+{
+    if (type.kind == CXType_Pointer)
+        return has_variable_length(clang_getPointeeType(type));
+    if (type.kind == CXType_ConstantArray || type.kind == CXType_IncompleteArray)
+        return has_variable_length(clang_getArrayElementType(type));
+    return type.kind == CXType_VariableArray;
+}
+
+const Type *read_spelled_type(Reader *reader, CXCursor cursor, Cursors sizes)
+{
+    CXType spelled = clang_getCursorType(cursor);
+    const Type *type = read_type(reader, spelled);
+    return has_variable_length(spelled) ? attach_lengths(reader, spelled, type, sizes) : type;
+}
