@@ -22,3 +22,8 @@ bool options_enable(const Options *options, const char *name)
             return false;
     return true;
 }
+
+bool options_dump(const Options *options, const char *pass)
+{
+    return g_strcmp0(options->dump_after, pass) == 0;
+}

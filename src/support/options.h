@@ -12,6 +12,8 @@ typedef struct {
     bool is_host_tuned;      // -march was given, so CPU code needs one version only
     int cpu_level;           // With -march: 4 for AVX-512, 3 for AVX2 and FMA, or else 1
     const char *sizes;       // --sizes, or NULL
+    bool uses_mpi;           // --mpi
+    const char *tuning;      // The path from --tuning, or NULL
     const char *dump_after;  // --dump-after, or NULL
     List *gpu_architectures; // Names such as "sm_90"
     List *disabled;          // Names from --disable
@@ -30,5 +32,7 @@ extern const Optimisation OPTIMISATIONS[];
 const Optimisation *optimisation_find(const char *name);
 // `name` must be a listed optimisation.
 bool options_enable(const Options *options, const char *name);
+// Whether --dump-after names this pass.
+bool options_dump(const Options *options, const char *pass);
 
 #endif
