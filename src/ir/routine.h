@@ -15,6 +15,7 @@ typedef struct {
     Stmt *body;
     int block[3];                // GPU: threads per block
     int blocks_per_processor;    // GPU: the second launch bound, or 0
+    Stmt *residency;             // GPU: declares in Kernel.setup how many blocks fit on a processor
     const char *instruction_set; // CPU: the argument of a target attribute, or NULL
     int cpu_level;               // CPU: what that instruction set counts as
     Expr *threads;               // CPU: how many threads run the body at once; NULL for one
@@ -40,7 +41,7 @@ typedef struct {
     Expr *requirement, *preference;
     List *steps;
     Expr *scratch_bytes;   // Uninitialised, aligned to 64 and shared by the steps; or NULL
-    Expr *requested_bytes; // GPU: a double, the predicted bytes that threads load and store
+    Expr *requested_bytes; // GPU: the predicted bytes that threads ask for, in the whole kernel
 } Variant;
 
 // Whether a stride is a small constant, which every window keeps.

@@ -1,0 +1,266 @@
+// Needs a module whose kernels are lowered; gives all its GPU routines as CUDA or as OpenCL C.
+#include "emit/device.h"
+
+#include "emit/emit.h"
+#include "emit/signature.h"
+#include "ir/walk.h"
+
+#include <string.h>
+
+enum {
+    LINE_WIDTH = 100
+};
+
+typedef struct {
+    const Options *options;
+    Prelude prelude;
+    GString *code;
+    GHashTable *exact; // Of the program being printed
+} Emitter;
+
+// What only CUDA has is guarded by a test of the compute capability, which is 0 for OpenCL.
+static Expr *settle_language(Expr *expr, void *context)
+{
+    const Prelude *prelude = context;
+    if (expr->kind != EXPR_INTRINSIC || strcmp(expr->name, "compute_capability") != 0)
+        return expr;
+    return expr_integer(expr->type, prelude->language == LANGUAGE_CUDA ? INT32_MAX : 0);
+}
+
+static bool is_ruled_out(Expr *requirement, Prelude *prelude)
+{
+    if (requirement->kind == EXPR_BINARY && requirement->op == OP_AND)
+        return is_ruled_out(requirement->operands[0], prelude) ||
+               is_ruled_out(requirement->operands[1], prelude);
+    return expr_is_integer(expr_rewrite(requirement, settle_language, prelude), 0);
+}
+
+static List *routines_of(const Program *program, Prelude *prelude)
+{
+    List *routines = list_new();
+    FOR_EACH (const Kernel, kernel, program->gpu ? program->gpu->kernels : NULL)
+        FOR_EACH (const Variant, variant, kernel->variants)
+            if (!is_ruled_out(variant->requirement, prelude))
+                FOR_EACH (const Step, step, variant->steps)
+                    list_add_once(routines, step->routine);
+    return routines;
+}
+
+static bool note_use(Expr *expr, void *used)
+{
+    if (expr->kind == EXPR_VARIABLE)
+        g_hash_table_add(used, expr->variable);
+    if (expr->kind == EXPR_LOAD)
+        g_hash_table_add(used, expr->array);
+    return true;
+}
+
+static Stmt *drop_unused(Stmt *stmt, void *used)
+{
+    if (stmt->kind == STMT_IF)
+        return stmt_if(stmt->branch.condition, stmt->branch.then, stmt->branch.otherwise);
+    bool is_declaration = stmt->kind == STMT_DECLARE || stmt->kind == STMT_DECLARE_ARRAY;
+    return is_declaration && !g_hash_table_contains(used, stmt_declared(stmt)) ? NULL : stmt;
+}
+
+// Drops branches that the language has decided, and declarations that nothing uses.
+static Stmt *tidy(Stmt *body)
+{
+    for (guint used_before = G_MAXUINT;;) {
+        GHashTable *used = table_new();
+        stmt_visit_exprs(body, note_use, used);
+        body = stmt_rewrite(body, drop_unused, used);
+        if (g_hash_table_size(used) == used_before)
+            return body;
+        used_before = g_hash_table_size(used);
+    }
+}
+
+static Stmt *prepare_body(Emitter *emitter, const Signature *signature)
+{
+    Stmt *body = tidy(stmt_rewrite_exprs(signature->body, settle_language, &emitter->prelude));
+    FOR_EACH (const Parameter, parameter, signature->parameters)
+        if (parameter->kind == PARAMETER_WINDOW &&
+            g_hash_table_contains(emitter->exact, parameter->array))
+            g_hash_table_add(emitter->exact, parameter->window);
+    if (!emitter->options->is_strict)
+        body = exact_values_keep(body, emitter->exact);
+    else if (emitter->prelude.language == LANGUAGE_CUDA)
+        body = exact_values_keep(body, NULL);
+    return prelude_adapt(&emitter->prelude, body);
+}
+
+static bool has_barrier(Stmt *body)
+{
+    FOR_EACH (const Expr, intrinsic, stmt_find_exprs(body, EXPR_INTRINSIC))
+        if (strcmp(intrinsic->name, "barrier") == 0)
+            return true;
+    return false;
+}
+
+// `restrict` lets read-only loads take the texture path. It would also let a compiler keep a
+// written element in a register across a barrier.
+static bool is_restricted(const Emitter *emitter, const Signature *signature,
+                          const Parameter *window)
+{
+    if (!options_enable(emitter->options, "gpu-read-only"))
+        return false;
+    FOR_EACH (const Parameter, other, signature->parameters)
+        if (other->kind == PARAMETER_WINDOW && other->is_written && other->array->may_coincide &&
+            window->array->may_coincide)
+            return false;
+    return !window->is_written || !has_barrier(signature->body);
+}
+
+// The head of one routine, and the declarations that its body starts with.
+typedef struct {
+    Emitter *emitter;
+    Printer *printer;
+    List *parameters, *pointers;
+} Head;
+
+static const char *pointer_type(const Head *head, const Type *element, bool is_const)
+{
+    Language language = head->emitter->prelude.language;
+    if (element == type_bool && language == LANGUAGE_OPENCL)
+        element = type_integer(1, false);
+    return arena_printf("%s%s%s *", device_address_space(language, STORAGE_USER),
+                        is_const ? "const " : "", printer_type(head->printer, element));
+}
+
+static const char *fresh_name(Head *head, const char *stem, const char *suffix)
+{
+    const char *wanted = arena_printf("%s%s", stem, suffix);
+    return printer_name(head->printer, wanted, wanted);
+}
+
+static void add_pointer(Head *head, const char *type, const char *name, bool is_restricted)
+{
+    if (head->emitter->prelude.language == LANGUAGE_CUDA) {
+        list_add(head->parameters,
+                 arena_printf("%s%s%s", type, is_restricted ? "__restrict__ " : "", name));
+        return;
+    }
+    const char *buffer = fresh_name(head, name, "_buffer");
+    const char *offset = fresh_name(head, name, "_offset");
+    list_add(head->parameters,
+             arena_printf("__global %schar *%s%s", strstr(type, "const ") ? "const " : "",
+                          is_restricted ? "restrict " : "", buffer));
+    list_add(head->parameters, arena_printf("long %s", offset));
+    list_add(head->pointers,
+             arena_printf("%s%s = (%s)(%s + %s);", type, name, type, buffer, offset));
+}
+
+static void add_scratch(Head *head, const Signature *signature)
+{
+    const char *scratch = fresh_name(head, "scratch", "");
+    add_pointer(head, pointer_type(head, type_integer(1, false), false), scratch, false);
+    FOR_EACH (const Array, array, signature->scratch_arrays) {
+        const char *type = pointer_type(head, array->element, false);
+        const char *name = printer_name(head->printer, array, array->name);
+        const char *start =
+            expr_is_integer(array->base, 0)
+                ? scratch
+                : arena_printf("(%s + %s)", scratch, printer_expr(head->printer, array->base));
+        list_add(head->pointers, arena_printf("%s%s = (%s)%s;", type, name, type, start));
+    }
+}
+
+static void add_parameter(Head *head, const Signature *signature, const Parameter *parameter)
+{
+    Printer *printer = head->printer;
+    const Array *window = parameter->window;
+    const Variable *variable = parameter->variable;
+    switch (parameter->kind) {
+    case PARAMETER_WINDOW:
+        add_pointer(head, pointer_type(head, window->element, !parameter->is_written),
+                    printer_name(printer, window, window->name),
+                    is_restricted(head->emitter, signature, parameter));
+        break;
+    case PARAMETER_STRIDE:
+    case PARAMETER_VALUE:
+        list_add(head->parameters, arena_printf("%s %s", printer_type(printer, variable->type),
+                                                printer_name(printer, variable, variable->name)));
+        break;
+    case PARAMETER_SCRATCH:
+        add_scratch(head, signature);
+        break;
+    }
+}
+
+static void print_head(const Head *head, const Routine *routine)
+{
+    const int *block = routine->block;
+    int threads = block[0] * block[1] * block[2];
+    if (head->emitter->prelude.language == LANGUAGE_OPENCL)
+        printer_line(head->printer,
+                     "__kernel __attribute__((reqd_work_group_size(%d, %d, %d))) void", block[0],
+                     block[1], block[2]);
+    else if (routine->blocks_per_processor > 0)
+        printer_line(head->printer, "extern \"C\" __global__ void __launch_bounds__(%d, %d)",
+                     threads, routine->blocks_per_processor);
+    else
+        printer_line(head->printer, "extern \"C\" __global__ void __launch_bounds__(%d)", threads);
+    GString *line = g_string_append(arena_string(), arena_printf("%s(", routine->name));
+    const char *separator = "";
+    FOR_EACH (const char, parameter, head->parameters) {
+        if (line->len + strlen(parameter) + strlen(", )") > LINE_WIDTH) {
+            printer_line(head->printer, "%s%s", line->str, *separator ? "," : "");
+            g_string_assign(line, "    ");
+            separator = "";
+        }
+        g_string_append_printf(line, "%s%s", separator, parameter);
+        separator = ", ";
+    }
+    printer_line(head->printer, "%s)", line->str);
+}
+
+static void print_routine(Emitter *emitter, const Routine *routine)
+{
+    Signature signature = routine_signature(routine, ROUTINE_GPU);
+    Stmt *body = prepare_body(emitter, &signature);
+    Head head = {emitter, printer_new(emitter->prelude.dialect, emitter->code), list_new(),
+                 list_new()};
+    // No variable may hide a function that the body calls.
+    FOR_EACH (const Expr, call, stmt_find_exprs(body, EXPR_MATH)) {
+        fresh_name(&head, call->name, "");
+        fresh_name(&head, call->name, "f");
+    }
+    FOR_EACH (const Parameter, parameter, signature.parameters)
+        add_parameter(&head, &signature, parameter);
+    g_string_append(emitter->code, "\n");
+    if (routine->comment)
+        printer_line(head.printer, "// %s", routine->comment);
+    print_head(&head, routine);
+    printer_line(head.printer, "{");
+    printer_indent(head.printer, 1);
+    FOR_EACH (const char, pointer, head.pointers)
+        printer_line(head.printer, "%s", pointer);
+    printer_stmt(head.printer, body);
+    printer_indent(head.printer, -1);
+    printer_line(head.printer, "}");
+}
+
+static const char *emit_device(const Module *module, Language language)
+{
+    Emitter emitter = {module->options, prelude_new(language), arena_string(), NULL};
+    FOR_EACH (const Program, program, module->programs) {
+        List *routines = routines_of(program, &emitter.prelude);
+        emitter.exact = exact_values_find(routines);
+        FOR_EACH (const Routine, routine, routines)
+            print_routine(&emitter, routine);
+    }
+    const char *code = emitter.code->str;
+    return arena_printf("// %s kernels, generated by Heddle.\n%s%s", emitter.prelude.dialect->name,
+                        prelude_text(&emitter.prelude, code, module->options->is_strict), code);
+}
+
+const char *emit_opencl(const Module *module)
+{
+    return emit_device(module, LANGUAGE_OPENCL);
+}
+
+const char *emit_cuda(const Module *module)
+{
+    return emit_device(module, LANGUAGE_CUDA);
+}

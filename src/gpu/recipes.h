@@ -1,0 +1,34 @@
+// The recipes. Each adds variants to the kernel, best first. One that gives false has added none.
+#ifndef HEDDLE_GPU_RECIPES_H
+#define HEDDLE_GPU_RECIPES_H
+
+#include "gpu/range.h"
+
+// One thread runs each point whole. It suits every kernel, and its last variant is always wanted.
+void map_lower(Lowering *lowering);
+// The same as one variant, wanted only where `preference` holds.
+void map_lower_if(Lowering *lowering, Expr *preference);
+// For OpenCL devices that allow none of the other variants' blocks.
+void map_lower_for_small_devices(Lowering *lowering);
+// A step that runs `body` at each point of the axes, if `is_needed`.
+void map_add_step(Lowering *lowering, Variant *variant, const char *suffix, const char *comment,
+                  Stmt *body, Expr *is_needed);
+
+// Threads share each sum. The last variant is always wanted.
+bool reduce_lower(Lowering *lowering);
+// Sums along rows that also update a scattered array along columns. It may not apply to every box.
+bool both_ways_lower(Lowering *lowering);
+// Block and register tiles of a contraction. They may not apply to every box.
+bool contract_lower(Lowering *lowering);
+// Windows of the inputs in shared memory: stencils and transposes. It may not apply to every box.
+bool stage_lower(Lowering *lowering);
+// A group of threads runs each point, and shares its inner loops. The last variant is always
+// wanted.
+bool cooperate_lower(Lowering *lowering);
+
+// Whether the kernel has scattered updates that a block can collect in shared memory first.
+bool bins_suit(Lowering *lowering);
+// Has a routine do so, for those that suit.
+void bins_keep_per_block(Lowering *lowering, Routine *routine);
+
+#endif
