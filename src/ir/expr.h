@@ -151,6 +151,8 @@ Expr *expr_scale(Expr *value, int64_t factor);
 // Rounded up, for a positive divisor.
 Expr *expr_divide_up(Expr *value, int64_t divisor);
 
+// The same value where that is defined, and no trap where an integer divisor is zero.
+Expr *expr_without_traps(Expr *expr);
 bool expr_is_integer(const Expr *expr, int64_t value);
 bool expr_equal(const Expr *left, const Expr *right);
 bool operator_is_comparison(Operator op);

@@ -1,0 +1,12 @@
+// What the model's own files know of accesses, beyond model.h.
+#ifndef HEDDLE_MODEL_ACCESS_H
+#define HEDDLE_MODEL_ACCESS_H
+
+#include "model/affine.h"
+
+// One access for each STMT_REQUIRE, whose value must be a load.
+List *model_requirement_accesses(Scope scope, Stmt *tree);
+// A box around the elements of some accesses to one array, or NULL if they have no bounds.
+Box *accesses_box(Scope scope, const List *accesses);
+
+#endif

@@ -1,0 +1,19 @@
+// What the host must know of a tree before it runs: the memory that it touches, and whether its
+// arithmetic stays in range.
+#ifndef HEDDLE_MODEL_FOOTPRINT_H
+#define HEDDLE_MODEL_FOOTPRINT_H
+
+#include "model/model.h"
+
+// One Footprint for each user or temporary array among the accesses.
+List *model_footprints(Scope scope, const List *accesses);
+
+// Adds a Clause for each STMT_REQUIRE that may fail. Gives one that no clause can stand for, or
+// NULL.
+const Stmt *model_add_requirements(Scope scope, Stmt *tree, List *clauses);
+
+// Code that reports every access to these arrays, as Program.inspector describes; or NULL if the
+// tree's own results decide what it touches.
+Stmt *model_inspector(Stmt *tree, const List *arrays);
+
+#endif
