@@ -1,0 +1,76 @@
+// People pass one buffer as both input and output. Where two arrays are always accessed at the
+// same place, treating them as one costs the plan nothing, so the guard can let that through.
+#include "plan/planner.h"
+
+enum {
+    MAX_ARRAYS = 48
+};
+
+static bool are_alike(const Array *first, const Array *second)
+{
+    if (first->storage != STORAGE_USER || second->storage != STORAGE_USER || first->rank == 0 ||
+        first->element != second->element || first->rank != second->rank || first->has_row_table ||
+        second->has_row_table || first->family || second->family)
+        return false;
+    // An array that lives only for the region is nobody's argument.
+    return !first->starts_undefined && !second->starts_undefined;
+}
+
+// Two subscripts agree if they are equal, or are each the counter of a loop around only one of
+// them.
+static bool subscripts_agree(const Access *first, const Access *second, int dimension)
+{
+    Expr *one = first->place->operands[dimension], *other = second->place->operands[dimension];
+    if (expr_equal(one, other))
+        return list_count(expr_find(one, EXPR_LOAD)) == 0;
+    return one->kind == EXPR_VARIABLE && other->kind == EXPR_VARIABLE &&
+           list_has(first->counters, one->variable) && !list_has(second->counters, one->variable) &&
+           list_has(second->counters, other->variable) &&
+           !list_has(first->counters, other->variable);
+}
+
+static bool are_pointwise(const List *accesses, const Array *first, const Array *second)
+{
+    FOR_EACH (const Access, one, accesses)
+        FOR_EACH (const Access, other, one->object == first ? accesses : NULL)
+            for (int dimension = 0; other->object == second && dimension < first->rank; dimension++)
+                if (!subscripts_agree(one, other, dimension))
+                    return false;
+    return true;
+}
+
+// Whether each iteration has its own element, so that sharing the memory adds no tie between them.
+static bool has_every_counter(const List *accesses, const Array *array)
+{
+    FOR_EACH (const Access, access, accesses) {
+        FOR_EACH (const Variable, counter, access->object == array ? access->counters : NULL)
+            if (!expr_mentions(access->place, counter))
+                return false;
+    }
+    return true;
+}
+
+List *find_coinciding(Scope scope, Stmt *body)
+{
+    Uses uses = stmt_uses(body);
+    List *arrays = list_copy(uses.arrays_written), *pairs = list_new();
+    FOR_EACH (const Array, array, uses.arrays_read)
+        list_add_once(arrays, array);
+    if (list_count(arrays) < 2 || list_count(arrays) > MAX_ARRAYS)
+        return pairs;
+    const List *accesses = model_accesses(scope, body);
+    for (int index = 0; index < list_count(uses.arrays_written); index++)
+        for (int later = index + 1; later < list_count(arrays); later++) {
+            ArrayPair pair = {list_at(arrays, index), list_at(arrays, later)};
+            if (!list_has(uses.arrays_read, pair.second) && !list_has(uses.arrays_read, pair.first))
+                continue;
+            if (!are_alike(pair.first, pair.second) || !has_every_counter(accesses, pair.first) ||
+                !has_every_counter(accesses, pair.second) ||
+                !are_pointwise(accesses, pair.first, pair.second))
+                continue;
+            pair.first->may_coincide = pair.second->may_coincide = true;
+            list_add(pairs, arena_copy(&pair, sizeof pair));
+            model_let_coincide(scope.model, list_last(pairs));
+        }
+    return pairs;
+}

@@ -1,0 +1,195 @@
+// Completes the chosen host code: drops stores that nothing reads, marks the inner loops of each
+// kernel, and works out names, footprints and what the plan covers.
+#include "plan/planner.h"
+
+#include "model/dependence.h"
+#include "model/footprint.h"
+
+typedef struct {
+    const Planner *planner;
+    const char *name;
+    Plan *plan;
+    List *read_arrays;
+    Scope scope;
+} Finish;
+
+static Stmt *launch_as_loops(Stmt *stmt, void *context)
+{
+    (void)context;
+    return stmt->kind == STMT_LAUNCH ? kernel_as_loops(stmt->kernel) : stmt;
+}
+
+static Stmt *drop_unread_store(Stmt *stmt, void *read_arrays)
+{
+    const Expr *target = stmt->kind == STMT_ASSIGN ? stmt->assign.target : NULL;
+    if (!target || target->kind != EXPR_LOAD || target->array->storage == STORAGE_PRIVATE ||
+        !target->array->is_dead_after || target->array->may_coincide ||
+        list_has(read_arrays, target->array))
+        return stmt;
+    // The statement stays in spirit, for the list of loops that the kernel covers.
+    Stmt *trace = stmt_block(NULL);
+    trace->origin = stmt->origin;
+    return trace;
+}
+
+static bool has_fixed_targets(const List *accesses, const Stmt *loop, const List *updated)
+{
+    const List *outside = stmt_uses((Stmt *)loop).variables_read;
+    FOR_EACH (const Access, access, accesses) {
+        if (!list_has(updated, access->object))
+            continue;
+        if (!access->update || access->update->on_win ||
+            list_count(expr_find(access->place, EXPR_LOAD)) > 1)
+            return false;
+        FOR_EACH (const Variable, variable,
+                  access->place->count ? expr_uses(access->place).variables_read : NULL)
+            if (!list_has(outside, variable))
+                return false;
+    }
+    return true;
+}
+
+static Stmt *mark_loops(Stmt *stmt, void *context)
+{
+    Scope scope = *(const Scope *)context;
+    if (stmt->kind != STMT_FOR)
+        return stmt_has_loops(stmt) ? stmt_map_parts(stmt, mark_loops, context) : stmt;
+    Scope inside = scope_enter_loop(scope, &stmt->loop);
+    Stmt *marked = stmt_map_parts(stmt, mark_loops, &inside);
+    if (stmt->loop.is_independent)
+        return marked;
+    const List *accesses = model_accesses(scope, stmt);
+    Carried carried = model_carried(scope.model, accesses, stmt, NULL);
+    marked->loop.is_independent = carried_is_nothing(carried);
+    marked->loop.is_reorderable = !marked->loop.is_independent && !carried.blocker &&
+                                  !carried.is_ordered &&
+                                  has_fixed_targets(accesses, stmt, carried.updated);
+    return marked;
+}
+
+static Expr *less_or_equal(Expr *left, Expr *right)
+{
+    return expr_binary(OP_LESS_EQUAL, left, right);
+}
+
+static List *boxed_axes(const List *axes)
+{
+    List *boxed = list_new();
+    FOR_EACH (const Axis, axis, axes)
+        list_add(boxed,
+                 axis_new(axis->counter, expr_maximum(axis->lower, expr_variable(axis->box_lower)),
+                          expr_minimum(axis->upper, expr_variable(axis->box_upper))));
+    return boxed;
+}
+
+static List *box_footprints(Scope scope, const Kernel *kernel)
+{
+    FOR_EACH (const Axis, axis, kernel_all_axes(kernel)) {
+        scope =
+            scope_assume(scope, less_or_equal(axis->hull_lower, expr_variable(axis->box_lower)));
+        scope =
+            scope_assume(scope, less_or_equal(expr_variable(axis->box_upper), axis->hull_upper));
+    }
+    Kernel boxed = *kernel;
+    boxed.axes = boxed_axes(kernel->axes);
+    boxed.sum_axes = boxed_axes(kernel->sum_axes);
+    const List *accesses = model_accesses(scope, kernel_as_loops(&boxed));
+    List *footprints = model_footprints(scope, accesses);
+    FOR_EACH (Footprint, footprint, footprints)
+        FOR_EACH (const Access, access,
+                  list_has(kernel->scattered, footprint->array) ? accesses : NULL)
+            if (access->object == footprint->array)
+                footprint->scatter = access->update->op;
+    return footprints;
+}
+
+static bool note_cover(Stmt *stmt, void *covers)
+{
+    for (const SourceLoop *loop = stmt->origin; loop; loop = loop->parent)
+        list_add_once(covers, loop);
+    return true;
+}
+
+static Stmt *finish_part(const Finish *finish, Scope scope, Stmt *part)
+{
+    return mark_loops(stmt_rewrite(part, drop_unread_store, finish->read_arrays), &scope);
+}
+
+static Scope enter_axes(Scope scope, const List *axes)
+{
+    FOR_EACH (const Axis, axis, axes)
+        scope = scope_enter_loop(
+            scope, &(Loop){.counter = axis->counter, .lower = axis->lower, .upper = axis->upper});
+    return scope;
+}
+
+static Kernel *finish_kernel(const Finish *finish, const Kernel *planned)
+{
+    Kernel *kernel = arena_copy(planned, sizeof *planned);
+    Plan *plan = finish->plan;
+    kernel->name = arena_printf("%s_%s%d", finish->name, finish->planner->is_gpu ? "kernel" : "cpu",
+                                list_count(plan->kernels));
+    list_add(plan->kernels, kernel);
+    if (kernel->shape != SHAPE_SERIAL)
+        stmt_visit(kernel_as_loops(kernel), note_cover, plan->covers);
+    Scope point = enter_axes(finish->scope, kernel->axes);
+    kernel->before = finish_part(finish, point, kernel->before);
+    kernel->body = finish_part(finish, enter_axes(point, kernel->sum_axes), kernel->body);
+    kernel->after = finish_part(finish, point, kernel->after);
+    bool needs_footprints = finish->planner->is_gpu || list_count(kernel->scattered) > 0;
+    kernel->footprints = needs_footprints ? box_footprints(finish->scope, kernel) : list_new();
+    return kernel;
+}
+
+static Stmt *finish_host(Stmt *stmt, void *context)
+{
+    Finish inside = *(const Finish *)context;
+    if (stmt->kind == STMT_LAUNCH) {
+        Stmt *launch = stmt_copy(stmt);
+        launch->kernel = finish_kernel(&inside, stmt->kernel);
+        return launch;
+    }
+    if (stmt->kind == STMT_FOR)
+        inside.scope = scope_enter_loop(inside.scope, &stmt->loop);
+    if (stmt->kind == STMT_IF && stmt_is_empty(stmt->branch.otherwise))
+        inside.scope = scope_assume(inside.scope, stmt->branch.condition);
+    return stmt_map_parts(stmt, finish_host, &inside);
+}
+
+// What the source touches bounds what the plan does, so only temporaries need new boxes.
+static List *plan_footprints(Scope scope, Stmt *work, const List *source_footprints)
+{
+    Uses uses = stmt_uses(work);
+    List *footprints = list_new();
+    FOR_EACH (const Footprint, source, source_footprints) {
+        Footprint *footprint = arena_copy(source, sizeof *source);
+        bool is_read = list_has(uses.arrays_read, source->array);
+        bool is_written = list_has(uses.arrays_written, source->array);
+        footprint->read = !is_read ? NULL : source->read ? source->read : source->written;
+        footprint->written = is_written ? source->written : NULL;
+        if (source->array->storage == STORAGE_USER && (is_read || is_written))
+            list_add(footprints, footprint);
+    }
+    List *temporaries = list_new();
+    bool has_temporaries = false;
+    FOR_EACH (const Array, array, uses.arrays_written)
+        has_temporaries |= array->storage == STORAGE_TEMPORARY;
+    FOR_EACH (const Access, access, has_temporaries ? model_accesses(scope, work) : NULL)
+        if (access->place->kind == EXPR_LOAD && access->place->array->storage == STORAGE_TEMPORARY)
+            list_add(temporaries, access);
+    list_add_all(footprints, model_footprints(scope, temporaries));
+    return footprints;
+}
+
+Plan *plan_finish(const Planner *planner, Scope scope, Stmt *host, const Program *program)
+{
+    Plan *plan = ARENA_NEW(Plan);
+    *plan = (Plan){.kernels = list_new(), .covers = list_new()};
+    Finish finish = {planner, program->name, plan,
+                     stmt_uses(stmt_rewrite(host, launch_as_loops, NULL)).arrays_read, scope};
+    plan->host = finish_host(host, &finish);
+    plan->footprints = plan_footprints(scope, stmt_rewrite(plan->host, launch_as_loops, NULL),
+                                       program->footprints);
+    plan->cost = estimate_cost(plan->host);
+    return plan;
+}

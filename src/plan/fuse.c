@@ -1,0 +1,183 @@
+// Joins neighbouring kernels over the same space, point by point.
+//
+// The two bodies are put under one set of loops, and the result is judged like any other nest. If
+// those loops are still parallel, no point needs another's work, so the fusion is legal.
+#include "plan/planner.h"
+
+#include "ir/polynomial.h"
+
+enum {
+    MOST_FUSED_ARRAYS = 24
+};
+
+static bool same_bound(Expr *first, Expr *second)
+{
+    int64_t difference;
+    return expr_constant_difference(first, second, &difference) && difference == 0;
+}
+
+// Maps the second band's counters to the first's, or gives NULL if their spaces differ.
+static GHashTable *match_counters(const List *first, const List *second)
+{
+    GHashTable *counters = table_new();
+    if (list_count(first) != list_count(second))
+        return NULL;
+    for (int index = 0; index < list_count(first); index++) {
+        const Loop *one = &((const Stmt *)list_at(first, index))->loop;
+        const Loop *other = &((const Stmt *)list_at(second, index))->loop;
+        if (!same_bound(one->lower, expr_substitute(other->lower, counters)) ||
+            !same_bound(one->upper, expr_substitute(other->upper, counters)))
+            return NULL;
+        g_hash_table_insert(counters, other->counter, expr_variable(one->counter));
+    }
+    return counters;
+}
+
+static List *arrays_of(Stmt *tree)
+{
+    Uses uses = stmt_uses(tree);
+    FOR_EACH (const Array, array, uses.arrays_written)
+        list_add_once(uses.arrays_read, array);
+    return uses.arrays_read;
+}
+
+// A GPU saves a launch even where nothing is shared. A CPU only gains by touching memory once.
+static bool may_gain(const Planner *planner, const Piece *first, const Piece *second)
+{
+    List *arrays = arrays_of(first->source);
+    int shared = 0;
+    FOR_EACH (const Array, array, arrays_of(second->source)) {
+        shared += list_has(arrays, array);
+        list_add_once(arrays, array);
+    }
+    return (shared > 0 || planner->is_gpu) && list_count(arrays) <= MOST_FUSED_ARRAYS;
+}
+
+// The fused kernel must have every recipe that its parts had.
+static bool keeps_shape(const Kernel *fused, const Kernel *part)
+{
+    if (part->shape == SHAPE_CONTRACT)
+        return fused->shape == SHAPE_CONTRACT;
+    return list_count(part->sum_axes) == 0 || list_count(fused->sum_axes) > 0;
+}
+
+static Piece *fuse_kernels(const Planner *planner, Scope scope, const Piece *first,
+                           const Piece *second)
+{
+    GHashTable *counters = match_counters(first->band, second->band);
+    if (list_count(first->band) == 0 || !counters || !may_gain(planner, first, second))
+        return NULL;
+    Stmt *body = stmt_block(list_copy(stmt_children(band_body(first->band))));
+    stmt_splice(body, stmt_substitute(stmt_clone(band_body(second->band)), counters));
+    Stmt *nest = band_around(first->band, body);
+    FOR_EACH (Stmt, loop, perfect_band(nest))
+        loop->loop.is_promised = false;
+    Piece *fused = piece_from_nest(planner, scope, nest);
+    bool is_as_parallel = fused && list_count(fused->band) >= list_count(first->band);
+    if (!is_as_parallel || !keeps_shape(fused->kernel, first->kernel) ||
+        !keeps_shape(fused->kernel, second->kernel))
+        return NULL;
+    return fused;
+}
+
+static Stmt *joined_source(const Piece *first, const Piece *second)
+{
+    Stmt *block = stmt_block(list_copy(stmt_children(first->source)));
+    stmt_splice(block, second->source);
+    return block;
+}
+
+static bool is_serial(const Piece *piece)
+{
+    return !piece->kernel && !piece->host;
+}
+
+static bool is_whole_sum(const Piece *piece)
+{
+    return piece->kernel && list_count(piece->kernel->axes) == 0 &&
+           list_count(piece->kernel->scattered) == 0;
+}
+
+static bool is_one_statement_run(const Piece *piece)
+{
+    return is_serial(piece) && !stmt_has_loops(piece->source);
+}
+
+// The statements around a sum to one scalar join its kernel, which saves their launches.
+static Piece *absorb_statements(const Planner *planner, Scope scope, const Piece *first,
+                                const Piece *second)
+{
+    if (!(is_whole_sum(first) && is_one_statement_run(second)) &&
+        !(is_one_statement_run(first) && is_whole_sum(second)))
+        return NULL;
+    Piece *joined = piece_from_nest(planner, scope, joined_source(first, second));
+    // A `before` that is left would be run by every part of the sum.
+    return joined && list_count(stmt_uses(joined->kernel->before).arrays_written) == 0 ? joined
+                                                                                       : NULL;
+}
+
+typedef Piece *Joiner(const Planner *planner, Scope scope, const Piece *first, const Piece *second);
+
+static Piece *join_kernels(const Planner *planner, Scope scope, const Piece *first,
+                           const Piece *second)
+{
+    if (is_serial(first) && is_serial(second))
+        return piece_new(joined_source(first, second));
+    bool are_kernels = first->kernel && second->kernel;
+    return are_kernels && planner_allows(planner, "fuse")
+               ? fuse_kernels(planner, scope, first, second)
+               : NULL;
+}
+
+static bool intersect(const List *first, const List *second)
+{
+    FOR_EACH (const Array, array, first)
+        FOR_EACH (const Array, other, second)
+            if (array == other || (array->may_coincide && other->may_coincide))
+                return true;
+    return false;
+}
+
+// Whether the later piece may run before the earlier one.
+static bool can_swap(const Piece *earlier, const Piece *later)
+{
+    Uses first = stmt_uses(earlier->source), second = stmt_uses(later->source);
+    if (earlier->source->kind == STMT_DECLARE)
+        return !list_has(second.variables_read, earlier->source->declare.variable);
+    return !intersect(first.arrays_written, second.arrays_read) &&
+           !intersect(first.arrays_written, second.arrays_written) &&
+           !intersect(first.arrays_read, second.arrays_written);
+}
+
+// Each piece joins the nearest earlier one that takes it, passing those that it has no tie to.
+static List *join_all(const Planner *planner, Scope scope, const List *pieces, Joiner *join)
+{
+    enum {
+        FARTHEST = 6
+    };
+    List *result = list_new();
+    FOR_EACH (Piece, piece, pieces) {
+        int at = list_count(result) - 1;
+        Piece *joined = NULL;
+        for (; at >= MAX(list_count(result) - FARTHEST, 0); at--) {
+            joined = join(planner, scope, list_at(result, at), piece);
+            if (joined || !can_swap(list_at(result, at), piece))
+                break;
+        }
+        if (joined)
+            result->pdata[at] = joined;
+        else
+            list_add(result, piece);
+    }
+    return result;
+}
+
+List *fuse_pieces(const Planner *planner, Scope scope, const List *pieces)
+{
+    List *fused = join_all(planner, scope, pieces, join_kernels);
+    for (int count = list_count(pieces); list_count(fused) < count;) {
+        count = list_count(fused);
+        fused = join_all(planner, scope, fused, join_kernels);
+    }
+    return join_all(planner, scope, fused, absorb_statements);
+}

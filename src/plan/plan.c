@@ -1,0 +1,157 @@
+// From a region to its guard and its two plans.
+#include "plan/plan.h"
+
+#include "model/footprint.h"
+#include "plan/planner.h"
+
+enum {
+    // In isl operations, for the guard and for each attempt at a plan.
+    ANALYSIS_BUDGET = 12000000,
+    LONGEST_SERIAL_NEST = 4096
+};
+
+static bool refuse(Remark *refusal, Location location, const char *text, const char *advice)
+{
+    *refusal =
+        (Remark){.kind = REMARK_LEFT_ALONE, .location = location, .text = text, .advice = advice};
+    return false;
+}
+
+static bool is_within_budget(Scope scope, const Program *program, Remark *refusal)
+{
+    return !model_is_over_budget(scope.model) ||
+           refuse(refusal, program->region->location, "analysing it would take too long",
+                  "fewer conditions and subscripts in one nest would help");
+}
+
+// The innermost loop at fault would have the region split in the wrong place.
+static Location nest_location(Stmt *body, const Array *array)
+{
+    FOR_EACH (Stmt, child, stmt_children(body)) {
+        Uses uses = stmt_uses(child);
+        if (stmt_has_loops(child) &&
+            (list_has(uses.arrays_read, array) || list_has(uses.arrays_written, array)))
+            return stmt_location(child);
+    }
+    return stmt_location(body);
+}
+
+static bool refuse_unbounded(Remark *refusal, Stmt *body, const Array *array)
+{
+    return refuse(
+        refusal, nest_location(body, array),
+        arena_printf("its own results decide which elements of '%s' it touches", array->name),
+        arena_printf("'#pragma heddle extent(%s, COUNT)' would bound them", array->name));
+}
+
+static bool add_footprints(Scope scope, Program *program, Stmt *body, Remark *refusal)
+{
+    program->footprints = list_new();
+    List *doubtful = list_new(), *unbounded = list_new();
+    FOR_EACH (const Footprint, footprint, model_footprints(scope, model_accesses(scope, body))) {
+        if (footprint->array->storage != STORAGE_USER)
+            continue;
+        list_add(program->footprints, footprint);
+        if (footprint->is_uncertain || footprint->is_unbounded)
+            list_add(doubtful, footprint->array);
+        if (footprint->is_unbounded)
+            list_add(unbounded, footprint->array);
+    }
+    if (list_count(doubtful) > 0)
+        program->inspector = model_inspector(body, doubtful);
+    if (program->inspector || list_count(unbounded) == 0)
+        return true;
+    program->inspector = model_inspector(body, unbounded);
+    return program->inspector || refuse_unbounded(refusal, body, list_at(unbounded, 0));
+}
+
+static bool add_guard(Scope scope, Program *program, Stmt *body, Remark *refusal)
+{
+    program->clauses = list_copy(program->region->clauses);
+    const Stmt *unproven = model_add_requirements(scope, program->region->body, program->clauses);
+    if (unproven)
+        return refuse(refusal,
+                      unproven->origin ? unproven->origin->location : program->region->location,
+                      unproven->require.reason, "signed index arithmetic would help");
+    return add_footprints(scope, program, body, refusal);
+}
+
+// A long serial nest gains nothing here and would crawl on a GPU, so the region ends at it.
+static bool has_only_parallel_nests(Scope scope, const List *pieces, Stmt *body, Remark *refusal)
+{
+    bool is_parallel = pieces_are_parallel(pieces);
+    FOR_EACH (const Piece, piece, pieces)
+        FOR_EACH (Stmt, stmt, piece->kernel || piece->host ? NULL : stmt_children(piece->source)) {
+            int64_t size = band_constant_size(stmt_find(stmt, STMT_FOR));
+            bool is_long = size < 0 || size > LONGEST_SERIAL_NEST ||
+                           list_count(stmt_find(stmt, STMT_WHILE)) > 0;
+            if (stmt_has_loops(stmt) && (is_long || !is_parallel)) {
+                explain_serial(scope, stmt, refusal);
+                return false;
+            }
+        }
+    return is_parallel || refuse(refusal, stmt_location(body), "it has no work to share out", NULL);
+}
+
+static bool has_bounded_temporaries(const Plan *plan, Stmt *body, Remark *refusal)
+{
+    FOR_EACH (const Footprint, footprint, plan->footprints)
+        if (footprint->array->storage == STORAGE_TEMPORARY && footprint->is_unbounded)
+            return refuse_unbounded(refusal, body, footprint->array);
+    return true;
+}
+
+static Plan *try_plan(Planner *planner, Scope scope, const Program *program, Stmt *body)
+{
+    model_set_budget(scope.model, ANALYSIS_BUDGET);
+    planner->refusal->text = NULL;
+    List *pieces = plan_block(planner, scope, body);
+    Plan *plan = NULL;
+    if (!planner->refusal->text && has_only_parallel_nests(scope, pieces, body, planner->refusal))
+        plan = plan_finish(planner, scope, pieces_as_host(pieces), program);
+    if (!is_within_budget(scope, program, planner->refusal))
+        return NULL;
+    return plan && has_bounded_temporaries(plan, body, planner->refusal) ? plan : NULL;
+}
+
+static Plan *plan_target(Planner planner, Scope scope, const Program *program, Stmt *body)
+{
+    Plan *plan = try_plan(&planner, scope, program, body);
+    if (plan || !model_is_over_budget(scope.model))
+        return plan;
+    planner.is_modest = true;
+    return try_plan(&planner, scope, program, body);
+}
+
+static bool plan_program(Scope scope, Program *program, const Options *options, Remark *refusal)
+{
+    model_set_budget(scope.model, ANALYSIS_BUDGET);
+    Stmt *body = tidy_body(scope, program->region->body);
+    program->coinciding = find_coinciding(scope, body);
+    program->iterations = estimate_iterations(body);
+    if (!add_guard(scope, program, body, refusal) || !is_within_budget(scope, program, refusal))
+        return false;
+    Planner planner = {.options = options, .refusal = refusal};
+    program->cpu = plan_target(planner, scope, program, body);
+    planner.is_gpu = true;
+    program->gpu = program->cpu ? plan_target(planner, scope, program, body) : NULL;
+    return program->gpu != NULL;
+}
+
+Program *plan_region(Region *region, const char *name, const Options *options, List *remarks,
+                     Remark *refusal)
+{
+    Program *program = ARENA_NEW(Program);
+    *program = (Program){.name = name, .region = region};
+    Scope scope = model_open(region, options);
+    bool is_planned = plan_program(scope, program, options, refusal);
+    model_close(scope.model);
+    if (!is_planned) {
+        if (refusal->location.line == 0)
+            refusal->location = region->location;
+        return NULL;
+    }
+    explain_plan(program->cpu, "CPU", remarks);
+    explain_plan(program->gpu, "GPU", remarks);
+    return program;
+}

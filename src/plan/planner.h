@@ -1,0 +1,100 @@
+// What the files of the plan share. Trying a plan changes nothing, so candidates can be compared.
+#ifndef HEDDLE_PLAN_PLANNER_H
+#define HEDDLE_PLAN_PLANNER_H
+
+#include "ir/walk.h"
+#include "model/model.h"
+
+enum {
+    MAX_KERNEL_AXES = 6
+};
+
+typedef struct {
+    const Options *options;
+    bool is_gpu;
+    bool is_modest;  // The full plan ran out of budget
+    Remark *refusal; // Its text is set once the region must be turned down
+} Planner;
+
+// Some consecutive work of a region, and how it runs: as a parallel kernel, as host code that may
+// launch kernels, or, with neither, in one thread.
+typedef struct {
+    Stmt *source; // The same work as sequential code
+    Kernel *kernel;
+    List *band;      // With a kernel: the outer loops of `source`, which it spreads over threads
+    Expr *condition; // With a kernel: it is launched only if this holds; or NULL
+    Stmt *host;
+} Piece;
+
+bool planner_allows(const Planner *planner, const char *optimisation);
+Location stmt_location(Stmt *stmt);
+
+// tidy.c: flat blocks without requirements, and conditions moved into loop bounds.
+Stmt *tidy_body(Scope scope, Stmt *body);
+// The loop and those nested in it with nothing between.
+List *perfect_band(Stmt *loop);
+// Copies of the loops, nested around a new body.
+Stmt *band_around(const List *band, Stmt *body);
+Stmt *band_body(const List *band);
+List *band_counters(const List *band);
+// The product of the trip counts, or -1 if it is not a constant.
+int64_t band_constant_size(const List *band);
+bool stmt_has_loops(Stmt *stmt);
+
+// coincide.c: finds the pairs of arrays that may be passed the same memory, and tells the model.
+List *find_coinciding(Scope scope, Stmt *body);
+
+// host.c: the pieces of a block that the host runs, and the host code for them.
+List *plan_block(Planner *planner, Scope scope, Stmt *block);
+List *plan_loop(Planner *planner, Scope scope, Stmt *loop);
+Stmt *pieces_as_host(const List *pieces);
+Piece *piece_new(Stmt *source);
+bool pieces_have(const List *pieces, Shape shape);
+bool pieces_are_parallel(const List *pieces);
+
+// storage.c: moves what a block declares into device memory, except scalars that the host can work
+// out for itself.
+Stmt *block_with_cells(Stmt *block);
+bool host_can_evaluate(Expr *expr);
+Array *temporary_new(const char *name, const Type *element, int rank);
+
+// distribute.c: the most loops that one can be split into, in a legal order.
+List *distribute_loop(Scope scope, Stmt *loop);
+
+// nest.c: one kernel for a loop, or for a block around one loop; NULL if nothing is parallel.
+Piece *piece_from_nest(const Planner *planner, Scope scope, Stmt *nest);
+
+// sum.c: fills in a kernel from the work of one point, with sum axes where they pay.
+void piece_set_point(const Planner *planner, Scope scope, Piece *piece, Stmt *point);
+
+// accumulate.c: makes the fixed targets of a band's updates into the kernel's accumulators. Gives
+// a block of the statements that go before the band, the band, and those that go after it.
+Stmt *accumulate_targets(Scope scope, Piece *piece, const List *band, Stmt *before, bool is_alone);
+
+// contract.c: gives the kernel its Contraction, if it is one.
+bool kernel_match_contraction(Scope scope, Kernel *kernel);
+
+// forward.c: uses stored values instead of loading them again, and drops overwritten stores.
+Stmt *forward_stores(Stmt *block);
+// Replaces scalars by their definitions, in each block that also holds a loop.
+Stmt *inline_scalars(Stmt *tree);
+// The same in one block, whatever it holds.
+Stmt *inline_block_scalars(Stmt *block);
+
+// fuse.c: joins neighbouring pieces.
+List *fuse_pieces(const Planner *planner, Scope scope, const List *pieces);
+
+// finish.c: names the kernels of the chosen host code, and works out what they need and cost.
+Plan *plan_finish(const Planner *planner, Scope scope, Stmt *host, const Program *program);
+
+// cost.c
+Cost estimate_cost(Stmt *host);
+// A double: how often the innermost statements of a tree run.
+Expr *estimate_iterations(Stmt *tree);
+
+// explain.c
+void explain_plan(const Plan *plan, const char *target, List *remarks);
+// Says why a tree that holds loops must run in order.
+void explain_serial(Scope scope, Stmt *tree, Remark *refusal);
+
+#endif

@@ -1,0 +1,79 @@
+// A scalar or private array that lives from one kernel to the next must live in device memory.
+#include "plan/planner.h"
+
+// Stands for the stride of a temporary's rows, which only its window knows.
+static const int64_t UNKNOWN_ROW = 1021;
+
+Array *temporary_new(const char *name, const Type *element, int rank)
+{
+    Array *array = ARENA_NEW(Array);
+    *array = (Array){.name = name,
+                     .element = element,
+                     .storage = STORAGE_TEMPORARY,
+                     .rank = rank,
+                     .starts_undefined = true,
+                     .is_dead_after = true};
+    int64_t stride = 1;
+    for (int dimension = rank - 1; dimension >= 0; dimension--) {
+        array->strides[dimension] = expr_index(stride);
+        stride *= rank - dimension < 6 ? UNKNOWN_ROW : 2;
+    }
+    return array;
+}
+
+bool host_can_evaluate(Expr *expr)
+{
+    if (expr->kind == EXPR_LOAD)
+        return false;
+    for (int index = 0; index < expr->count; index++)
+        if (!host_can_evaluate(expr->operands[index]))
+            return false;
+    return true;
+}
+
+static bool note_assigned(Stmt *stmt, void *assigned)
+{
+    const Expr *target = stmt_target(stmt);
+    if (target && target->kind == EXPR_VARIABLE)
+        list_add_once(assigned, target->variable);
+    return true;
+}
+
+static Array *temporary_for_private(const Array *private)
+{
+    Array *array = temporary_new(private->name, private->element, private->rank);
+    // Its subscripts may be anything, but stay within its extents.
+    if (private->rank == 1)
+        array->declared_extent = expr_index(private->extents[0]);
+    return array;
+}
+
+Stmt *block_with_cells(Stmt *block)
+{
+    List *assigned = list_new();
+    stmt_visit(block, note_assigned, assigned);
+    GHashTable *cells = table_new();
+    Stmt *result = stmt_block(NULL);
+    FOR_EACH (Stmt, child, stmt_children(block)) {
+        if (g_hash_table_size(cells) > 0)
+            child = stmt_substitute(child, cells);
+        if (child->kind == STMT_DECLARE_ARRAY) {
+            g_hash_table_insert(cells, child->array, temporary_for_private(child->array));
+            continue;
+        }
+        Variable *variable = child->kind == STMT_DECLARE ? child->declare.variable : NULL;
+        Expr *value = variable ? child->declare.value : NULL;
+        if (!variable || (value && host_can_evaluate(value) && !list_has(assigned, variable))) {
+            stmt_append(result, child);
+            continue;
+        }
+        Expr *cell = expr_load(temporary_new(variable->name, variable->type, 0), NULL);
+        g_hash_table_insert(cells, variable, cell);
+        if (value) {
+            Stmt *store = stmt_assign(cell, value);
+            store->origin = child->origin;
+            stmt_append(result, store);
+        }
+    }
+    return result;
+}

@@ -1,0 +1,144 @@
+// The form that the rest of the plan expects, and helpers for perfectly nested loops.
+#include "plan/planner.h"
+
+#include "ir/polynomial.h"
+#include "model/bounds.h"
+
+static Stmt *flat_block(Stmt *stmt)
+{
+    Stmt *flat = stmt_block(NULL);
+    FOR_EACH (Stmt, child, stmt_children(stmt))
+        stmt_splice(flat, child);
+    return flat;
+}
+
+// `if (inside) { ... }` as a loop's whole body is a bound in disguise. Each operand of && is tried.
+static Stmt *absorb_condition(Scope scope, Stmt *loop, Expr *condition, Expr **rest)
+{
+    if (condition->kind == EXPR_BINARY && condition->op == OP_AND) {
+        loop = absorb_condition(scope, loop, condition->operands[0], rest);
+        return absorb_condition(scope, loop, condition->operands[1], rest);
+    }
+    Stmt *tight = NULL;
+    if (expr_mentions(condition, loop->loop.counter) && host_can_evaluate(condition) &&
+        host_can_evaluate(loop->loop.lower) && host_can_evaluate(loop->loop.upper))
+        tight = model_tighten_loop(scope, loop, condition, loop->loop.body);
+    if (!tight)
+        *rest = expr_and(*rest, condition);
+    return tight ? tight : loop;
+}
+
+static Stmt *tighten(Scope scope, Stmt *loop)
+{
+    const List *children = loop->loop.body->children;
+    const Stmt *branch = list_count(children) == 1 ? list_at(children, 0) : NULL;
+    if (!branch || branch->kind != STMT_IF || branch->branch.otherwise)
+        return loop;
+    if (expr_mentions_any(branch->branch.condition, stmt_uses(loop).variables_written))
+        return loop;
+    Expr *rest = expr_bool(true);
+    Stmt *tight = absorb_condition(scope, loop, branch->branch.condition, &rest);
+    if (tight != loop)
+        tight->loop.body = flat_block(stmt_if(rest, branch->branch.then, NULL));
+    return tight;
+}
+
+static Stmt *tidy_stmt(Stmt *stmt, void *scope)
+{
+    if (stmt->kind == STMT_REQUIRE)
+        return NULL;
+    if (stmt->kind == STMT_BLOCK)
+        return flat_block(stmt);
+    if (stmt->kind == STMT_FOR) {
+        stmt->loop.body = flat_block(stmt->loop.body);
+        return stmt_is_empty(stmt->loop.body) ? NULL : tighten(*(Scope *)scope, stmt);
+    }
+    if (stmt->kind != STMT_IF)
+        return stmt;
+    stmt->branch.then = flat_block(stmt->branch.then);
+    if (!stmt_is_empty(stmt->branch.otherwise)) {
+        stmt->branch.otherwise = flat_block(stmt->branch.otherwise);
+        return stmt;
+    }
+    stmt->branch.otherwise = NULL;
+    return stmt_is_empty(stmt->branch.then) ? NULL : stmt;
+}
+
+Stmt *tidy_body(Scope scope, Stmt *body)
+{
+    return flat_block(stmt_rewrite(body, tidy_stmt, &scope));
+}
+
+List *perfect_band(Stmt *loop)
+{
+    List *band = list_new();
+    while (loop && loop->kind == STMT_FOR) {
+        list_add(band, loop);
+        const List *children = stmt_children(loop->loop.body);
+        loop = list_count(children) == 1 ? list_at(children, 0) : NULL;
+    }
+    return band;
+}
+
+Stmt *band_around(const List *band, Stmt *body)
+{
+    for (int index = list_count(band) - 1; index >= 0; index--) {
+        Stmt *loop = stmt_copy(list_at(band, index));
+        loop->loop.body = flat_block(body);
+        body = loop;
+    }
+    return body;
+}
+
+Stmt *band_body(const List *band)
+{
+    const Stmt *innermost = list_last(band);
+    return innermost->loop.body;
+}
+
+List *band_counters(const List *band)
+{
+    List *counters = list_new();
+    FOR_EACH (const Stmt, loop, band)
+        list_add(counters, loop->loop.counter);
+    return counters;
+}
+
+int64_t band_constant_size(const List *band)
+{
+    int64_t size = 1;
+    FOR_EACH (const Stmt, loop, band) {
+        int64_t trips;
+        if (!expr_constant_difference(loop->loop.upper, loop->loop.lower, &trips) ||
+            __builtin_mul_overflow(size, MAX(trips, 0), &size))
+            return -1;
+    }
+    return size;
+}
+
+static bool look_for_loop(Stmt *stmt, void *is_found)
+{
+    *(bool *)is_found |= stmt->kind == STMT_FOR || stmt->kind == STMT_WHILE;
+    return !*(bool *)is_found;
+}
+
+bool stmt_has_loops(Stmt *stmt)
+{
+    bool is_found = false;
+    stmt_visit(stmt, look_for_loop, &is_found);
+    return is_found;
+}
+
+static bool look_for_origin(Stmt *stmt, void *context)
+{
+    const SourceLoop **origin = context;
+    *origin = *origin ? *origin : stmt->origin;
+    return !*origin;
+}
+
+Location stmt_location(Stmt *stmt)
+{
+    const SourceLoop *origin = NULL;
+    stmt_visit(stmt, look_for_origin, &origin);
+    return origin ? origin->location : (Location){"", 0, 0};
+}
