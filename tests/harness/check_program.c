@@ -263,10 +263,11 @@ static const char *read_options(int count, char **arguments)
 // The developer's own settings must not reach the programs.
 static void clear_environment(void)
 {
-    static const char *const KEPT[] = {"HEDDLE_CC", "HEDDLE_CXX", NULL};
+    static const char *const KEPT[] = {"HEDDLE_CC", "HEDDLE_CXX", "HEDDLE_KEEP", NULL};
     for (char **name = g_listenv(); *name; name++)
         if (g_str_has_prefix(*name, "HEDDLE_") && !g_strv_contains(KEPT, *name))
             g_unsetenv(*name);
+    g_setenv("HEDDLE_FATAL", "1", true);
 }
 
 int main(int count, char **arguments)

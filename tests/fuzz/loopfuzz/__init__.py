@@ -1,0 +1,1 @@
+"""A seeded generator of loop programs that have no undefined behaviour."""

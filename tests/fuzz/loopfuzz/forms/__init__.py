@@ -1,0 +1,1 @@
+"""Each module writes one family of loop nests into a program."""
