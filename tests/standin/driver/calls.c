@@ -111,6 +111,7 @@ CUresult cuGetErrorName(CUresult error, const char **name)
         const char *name;
     } NAMES[] = {
         NAMED(CUDA_SUCCESS),
+        NAMED(CUDA_ERROR_FILE_NOT_FOUND),
         NAMED(CUDA_ERROR_ILLEGAL_ADDRESS),
         NAMED(CUDA_ERROR_ILLEGAL_INSTRUCTION),
         NAMED(CUDA_ERROR_ILLEGAL_STATE),

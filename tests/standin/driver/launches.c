@@ -40,6 +40,14 @@ CUresult cuModuleLoadData(CUmodule *module, const void *image)
     return CUDA_SUCCESS;
 }
 
+CUresult cuModuleLoad(CUmodule *module, const char *path)
+{
+    g_autofree char *image = NULL;
+    if (!g_file_get_contents(path, &image, NULL, NULL))
+        return CUDA_ERROR_FILE_NOT_FOUND;
+    return cuModuleLoadData(module, image);
+}
+
 CUresult cuModuleGetFunction(CUfunction *function, CUmodule module, const char *name)
 {
     BEGIN_CALL(NEEDS_CONTEXT);

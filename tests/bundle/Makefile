@@ -1,0 +1,37 @@
+# Heddle's GPU bundle. `make` runs the CUDA tests and then times the kernels. It needs an NVIDIA
+# GPU, nvcc and cc; STANDIN_FOLDER=DIR tries it on the stand-in driver, which gives no times.
+
+JOBS ?= $(shell nproc)
+TARGET = $(if $(STANDIN_FOLDER),standin,gpu)
+RUNTIME = libheddle_runtime.a -fopenmp -lm -ldl
+CASES = $(notdir $(wildcard cases/*))
+
+.PHONY: all tests times
+all:
+	@$(MAKE) --no-print-directory --keep-going tests times
+
+tests:
+	@rm -rf results
+	@$(MAKE) --no-print-directory -j $(JOBS) $(CASES:%=results/%)
+	@cat results/* | awk '/^passed$$/ { passed++ } /^failed$$/ { failed++ } /^skipped$$/ { skipped++ } \
+	    END { printf "%d passed, %d failed, %d skipped\n", passed, failed, skipped; exit failed || !passed }'
+
+results/%: programs/%
+	@mkdir -p results
+	@timeout 120 ./check-program --targets=$(TARGET) --program=$< cases/$* >$@ 2>&1; \
+	case $$? in 0) echo passed >>$@;; 77) echo skipped >>$@;; \
+	    *) sed 's|^|$*: |' $@; printf '\nfailed\n' >>$@;; esac
+
+.PRECIOUS: programs/%
+programs/%: objects/%
+	@mkdir -p programs
+	@$(if $(wildcard cases/$*/*.cpp cases/$*/*.cu),c++,cc) objects/$*/*.o $(RUNTIME) -o $@
+
+times: measure naive.ptx
+	@$(if $(STANDIN_FOLDER),LD_LIBRARY_PATH=$(STANDIN_FOLDER)) HEDDLE_DEVICE=cuda ./measure naive.ptx
+
+measure: measure.c kernels.o
+	@nvcc -O2 measure.c kernels.o libheddle_runtime.a -lgomp -lcublas -lcuda -o $@
+
+naive.ptx: naive.cu
+	@nvcc -ptx $< -o $@
