@@ -105,15 +105,18 @@ static void mark_active(Scan *scan)
     lines->data[scan->line] = 1;
 }
 
-static bool mentions_loop(const char *text)
+static void read_code(HostView *view, const char *text)
 {
     Lexer lexer = lexer_of(text);
-    for (Token token; (token = lexer_next(&lexer)).kind != TOKEN_END;)
-        if (token_is(token, "for") ||
-            (token_is(token, "while") && !(lexer_accept(&lexer, "(") && lexer_accept(&lexer, "0") &&
-                                           lexer_accept(&lexer, ")"))))
-            return true;
-    return false;
+    for (Token token; (token = lexer_next(&lexer)).kind != TOKEN_END;) {
+        if (token_is(token, "for"))
+            view->has_loops = true;
+        else if (token_is(token, "while"))
+            view->has_loops |= !(lexer_accept(&lexer, "(") && lexer_accept(&lexer, "0") &&
+                                 lexer_accept(&lexer, ")"));
+        else if (token_is(token, "main"))
+            view->mentions_main |= lexer_accept(&lexer, "(");
+    }
 }
 
 static void read_line(Scan *scan, char *text)
@@ -133,7 +136,7 @@ static void read_line(Scan *scan, char *text)
             read_pragma(scan, text + strlen("#pragma "));
         } else if (*text != '#') {
             scan->last_token_line = scan->line;
-            scan->view->has_loops = scan->view->has_loops || mentions_loop(text);
+            read_code(scan->view, text);
         }
     }
     scan->line++;

@@ -30,6 +30,7 @@ typedef struct {
     GHashTable *macros;            // The last definition of each name
     bool has_loops;                // Outside system headers
     bool has_heddle_pragmas;
+    bool mentions_main;
 } HostView;
 
 // Reads the output of `cc -E -dD -dI`, and keeps pointers into it.

@@ -105,7 +105,7 @@ static int statement_end(const File *file, CXCursor cursor, Span span, int limit
 static Source *source_new(Reader *reader, CXSourceLocation location)
 {
     Source *source = ARENA_NEW(Source);
-    *source = (Source){location_of(reader, location), -1, -1, NULL, reader->function_doubt};
+    *source = (Source){location_of(reader, location), -1, -1, -1, -1, NULL, reader->function_doubt};
     return source;
 }
 
@@ -121,6 +121,8 @@ Source *place_statement(Reader *reader, CXCursor cursor, Span room)
         return source;
     source->end = statement_end(reader->file, cursor, span, room.end);
     source->begin = source->end < 0 ? -1 : begin;
+    source->whole_begin = source->begin;
+    source->whole_end = source->end;
     return source;
 }
 

@@ -20,7 +20,7 @@ static Stmt *placed(Stmt *stmt, const Source *source)
 // For a statement that is only a part of what the user wrote.
 static const Source *part_of(const Source *whole)
 {
-    Source part = {whole->location, -1, -1, NULL, whole->doubt};
+    Source part = {whole->location, -1, -1, -1, -1, NULL, whole->doubt};
     return arena_copy(&part, sizeof part);
 }
 
@@ -274,7 +274,7 @@ static void read_into(Reader *reader, Stmt *block, CXCursor cursor, Setting sett
     } else if (cursor.kind == CXCursor_LabelStmt || cursor.kind == CXCursor_CaseStmt ||
                cursor.kind == CXCursor_DefaultStmt) {
         Cursors children = cursor_children(cursor);
-        source->begin = source->end = -1;
+        source->begin = source->end = source->whole_begin = source->whole_end = -1;
         list_add(block->children, placed(read_mark(reader, cursor, children), source));
         read_into(reader, block, children.at[children.count - 1],
                   child_setting(reader, cursor, children, children.count - 1, setting));

@@ -54,6 +54,8 @@ typedef struct Source {
     // Its bytes in the main file, from its first pragma to its closing `;` or `}`. Both are -1 if
     // text cannot be put around it: it is in a header, or is only a part of a macro.
     int begin, end;
+    // The same, but also known for the declarators of `int a, b;`, which share one Source.
+    int whole_begin, whole_end;
     List *pragmas;
     const char *doubt; // Why the host compiler may see other code here, or NULL
 } Source;

@@ -1,0 +1,318 @@
+// Needs source statements; gives the memory that they and their callees read and write.
+#include "normal/scope_effects.h"
+
+#include "ir/walk.h"
+
+#include <string.h>
+
+enum {
+    MOST_CALLEE_ACCESSES = 16
+};
+
+// Library functions that neither keep a pointer nor wait for another thread. A letter says what is
+// done through each argument: nothing (-), a read (r) or a write (w). The last letter repeats.
+typedef struct {
+    const char *name;
+    const char *arguments;
+    int size_argument; // Which one gives the bytes, or else -1 for one object, or -2 if unknown
+} KnownCall;
+
+static const KnownCall KNOWN_CALLS[] = {
+    {"printf", "r", -2},        {"fprintf", "-r", -2},       {"puts", "r", -2},
+    {"fputs", "r-", -2},        {"putchar", "-", -2},        {"fputc", "-", -2},
+    {"fflush", "-", -2},        {"memcpy", "wr-", 2},        {"memmove", "wr-", 2},
+    {"memset", "w-", 2},        {"memcmp", "rr-", 2},        {"clock", "-", -2},
+    {"time", "w", -1},          {"clock_gettime", "-w", -1}, {"gettimeofday", "w", -1},
+    {"omp_get_wtime", "-", -2}, {"MPI_Wtime", "-", -2},      {"rand", "-", -2},
+    {"random", "-", -2},        {"drand48", "-", -2},        {"abs", "-", -2},
+    {"labs", "-", -2},          {"expect", "-", -2},         {"assume", "-", -2},
+    {"unreachable", "-", -2},   {"abort", "-", -2},          {"__assert_fail", "-", -2},
+    {"std::swap", "w", -1}};
+
+static const KnownCall PURE_CALL = {"", "-", -2};
+
+typedef struct {
+    EffectCache *cache;
+    Effects *effects;
+} Walk;
+
+static void add_value(Walk *walk, Expr *expr, bool is_certain);
+
+Effects *effects_new(void)
+{
+    Effects *effects = ARENA_NEW(Effects);
+    effects->accesses = list_new();
+    effects->region_calls = list_new();
+    effects->changed = table_new();
+    return effects;
+}
+
+static void add_unknown(Walk *walk, const char *what)
+{
+    if (!walk->effects->unknown)
+        walk->effects->unknown = what;
+}
+
+static void add_access(Walk *walk, HostAccess access)
+{
+    list_add(walk->effects->accesses, arena_copy(&access, sizeof access));
+}
+
+// The variable that holds an object, or the array that an address lies in; NULL if none is named.
+static Variable *holder_of(const Expr *expr, bool is_address)
+{
+    if (!is_address && expr->kind == EXPR_VARIABLE)
+        return expr->variable;
+    if (!is_address && (expr->kind == EXPR_MEMBER || expr->kind == EXPR_DEREFERENCE))
+        return holder_of(expr->operands[0], expr->kind == EXPR_DEREFERENCE);
+    if (!is_address || expr->type->kind != TYPE_POINTER)
+        return NULL;
+    if (expr->kind == EXPR_ADDRESS || expr->kind == EXPR_CAST || expr->kind == EXPR_BINARY)
+        return holder_of(expr->operands[0],
+                         expr->kind != EXPR_ADDRESS && expr->operands[0]->type->kind != TYPE_ARRAY);
+    return NULL;
+}
+
+Variable *address_holder(const Expr *address)
+{
+    return holder_of(address, true);
+}
+
+static bool is_never_resident(const Variable *variable)
+{
+    DeclarationKind kind = variable->declaration->kind;
+    bool is_aggregate = variable->type->kind == TYPE_ARRAY || variable->type->kind == TYPE_RECORD;
+    return kind == DECLARED_LOCAL || kind == DECLARED_PARAMETER || !is_aggregate ||
+           variable->declaration->constant_value;
+}
+
+static void touch(Walk *walk, Expr *address, Expr *bytes, bool writes, bool is_certain)
+{
+    Variable *holder = holder_of(address, true);
+    if (holder && writes)
+        g_hash_table_add(walk->effects->changed, holder);
+    if (!holder || !is_never_resident(holder))
+        add_access(walk, (HostAccess){address, bytes, writes, is_certain});
+}
+
+// What it takes to find an object, without touching it.
+static void add_place(Walk *walk, Expr *object, bool is_certain)
+{
+    if (object->kind == EXPR_MEMBER)
+        add_place(walk, object->operands[0], is_certain);
+    else if (object->kind == EXPR_DEREFERENCE)
+        add_value(walk, object->operands[0], is_certain);
+    else if (object->kind != EXPR_VARIABLE)
+        add_value(walk, object, is_certain);
+}
+
+static void add_object(Walk *walk, Expr *object, bool writes, bool is_certain)
+{
+    add_place(walk, object, is_certain);
+    Variable *holder = holder_of(object, false);
+    if (holder && writes)
+        g_hash_table_add(walk->effects->changed, holder);
+    walk->effects->stores_addresses |= writes && !holder && !type_is_float(object->type);
+    if (object->type->kind == TYPE_OTHER)
+        add_unknown(walk, "a volatile, atomic or unusual value");
+    else if (object->type->kind != TYPE_POINTER && object->type->kind != TYPE_ARRAY)
+        touch(walk, expr_new(EXPR_ADDRESS, type_pointer(object->type), 1, &object),
+              object->type->size > 0 ? expr_index(object->type->size) : NULL, writes, is_certain);
+}
+
+static const KnownCall *find_known_call(const Function *function)
+{
+    if (!function->is_from_system)
+        return NULL;
+    for (size_t index = 0; index < G_N_ELEMENTS(KNOWN_CALLS); index++)
+        if (g_str_equal(KNOWN_CALLS[index].name, function->name))
+            return &KNOWN_CALLS[index];
+    return NULL;
+}
+
+// Such as sqrt and isnan: library functions of numbers, of which at least one is a float.
+static bool is_mathematical(const Expr *call)
+{
+    bool takes_float = false;
+    for (int index = 0; index < call->count; index++) {
+        const Type *type = call->operands[index]->type;
+        if (!type_is_float(type) && !type_is_integral(type))
+            return false;
+        takes_float |= type_is_float(type);
+    }
+    return call->function->is_from_system && takes_float && call->type != type_void;
+}
+
+static Expr *without_casts(Expr *expr)
+{
+    while (expr->kind == EXPR_CAST)
+        expr = expr->operands[0];
+    return expr;
+}
+
+static void add_known_call(Walk *walk, Expr *call, const KnownCall *known, bool is_certain)
+{
+    for (int index = 0; index < call->count; index++) {
+        Expr *argument = call->operands[index];
+        Expr *bare = without_casts(argument);
+        char use = known->arguments[MIN(index, (int)strlen(known->arguments) - 1)];
+        if (use == '-' || argument->type->kind != TYPE_POINTER || bare->kind == EXPR_OPAQUE ||
+            bare->kind == EXPR_INTEGER)
+            continue;
+        const Type *element = argument->type->element;
+        if (known->size_argument == -1 && element->kind == TYPE_RECORD &&
+            g_str_has_prefix(known->name, "std::"))
+            add_unknown(walk, "a swap of objects");
+        Expr *bytes = known->size_argument >= 0 && known->size_argument < call->count
+                          ? call->operands[known->size_argument]
+                      : known->size_argument == -1 && element->size > 0 ? expr_index(element->size)
+                                                                        : NULL;
+        walk->effects->stores_addresses |= use == 'w';
+        if (known->size_argument != -1 || element->kind != TYPE_POINTER)
+            touch(walk, argument, bytes, use == 'w', is_certain);
+    }
+}
+
+static const Effects *function_effects(EffectCache *cache, const Function *function)
+{
+    static const Effects RECURSIVE = {.unknown = "a recursive call"};
+    const Effects *known = g_hash_table_lookup(cache->effects_by_function, function);
+    if (known)
+        return known;
+    g_hash_table_insert(cache->effects_by_function, (void *)function, (void *)&RECURSIVE);
+    Effects *effects = effects_new();
+    effects_add_stmt(cache, effects, function->body, true);
+    if (list_count(effects->accesses) > MOST_CALLEE_ACCESSES) {
+        HostAccess anywhere = {0};
+        FOR_EACH (const HostAccess, access, effects->accesses)
+            anywhere.writes |= access->writes;
+        effects->accesses = list_of(arena_copy(&anywhere, sizeof anywhere));
+    }
+    g_hash_table_insert(cache->effects_by_function, (void *)function, effects);
+    return effects;
+}
+
+static Expr *put_argument(Expr *expr, void *arguments)
+{
+    Expr *argument =
+        expr->kind == EXPR_VARIABLE ? g_hash_table_lookup(arguments, expr->variable) : NULL;
+    if (argument || !expr->count)
+        return argument ? argument : expr;
+    Expr *copy = arena_copy(expr, sizeof *expr);
+    copy->operands = ARENA_ARRAY(Expr *, expr->count);
+    for (int index = 0; index < expr->count; index++)
+        copy->operands[index] = put_argument(expr->operands[index], arguments);
+    return copy;
+}
+
+static void add_callee(Walk *walk, Expr *call, const Effects *callee, bool is_certain)
+{
+    GHashTable *arguments = table_new();
+    for (int index = 0; index < MIN(call->count, list_count(call->function->parameters)); index++) {
+        Variable *parameter = list_at(call->function->parameters, index);
+        if (!g_hash_table_contains(callee->changed, parameter))
+            g_hash_table_insert(arguments, parameter, call->operands[index]);
+    }
+    FOR_EACH (const HostAccess, access, callee->accesses)
+        if (access->address)
+            touch(walk, put_argument(access->address, arguments),
+                  access->bytes ? put_argument(access->bytes, arguments) : NULL, access->writes,
+                  is_certain && access->is_certain);
+        else
+            add_access(walk, *access);
+}
+
+static void add_call(Walk *walk, Expr *call, bool is_certain)
+{
+    Effects *effects = walk->effects;
+    int earlier_accesses = list_count(effects->accesses);
+    for (int index = 0; index < call->count; index++)
+        add_value(walk, call->operands[index], is_certain);
+    const KnownCall *known = is_mathematical(call) ? &PURE_CALL : find_known_call(call->function);
+    if (known) {
+        add_known_call(walk, call, known, is_certain);
+        return;
+    }
+    if (!call->function->body) {
+        add_unknown(walk, arena_printf("the call of '%s'", call->function->name));
+        return;
+    }
+    const Effects *callee = function_effects(walk->cache, call->function);
+    effects->stores_addresses |= callee->stores_addresses;
+    GHashTableIter changed;
+    if (callee->changed)
+        g_hash_table_iter_init(&changed, callee->changed);
+    for (Variable *variable;
+         callee->changed && g_hash_table_iter_next(&changed, (void **)&variable, NULL);)
+        if (variable->declaration->kind == DECLARED_GLOBAL)
+            g_hash_table_add(effects->changed, variable);
+    if (callee->enters_region) {
+        if (!list_count(effects->region_calls))
+            effects->accesses_before_call = list_count(effects->accesses) - earlier_accesses;
+        list_add(effects->region_calls, call);
+        effects->enters_region = true;
+    } else if (callee->unknown) {
+        add_unknown(walk, callee->unknown);
+    } else {
+        add_callee(walk, call, callee, is_certain);
+    }
+}
+
+static void add_value(Walk *walk, Expr *expr, bool is_certain)
+{
+    if (expr->kind == EXPR_VARIABLE || expr->kind == EXPR_MEMBER ||
+        expr->kind == EXPR_DEREFERENCE) {
+        add_object(walk, expr, false, is_certain);
+    } else if (expr->kind == EXPR_ASSIGN) {
+        add_value(walk, expr->operands[1], is_certain);
+        add_object(walk, expr->operands[0], true, is_certain);
+    } else if (expr->kind == EXPR_ADDRESS) {
+        add_place(walk, expr->operands[0], is_certain);
+        if (holder_of(expr, true))
+            g_hash_table_add(walk->effects->changed, holder_of(expr, true));
+    } else if (expr->kind == EXPR_CALL) {
+        add_call(walk, expr, is_certain);
+    } else {
+        if (expr->kind == EXPR_OPAQUE && !g_str_equal(expr->name, "a string"))
+            add_unknown(walk, expr->name);
+        bool chooses = expr->kind == EXPR_SELECT ||
+                       (expr->kind == EXPR_BINARY && (expr->op == OP_AND || expr->op == OP_OR));
+        for (int index = 0; index < expr->count; index++)
+            add_value(walk, expr->operands[index], is_certain && !(chooses && index > 0));
+    }
+}
+
+void effects_add_expr(EffectCache *cache, Effects *effects, Expr *expr, bool is_certain)
+{
+    if (expr)
+        add_value(&(Walk){cache, effects}, expr, is_certain);
+}
+
+static bool is_straight(const Stmt *stmt)
+{
+    return stmt->kind == STMT_DECLARE || stmt->kind == STMT_EVALUATE;
+}
+
+void effects_add_stmt(EffectCache *cache, Effects *effects, Stmt *stmt, bool is_certain)
+{
+    Walk walk = {cache, effects};
+    effects->enters_region |= g_hash_table_contains(cache->region_statements, stmt);
+    FOR_EACH (const Pragma, pragma, stmt->source->pragmas)
+        if (pragma->kind == PRAGMA_FOREIGN)
+            add_unknown(&walk, arena_printf("#pragma %s", pragma->text));
+    if (stmt->source->doubt)
+        add_unknown(&walk, "code that is in doubt");
+    bool is_static_declaration = stmt->kind == STMT_OPAQUE && !list_count(stmt->opaque.children) &&
+                                 strstr(stmt->opaque.what, "static");
+    if (stmt->kind == STMT_OPAQUE && !is_static_declaration)
+        add_unknown(&walk, stmt->opaque.what);
+    if (stmt->kind == STMT_DECLARE)
+        g_hash_table_add(effects->changed, stmt->declare.variable);
+    FOR_EACH (Expr, expr, stmt_own_exprs(stmt))
+        add_value(&walk, expr, is_certain && stmt->kind != STMT_SOURCE_LOOP);
+    is_certain = is_certain && stmt->kind == STMT_BLOCK;
+    FOR_EACH (Stmt, part, stmt_parts(stmt)) {
+        effects_add_stmt(cache, effects, part, is_certain);
+        is_certain = is_certain && is_straight(part);
+    }
+}
