@@ -11,7 +11,38 @@ find_library(LIBCLANG_LIBRARY clang HINTS ${LIBCLANG_INCLUDE_FOLDER}/../lib REQU
 file(GLOB_RECURSE compiler_sources CONFIGURE_DEPENDS *.c)
 list(FILTER compiler_sources EXCLUDE REGEX "/driver/(translate_)?main\\.c$")
 add_library(heddle_compiler STATIC ${compiler_sources})
-target_include_directories(heddle_compiler PUBLIC .)
+target_include_directories(heddle_compiler PUBLIC . ../runtime)
 target_include_directories(heddle_compiler SYSTEM PRIVATE ${LIBCLANG_INCLUDE_FOLDER})
 target_link_options(heddle_compiler PUBLIC LINKER:--as-needed)
 target_link_libraries(heddle_compiler PUBLIC PkgConfig::LIBRARIES ${LIBCLANG_LIBRARY} m)
+
+if(NOT TARGET heddle_runtime)
+    return()
+endif()
+
+add_executable(heddle driver/main.c)
+target_compile_definitions(heddle PRIVATE HEDDLE_VERSION="${PROJECT_VERSION}")
+target_link_libraries(heddle PRIVATE heddle_compiler heddle_runtime)
+add_executable(heddle-translate EXCLUDE_FROM_ALL driver/translate_main.c)
+target_link_libraries(heddle-translate PRIVATE heddle_compiler ${CMAKE_DL_LIBS})
+set_target_properties(heddle heddle-translate PROPERTIES
+    RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR} INSTALL_RPATH_USE_LINK_PATH ON)
+
+# driver/installation.c finds the other parts by these paths, in the build folder and installed.
+file(CREATE_LINK heddle ${PROJECT_BINARY_DIR}/heddle-cc SYMBOLIC)
+file(CREATE_LINK heddle ${PROJECT_BINARY_DIR}/heddle-c++ SYMBOLIC)
+file(CREATE_LINK ${PROJECT_SOURCE_DIR}/runtime ${PROJECT_BINARY_DIR}/runtime-sources SYMBOLIC)
+
+function(heddle_write_pkg_config path libdir includedir)
+    configure_file(driver/heddle.pc.in ${path} @ONLY)
+endfunction()
+heddle_write_pkg_config(${PROJECT_BINARY_DIR}/heddle.pc runtime runtime-sources)
+heddle_write_pkg_config(installed/heddle.pc .. ../../include)
+
+install(TARGETS heddle RUNTIME DESTINATION bin)
+install(FILES ${PROJECT_BINARY_DIR}/heddle-cc ${PROJECT_BINARY_DIR}/heddle-c++ DESTINATION bin)
+install(TARGETS heddle-translate RUNTIME DESTINATION libexec/heddle)
+install(TARGETS heddle_runtime ARCHIVE DESTINATION lib)
+install(FILES ../runtime/heddle.h DESTINATION include)
+install(FILES ${CMAKE_CURRENT_BINARY_DIR}/installed/heddle.pc DESTINATION lib/pkgconfig)
+install(DIRECTORY ../runtime/ DESTINATION share/heddle/runtime PATTERN CMakeLists.txt EXCLUDE)

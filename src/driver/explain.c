@@ -1,0 +1,62 @@
+// `heddle explain`, and the translation of sources that it shares with `heddle emit`.
+#include "driver/commands.h"
+
+#include "driver/system.h"
+
+#include <stdio.h>
+#include <stdlib.h>
+
+static int translate_source(void *item)
+{
+    const Job *job = item;
+    return job_translate(job);
+}
+
+static Job *checked_job(const CommandLine *line, const Argument *source)
+{
+    if (source->language != LANGUAGE_C && source->language != LANGUAGE_CXX)
+        fail("%s is not a C or C++ source file", source->word);
+    if (!g_file_test(source->word, G_FILE_TEST_IS_REGULAR))
+        fail("cannot read %s: there is no such file", source->word);
+    Job *job = job_new(line, source);
+    List *command = job_compiler(job);
+    command_add(command, "-fsyntax-only", "-w", source->word, NULL);
+    int status = command_run(host_command_shortened(command), NULL);
+    if (status != 0)
+        exit(status);
+    if (!job_preprocess(job))
+        fail("the host compiler cannot preprocess %s", source->word);
+    if (job_obstacle(job))
+        fail("no loop of %s can be accelerated: %s", source->word, job_obstacle(job));
+    return job;
+}
+
+List *translate_sources(const CommandLine *line)
+{
+    if (!list_count(line->inputs))
+        fail("no source file was given");
+    List *jobs = list_new();
+    FOR_EACH (const Argument, source, line->inputs)
+        list_add(jobs, checked_job(line, source));
+    int status = work_in_parallel(jobs, translate_source);
+    if (status != 0)
+        exit(status);
+    FOR_EACH (const Job, job, jobs)
+        job_print_notes(job);
+    return jobs;
+}
+
+int run_explain(const CommandLine *line)
+{
+    if (line->html && list_count(line->inputs) > 1)
+        fail("--html describes one source file at a time");
+    FOR_EACH (const Argument, source, line->inputs)
+        if (line->html && files_are_same(source->word, line->html))
+            fail("--html=%s would overwrite the source", line->html);
+    FOR_EACH (const Job, job, translate_sources(line)) {
+        if (!file_exists(job_file(job, JOB_REPORT)))
+            return 1;
+        fputs(file_text(job_file(job, JOB_REPORT)), stdout);
+    }
+    return 0;
+}

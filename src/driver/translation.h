@@ -1,0 +1,39 @@
+// What heddle-translate makes of one source file.
+#ifndef HEDDLE_DRIVER_TRANSLATION_H
+#define HEDDLE_DRIVER_TRANSLATION_H
+
+#include "driver/job.h"
+#include "emit/emit.h"
+#include "normal/scope.h"
+
+typedef struct {
+    const Job *job;
+    Options options;
+    Unit *unit;
+    Module module;
+    List *remarks;
+    List *insertions;    // Text for the main file, besides each region's glue
+    GString *notes;      // Messages for the user
+    GHashTable *names;   // Of the programs
+    const char *refused; // A line break and then JOB_REFUSED
+} Translation;
+
+// Runs every pass, and writes the results into the job's folder.
+void translate(const Job *job);
+
+// dump.c: for --dump-after.
+void dump_region(const Region *region);
+void dump_plans(const Program *program);
+void dump_routines(const Plan *plan);
+
+// splice.c: the main file with the glue in it. Every line keeps its number.
+GString *splice(const Translation *translation);
+
+// cuda_build.c. The architecture of the card that is present, such as "sm_90", or NULL.
+const char *cuda_card_architecture(void);
+bool cuda_toolkit_is_present(void);
+// Adds PTX and a binary for each architecture to `images`, and the assembler's reports to `log`.
+// Gives NULL, or an error for the user about an architecture.
+const char *cuda_build(const char *text, const List *architectures, List *images, GString *log);
+
+#endif

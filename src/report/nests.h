@@ -1,0 +1,18 @@
+// The facts that every form of the report gives, sorted by loop nest.
+#ifndef HEDDLE_REPORT_NESTS_H
+#define HEDDLE_REPORT_NESTS_H
+
+#include "report/report.h"
+
+typedef struct {
+    const Remark *verdict;
+    const Program *program; // If this is the first nest of a region
+    List *decisions;        // Remark
+} Nest;
+
+// In the order of the source.
+List *report_nests(const Report *report);
+// The distinct reasons for which a region's guard may fail.
+List *report_guard_reasons(const Program *program);
+
+#endif
