@@ -1,6 +1,8 @@
 // Needs libclang's calls, which in C++ include operators and constructors; gives our expressions.
 #include "front/reader.h"
 
+#include "ir/walk.h"
+
 static Expr *read_argument(Reader *reader, CXCursor call, int index, CXType parameter)
 {
     Expr *argument = read_expression(reader, clang_Cursor_getArgument(call, index));
@@ -115,4 +117,84 @@ Expr *read_call(Reader *reader, CXCursor cursor)
                           list_count(arguments), (Expr **)arguments->pdata);
     call->function = function;
     return gives_reference ? make_dereference(call) : call;
+}
+
+typedef struct {
+    List *declared;
+    List *arguments;
+    Function *function;
+    GHashTable *parameters; // By the outer variable that each one stands for
+} Outline;
+
+static Expr *reach_outer_variable(Expr *expr, void *context)
+{
+    Outline *outline = context;
+    if (expr->kind != EXPR_VARIABLE || expr->variable->declaration->kind == DECLARED_GLOBAL ||
+        list_has(outline->declared, expr->variable))
+        return expr;
+    Variable *parameter = g_hash_table_lookup(outline->parameters, expr->variable);
+    if (!parameter) {
+        parameter = variable_new(expr->variable->name, expr->type);
+        Declaration declaration = {DECLARED_PARAMETER, .location = outline->function->location};
+        parameter->declaration = arena_copy(&declaration, sizeof declaration);
+        g_hash_table_insert(outline->parameters, expr->variable, parameter);
+        list_add(outline->function->parameters, parameter);
+        list_add(outline->arguments, expr);
+    }
+    return expr_variable(parameter);
+}
+
+static bool is_among(const Expr *expr, const List *variables)
+{
+    return expr->kind == EXPR_VARIABLE && list_has(variables, expr->variable);
+}
+
+// Whether a block only reads the scalars around it, changes only its own, and runs to its end.
+static bool is_self_contained(Stmt *block, const List *declared)
+{
+    static const StmtKind JUMPS[] = {STMT_RETURN,   STMT_GOTO,   STMT_LABEL,      STMT_BREAK,
+                                     STMT_CONTINUE, STMT_OPAQUE, STMT_SOURCE_LOOP};
+    for (size_t index = 0; index < G_N_ELEMENTS(JUMPS); index++)
+        if (list_count(stmt_find(block, JUMPS[index])))
+            return false;
+    FOR_EACH (const Expr, assignment, stmt_find_exprs(block, EXPR_ASSIGN))
+        if (!is_among(assignment->operands[0], declared))
+            return false;
+    FOR_EACH (const Expr, address, stmt_find_exprs(block, EXPR_ADDRESS))
+        if (address->operands[0]->kind == EXPR_VARIABLE)
+            return false;
+    FOR_EACH (const Expr, call, stmt_find_exprs(block, EXPR_CALL))
+        if (!call->function->is_from_system)
+            return false;
+    FOR_EACH (const Expr, use, stmt_find_exprs(block, EXPR_VARIABLE))
+        if (!is_arithmetic_type(use->type) && use->type->kind != TYPE_POINTER &&
+            use->variable->declaration->kind != DECLARED_GLOBAL)
+            return false;
+    return true;
+}
+
+// ({ int a = x, b = y; a < b ? a : b; }) is read as the call of a function of x and y.
+Expr *read_statement_expression(Reader *reader, CXCursor cursor)
+{
+    Stmt *block = read_inner_block(reader, cursor_children(cursor).at[0]);
+    Function *function = ARENA_NEW(Function);
+    *function = (Function){.name = "statement_expression",
+                           .location = cursor_location(reader, cursor),
+                           .result = read_type(reader, clang_getCursorType(cursor)),
+                           .parameters = list_new()};
+    Outline outline = {list_new(), list_new(), function, table_new()};
+    FOR_EACH (const Stmt, declare, stmt_find(block, STMT_DECLARE))
+        list_add(outline.declared, declare->declare.variable);
+    Stmt *last = list_count(block->children) ? list_last(block->children) : NULL;
+    bool gives_value = function->result != type_void;
+    if (!is_self_contained(block, outline.declared) ||
+        (gives_value && (last->kind != STMT_EVALUATE || last->expr->type != function->result)))
+        return read_opaque(reader, cursor, "a statement expression");
+    if (gives_value)
+        last->kind = STMT_RETURN;
+    function->body = stmt_rewrite_exprs(block, reach_outer_variable, &outline);
+    Expr *call = expr_new(EXPR_CALL, function->result, list_count(outline.arguments),
+                          (Expr **)outline.arguments->pdata);
+    call->function = function;
+    return call;
 }

@@ -475,7 +475,7 @@ static Expr *read_unfolded(Reader *reader, CXCursor cursor)
     case CXCursor_CallExpr:
         return read_call(reader, cursor);
     case CXCursor_StmtExpr:
-        return read_opaque(reader, cursor, "a statement expression");
+        return read_statement_expression(reader, cursor);
     case CXCursor_LambdaExpr:
         return read_opaque(reader, cursor, "a lambda");
     case CXCursor_CXXNewExpr:

@@ -134,12 +134,15 @@ Expr *make_assignment(Expr *target, Operator op, const Type *operation_type, Exp
 Expr *read_constant(CXCursor cursor, const Type *type);
 bool is_constant(const Expr *expr);
 Expr *read_call(Reader *reader, CXCursor cursor);
+Expr *read_statement_expression(Reader *reader, CXCursor cursor);
 // The object of a member access or method call, as an lvalue.
 Expr *read_member_object(Reader *reader, CXCursor access);
 
 // statements.c and placement.c
 
 Stmt *read_body(Reader *reader, CXCursor body);
+// The block of a statement expression.
+Stmt *read_inner_block(Reader *reader, CXCursor block);
 
 // Starts on a function's pragmas.
 void placement_enter(Reader *reader, CXCursor body);

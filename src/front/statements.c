@@ -285,6 +285,11 @@ static void read_into(Reader *reader, Stmt *block, CXCursor cursor, Setting sett
     }
 }
 
+Stmt *read_inner_block(Reader *reader, CXCursor block)
+{
+    return read_statement(reader, block, (Setting){NO_ROOM, G_MAXINT});
+}
+
 Stmt *read_body(Reader *reader, CXCursor cursor)
 {
     placement_enter(reader, cursor);
