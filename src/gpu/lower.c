@@ -7,8 +7,14 @@
 
 static void add_variants(Lowering *lowering)
 {
-    if (!reduce_lower(lowering))
+    bool is_tiled = contract_lower(lowering);
+    bool is_staged = !is_tiled && stage_lower(lowering);
+    bool is_served = is_tiled || is_staged || cooperate_lower(lowering, true);
+    if (is_staged || !reduce_lower(lowering)) {
+        if (!is_served)
+            cooperate_lower(lowering, false);
         map_lower(lowering);
+    }
     map_lower_for_small_devices(lowering);
 }
 

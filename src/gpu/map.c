@@ -112,7 +112,7 @@ void map_add_step(Lowering *lowering, Variant *variant, const char *suffix, cons
                        traversal_plan(lowering, ranges, body, shape), false, is_needed);
 }
 
-static bool must_be_serial(const Kernel *kernel)
+bool has_ordered_scatter(const Kernel *kernel)
 {
     FOR_EACH (const Stmt, stmt, stmt_find(kernel_point(kernel), STMT_UPDATE)) {
         const Expr *target = stmt->update.target;
@@ -127,7 +127,7 @@ static bool add_if_serial(Lowering *lowering, Expr *preference)
 {
     Stmt *body;
     List *ranges = independent_ranges(lowering, &body);
-    if (list_count(ranges) > 0 && !must_be_serial(lowering->kernel))
+    if (list_count(ranges) > 0 && !has_ordered_scatter(lowering->kernel))
         return false;
     Variant *variant = variant_add(lowering, "serial", preference);
     add_single_thread(lowering, variant, "serial", "One thread runs it all, in order.",

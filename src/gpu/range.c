@@ -121,6 +121,9 @@ Stmt *boxed_point(Lowering *lowering)
 {
     Kernel boxed = *lowering->kernel;
     boxed.body = ranges_as_loops(ranges_of(lowering, boxed.sum_axes), boxed.body);
+    Stmt *loop = boxed.body;
+    for (int depth = 0; depth < list_count(boxed.sum_axes); depth++, loop = loop->loop.body)
+        loop->loop.is_reorderable = !boxed.is_ordered;
     boxed.sum_axes = NULL;
     return stmt_clone(kernel_point(&boxed));
 }

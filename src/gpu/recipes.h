@@ -16,16 +16,16 @@ void map_add_step(Lowering *lowering, Variant *variant, const char *suffix, cons
 
 // Threads share each sum. The last variant is always wanted.
 bool reduce_lower(Lowering *lowering);
-// Sums along rows that also update a scattered array along columns. It may not apply to every box.
-bool both_ways_lower(Lowering *lowering);
 // Block and register tiles of a contraction. They may not apply to every box.
 bool contract_lower(Lowering *lowering);
 // Windows of the inputs in shared memory: stencils and transposes. It may not apply to every box.
 bool stage_lower(Lowering *lowering);
-// A group of threads runs each point, and shares its inner loops. The last variant is always
-// wanted.
-bool cooperate_lower(Lowering *lowering);
+// A block runs each point, and shares its inner loops; with `only_around_sum`, only if `before` or
+// `after` has such loops. It may not apply to every box.
+bool cooperate_lower(Lowering *lowering, bool only_around_sum);
 
+// Whether only one thread can keep the order of the kernel's scattered updates.
+bool has_ordered_scatter(const Kernel *kernel);
 // Whether the kernel has scattered updates that a block can collect in shared memory first.
 bool bins_suit(Lowering *lowering);
 // Has a routine do so, for those that suit.

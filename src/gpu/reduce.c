@@ -415,8 +415,9 @@ static void lower_by_columns(Reduction *reduction, int sized, bool explores)
 bool reduce_lower(Lowering *lowering)
 {
     Kernel *kernel = lowering->kernel;
-    if (kernel->is_ordered || list_count(kernel->accumulators) == 0 ||
-        list_count(kernel->sum_axes) == 0 || !may(lowering, "gpu-reduce"))
+    if (kernel->is_ordered || has_ordered_scatter(kernel) ||
+        list_count(kernel->accumulators) == 0 || list_count(kernel->sum_axes) == 0 ||
+        !may(lowering, "gpu-reduce"))
         return false;
     Reduction reduction = {.lowering = lowering,
                            .fold = fold_new(kernel->accumulators, kernel->combine),

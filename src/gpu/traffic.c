@@ -77,23 +77,25 @@ static Expr *level_bytes(Nest *nest, Stmt *body, const List *changing, List *hoi
     return bytes;
 }
 
-static Expr *enter_axes(Nest *nest, const List *axes)
+static Expr *enter_axes(Nest *nest, const List *axes, const Axis *tiled, int size)
 {
     Expr *points = expr_index(1);
-    FOR_EACH (const Axis, axis, axes)
-        points = expr_multiply(points, enter_loop(nest, axis->counter, axis->lower, axis->upper));
+    FOR_EACH (const Axis, axis, axes) {
+        Expr *length = enter_loop(nest, axis->counter, axis->lower, axis->upper);
+        points = expr_multiply(points, axis == tiled ? expr_divide_up(length, size) : length);
+    }
     return points;
 }
 
-Expr *traffic_point_count(const List *axes)
+Expr *traffic_tile_count(const List *axes, const Axis *tiled, int size)
 {
-    return enter_axes(&(Nest){table_new(), NULL}, axes);
+    return enter_axes(&(Nest){table_new(), NULL}, axes, tiled, size);
 }
 
 Expr *traffic_of_points(const List *axes, Stmt *body)
 {
     Nest nest = {table_new(), declared_variables(body)};
-    Expr *points = enter_axes(&nest, axes);
+    Expr *points = enter_axes(&nest, axes, NULL, 1);
     return expr_multiply(points, level_bytes(&nest, body, NULL, NULL));
 }
 

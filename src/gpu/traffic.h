@@ -9,8 +9,8 @@
 Expr *traffic_of_kernel(const Kernel *kernel);
 // When `body` runs once at each point of `axes`.
 Expr *traffic_of_points(const List *axes, Stmt *body);
-// How many points the axes have.
-Expr *traffic_point_count(const List *axes);
+// How many points the axes have, if `tiled` counts tiles of `size`.
+Expr *traffic_tile_count(const List *axes, const Axis *tiled, int size);
 // The bytes that one evaluation loads.
 int traffic_of_expr(Expr *expr);
 

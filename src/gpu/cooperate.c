@@ -1,0 +1,299 @@
+// Needs a kernel whose points hold loops that the plan found parallel, as a softmax's rows or a
+// solver's steps do; gives a variant in which a block runs each point.
+//
+// All its threads follow the point's control flow, each with its own copy of every variable. They
+// share the iterations of parallel loops. Any other store is made by the first thread, between
+// barriers.
+#include "gpu/recipes.h"
+
+#include "gpu/access.h"
+#include "gpu/fold.h"
+#include "gpu/traffic.h"
+
+#include <string.h>
+
+enum {
+    ONLY_POINT_THREADS = 512,
+    POINT_THREADS = 128,
+    MIN_SHARED_LENGTH = 32,
+    MAX_FOLDED_LOOPS = 16,
+};
+
+typedef struct {
+    Lowering *lowering;
+    Expr *thread;
+    int threads;
+    Stmt *declarations;
+    List *slots;  // Shared arrays, which one fold after another uses
+    List *shared; // The loops that were spread
+} Team;
+
+// The updates whose target is the same in every iteration.
+static List *fixed_updates(Stmt *loop)
+{
+    List *updates = list_new(), *inner = declared_variables(loop);
+    Uses uses = stmt_uses(loop);
+    FOR_EACH (Stmt, stmt, stmt_find(loop, STMT_UPDATE)) {
+        Expr *target = stmt->update.target;
+        if (!expr_mentions_any(target, inner) &&
+            (target->kind == EXPR_VARIABLE || list_has(uses.arrays_written, target->array)))
+            list_add(updates, stmt);
+    }
+    return updates;
+}
+
+static Stmt *drop_listed(Stmt *stmt, void *updates)
+{
+    return list_has(updates, stmt) ? stmt_block(NULL) : stmt_map_parts(stmt, drop_listed, updates);
+}
+
+// Whether a statement changes anything that each thread has a copy of.
+static bool changes_own_state(Stmt *stmt)
+{
+    Uses uses = stmt_uses(stmt);
+    FOR_EACH (const Array, array, uses.arrays_written)
+        if (!is_global(array))
+            return true;
+    return list_count(uses.variables_written) > 0;
+}
+
+static bool stores(Stmt *stmt)
+{
+    FOR_EACH (const Access, access, accesses_of(stmt))
+        if (access->is_write)
+            return true;
+    return false;
+}
+
+static bool is_shareable(Stmt *stmt)
+{
+    if (stmt->kind != STMT_FOR || (!stmt->loop.is_independent && !stmt->loop.is_reorderable))
+        return false;
+    int64_t length;
+    if (expr_constant_difference(stmt->loop.upper, stmt->loop.lower, &length) &&
+        length < MIN_SHARED_LENGTH)
+        return false;
+    List *updates = stmt->loop.is_independent ? NULL : fixed_updates(stmt);
+    FOR_EACH (const Stmt, update, updates)
+        if (update->update.on_win || update->update.is_ordered)
+            return false;
+    return list_count(updates) <= MAX_FOLDED_LOOPS &&
+           !changes_own_state(drop_listed(stmt, updates));
+}
+
+static bool holds_shareable(Stmt *stmt)
+{
+    FOR_EACH (Stmt, loop, stmt_find(stmt, STMT_FOR))
+        if (is_shareable(loop))
+            return true;
+    return false;
+}
+
+static bool is_strided_along(Stmt *stmt, const Variable *counter)
+{
+    FOR_EACH (const Access, access, accesses_of(stmt))
+        if (is_strided(access->load, counter))
+            return true;
+    return false;
+}
+
+static void add_barrier(Stmt *block)
+{
+    const Stmt *last = list_count(block->children) ? list_last(block->children) : NULL;
+    if (!last || last->kind != STMT_EVALUATE || strcmp(last->expr->name, "barrier") != 0)
+        stmt_append(block, barrier());
+}
+
+static bool note_break(Stmt *stmt, void *found)
+{
+    *(bool *)found |= stmt->kind == STMT_BREAK;
+    return stmt->kind != STMT_WHILE;
+}
+
+static bool breaks_out(Stmt *stmt)
+{
+    bool found = false;
+    stmt_visit(stmt, note_break, &found);
+    return found;
+}
+
+static void spread(Team *team, Stmt *block, Stmt *stmt);
+
+static Stmt *spread_part(Stmt *part, void *team)
+{
+    Stmt *block = stmt_block(NULL);
+    FOR_EACH (Stmt, child, stmt_children(part))
+        spread(team, block, child);
+    return block;
+}
+
+// The slots are declared once for all the folds that need as many of a type.
+static void take_slots(Team *team, Fold *fold)
+{
+    fold->slots = list_new();
+    FOR_EACH (const Accumulator, accumulator, fold->accumulators) {
+        Array *found = NULL;
+        FOR_EACH (Array, slots, team->slots)
+            if (slots->element == accumulator->total->type && !list_has(fold->slots, slots))
+                found = slots;
+        if (!found) {
+            found = declare_array(team->declarations, "slots", accumulator->total->type,
+                                  STORAGE_SHARED, 1, (int64_t[]){team->threads});
+            list_add(team->slots, found);
+        }
+        list_add(fold->slots, found);
+    }
+}
+
+typedef struct {
+    List *updates, *accumulators;
+} Partials;
+
+static Stmt *update_partial(Stmt *stmt, void *context)
+{
+    const Partials *partials = context;
+    int index = list_find(partials->updates, stmt);
+    if (index < 0)
+        return stmt_map_parts(stmt, update_partial, context);
+    const Accumulator *accumulator = list_at(partials->accumulators, index);
+    return stmt_update(expr_variable(accumulator->total), stmt->update.op, stmt->update.value);
+}
+
+static Partials find_partials(Stmt *loop)
+{
+    Partials partials = {loop->loop.is_independent ? NULL : fixed_updates(loop), list_new()};
+    FOR_EACH (const Stmt, stmt, partials.updates) {
+        const Type *type = stmt->update.target->type;
+        Accumulator accumulator = {.total = variable_new("part", type),
+                                   .identity = operator_identity(stmt->update.op, type),
+                                   .op = stmt->update.op};
+        list_add(partials.accumulators, arena_copy(&accumulator, sizeof accumulator));
+    }
+    return partials;
+}
+
+// A target is touched only if some iteration changed it.
+static void apply_partials(Team *team, Stmt *block, const Partials *partials, Fold *fold)
+{
+    Expr *first = small(0);
+    take_slots(team, fold);
+    fold_group(team->lowering, fold, block, team->thread, team->threads);
+    stmt_splice(when(block, equals(team->thread, first)), fold_store(fold, fold->slots, &first));
+    add_barrier(block);
+    for (int index = 0; index < list_count(partials->updates); index++) {
+        const Accumulator *accumulator = list_at(partials->accumulators, index);
+        const Stmt *update = list_at(partials->updates, index);
+        Expr *total = stmt_let(block, "total", element(list_at(fold->slots, index), first));
+        Stmt *apply = stmt_update(update->update.target, accumulator->op, total);
+        if (update->update.target->kind == EXPR_LOAD)
+            apply = stmt_if(expr_binary(OP_NOT_EQUAL, total, accumulator->identity), apply, NULL);
+        spread(team, block, apply);
+    }
+    add_barrier(block);
+}
+
+static void share_loop(Team *team, Stmt *block, Stmt *loop)
+{
+    Partials partials = find_partials(loop);
+    Fold fold = fold_new(partials.accumulators, NULL);
+    Stmt *shared = stmt_copy(update_partial(loop, &partials));
+    shared->loop.lower = expr_add(shared->loop.lower, widen(team->thread));
+    shared->loop.step = expr_index(team->threads);
+    list_add(team->shared, loop);
+    bool is_storing = stores(shared);
+    if (is_storing)
+        add_barrier(block);
+    fold_start(&fold, block);
+    stmt_append(block, shared);
+    if (list_count(partials.updates) > 0)
+        apply_partials(team, block, &partials, &fold);
+    else if (is_storing)
+        add_barrier(block);
+}
+
+static void spread(Team *team, Stmt *block, Stmt *stmt)
+{
+    bool is_better_inside = stmt->kind == STMT_FOR && holds_shareable(stmt->loop.body) &&
+                            is_strided_along(stmt, stmt->loop.counter);
+    if (is_shareable(stmt) && !is_better_inside) {
+        share_loop(team, block, stmt);
+    } else if (!holds_shareable(stmt) && !stores(stmt)) {
+        stmt_append(block, stmt);
+    } else if (!holds_shareable(stmt) && !changes_own_state(stmt) && !breaks_out(stmt)) {
+        add_barrier(block);
+        stmt_append(block, stmt_if(equals(team->thread, small(0)), stmt, NULL));
+        add_barrier(block);
+    } else if (stmt->kind == STMT_UPDATE) {
+        spread(team, block, update_spelled_out(stmt));
+    } else if (stmt->kind == STMT_BLOCK) {
+        stmt_append(block, spread_part(stmt, team));
+    } else {
+        stmt_append(block, stmt_map_parts(stmt, spread_part, team));
+    }
+}
+
+// Whether some shared loop is long, as far as the host can tell.
+static Expr *is_long(const Team *team, const List *ranges, Stmt *point)
+{
+    Expr *any = expr_bool(false);
+    FOR_EACH (const Stmt, stmt, team->shared) {
+        Expr *length = expr_simplify(expr_subtract(stmt->loop.upper, stmt->loop.lower));
+        if (has_loads(length) || expr_mentions_any(length, declared_variables(point)) ||
+            expr_mentions_any(length, range_counters(ranges)))
+            return expr_bool(true);
+        any = expr_or(any, at_least(length, expr_index(MIN_SHARED_LENGTH)));
+    }
+    return any;
+}
+
+// With many points, a thread for each does as well, unless its neighbours' accesses are far away.
+static Expr *is_worthwhile(const Team *team, const List *ranges, Stmt *point, Expr *points)
+{
+    Expr *are_few = expr_less(points, expr_scale(device_value("processor_count"), BLOCK_THREADS));
+    FOR_EACH (Stmt, loop, team->shared)
+        if (list_count(ranges) == 0 ||
+            (is_strided_along(loop, ((Range *)list_last(ranges))->counter) &&
+             !is_strided_along(loop, loop->loop.counter)))
+            are_few = expr_bool(true);
+    return expr_and(are_few, is_long(team, ranges, point));
+}
+
+bool cooperate_lower(Lowering *lowering, bool only_around_sum)
+{
+    const Kernel *kernel = lowering->kernel;
+    Stmt *point = boxed_point(lowering);
+    bool has_work = only_around_sum
+                        ? holds_shareable(kernel->before) || holds_shareable(kernel->after)
+                        : holds_shareable(point);
+    if (!has_work || has_ordered_scatter(kernel) || !may(lowering, "gpu-cooperate"))
+        return false;
+    List *ranges = ranges_of(lowering, kernel->axes);
+    Expr *points = ranges_volume(lowering, ranges, "points");
+    Team team = {.lowering = lowering, .slots = list_new(), .shared = list_new()};
+    team.threads = list_count(ranges) > 0 ? POINT_THREADS : ONLY_POINT_THREADS;
+    const char *name = arena_printf("team%d", team.threads);
+    Routine *routine = routine_new(
+        lowering, name, "A block runs each point, and its threads share the inner loops.",
+        team.threads);
+    team.declarations = routine->body;
+    team.thread = declare_thread(routine->body);
+    Stmt *block = stmt_block(NULL), *work = block;
+    if (list_count(ranges) > 0) {
+        Repeat each =
+            loop_between(block, "point", device_value("block_x"), points, device_value("blocks_x"));
+        ranges_decode(each.body, ranges, each.counter);
+        work = when(each.body, ranges_hold(ranges));
+    }
+    stmt_splice(work, spread_part(point, &team));
+    stmt_splice(routine->body, block);
+    routine->body = stmt_clone(routine->body);
+    if (gpu_shared_bytes(routine) > GPU_STATIC_SHARED_LIMIT)
+        return false;
+    Variant *variant = variant_add(lowering, name, is_worthwhile(&team, ranges, point, points));
+    variant_add_step(lowering, variant, routine, expr_minimum(points, expr_index(GRID_X_LIMIT)),
+                     expr_index(1));
+    variant->requested_bytes = traffic_of_kernel(kernel);
+    decide(lowering, "gpu-cooperate", "a block of %d threads shares the inner loops of each point",
+           team.threads);
+    return true;
+}

@@ -1,0 +1,433 @@
+// Needs a map whose loads overlap, as a stencil's do, or cross the stores, as a transpose's do;
+// gives a variant in which a block copies its windows to shared memory first.
+//
+//     fill the windows; barrier;
+//     if (the tile is whole and far from borders) each thread's points, unrolled and untested;
+//     else each thread's points, one by one, as the source has them;
+//
+// A thread's points are neighbours along the tile's first side, so the device's compiler keeps
+// the values that they share in registers.
+#include "gpu/recipes.h"
+
+#include "gpu/access.h"
+#include "gpu/traffic.h"
+#include "gpu/window.h"
+
+enum {
+    MAX_SIDES = 3,
+    MAX_CHANNELS = 4,
+    SHARED_BUDGET = 32 * 1024,
+    MAX_UNROLLED_SIZE = 6000,
+    MAX_WINDOW_TERMS = 512,
+    MIN_USEFUL_EXTENT = 8,
+};
+
+// One side of the tile.
+typedef struct {
+    Range *range;
+    int threads, points; // Points for each thread
+} Strip;
+
+typedef struct {
+    int count;
+    Strip strips[MAX_SIDES]; // Neighbouring threads run along the last
+} Layout;
+
+typedef struct {
+    Lowering *lowering;
+    List *ranges;
+    Stmt *body;
+    Interior interior;
+    List *windows;
+    Expr *requirement;
+    Range *along, *across; // `across` is set for a transpose
+} Staging;
+
+static int64_t constant_extent(const Range *range)
+{
+    int64_t extent;
+    return expr_constant_difference(range->axis->upper, range->axis->lower, &extent) ? extent : -1;
+}
+
+// A short sum, such as a convolution's, is just a part of the point.
+static bool take_body(Staging *staging)
+{
+    Lowering *lowering = staging->lowering;
+    int64_t terms = 1;
+    FOR_EACH (const Range, range, ranges_of(lowering, lowering->kernel->sum_axes)) {
+        const Axis *axis = range->axis;
+        if (constant_extent(range) < 1 || range->is_irregular)
+            return false;
+        terms = MIN(terms * MIN(constant_extent(range), INT16_MAX), INT16_MAX);
+        staging->requirement =
+            expr_and(staging->requirement, expr_and(equals(range->start, axis->hull_lower),
+                                                    equals(range->end, axis->hull_upper)));
+    }
+    staging->body = expose_subscripts(stmt_clone(kernel_point(lowering->kernel)));
+    return terms <= MAX_WINDOW_TERMS;
+}
+
+static bool stores_are_strided(const Staging *staging, const Range *range)
+{
+    FOR_EACH (const Access, access, accesses_of(staging->body))
+        if (access->is_write && is_strided(access->load, range->counter))
+            return true;
+    return false;
+}
+
+static bool has_halo(const Staging *staging, const Range *range)
+{
+    FOR_EACH (const Window, window, staging->windows)
+        if (window_has_halo(window, range->counter))
+            return true;
+    return false;
+}
+
+// The range along which a crossed window is contiguous, or NULL.
+static Range *range_across(const Staging *staging, const Window *window)
+{
+    if (!window_is_crossed(window, staging->along->counter) ||
+        !may(staging->lowering, "gpu-coalesce"))
+        return NULL;
+    FOR_EACH (Range, range, staging->ranges)
+        if (ABS(access_slope(expr_load(window->array, window->base), range->counter)) == 1)
+            return range;
+    return NULL;
+}
+
+static void choose_windows(Staging *staging)
+{
+    staging->along = list_last(staging->ranges);
+    FOR_EACH (Range, range, staging->ranges)
+        if (stores_are_strided(staging, staging->along) && !stores_are_strided(staging, range))
+            staging->along = range;
+    staging->windows = list_new();
+    FOR_EACH (Window, window,
+              windows_find(staging->lowering->kernel, staging->interior.body, staging->ranges)) {
+        Range *across = range_across(staging, window);
+        if (!staging->across)
+            staging->across = across;
+        bool overlaps = false;
+        FOR_EACH (const Range, range, staging->ranges)
+            overlaps |= window_has_halo(window, range->counter);
+        bool moves = expr_mentions(expr_load(window->array, window->base), staging->along->counter);
+        if ((across && across == staging->across) || (overlaps && moves && window->reads > 2))
+            list_add(staging->windows, window);
+    }
+}
+
+static Layout usual_layout(const Staging *staging)
+{
+    int warp = staging->lowering->target->warp_width;
+    if (staging->across)
+        return (Layout){
+            2,
+            {{staging->across, BLOCK_THREADS / warp, warp / 4}, {staging->along, warp, 64 / warp}}};
+    List *others = list_copy(staging->ranges);
+    g_ptr_array_remove(others, staging->along);
+    int count = list_count(others), channels = (int)constant_extent(staging->along);
+    Range *second = count >= 1 ? list_at(others, count - 1) : NULL;
+    Range *third = count >= 2 ? list_at(others, count - 2) : NULL;
+    if (third && channels >= 1 && channels <= MAX_CHANNELS)
+        return (Layout){3, {{third, 1, 16}, {second, 64, 1}, {staging->along, channels, 1}}};
+    if (third && has_halo(staging, third))
+        return (Layout){
+            3, {{third, 1, 8}, {second, BLOCK_THREADS / warp, 1}, {staging->along, warp, 1}}};
+    if (second)
+        return (Layout){2, {{second, BLOCK_THREADS / 64, 8}, {staging->along, 64, 1}}};
+    return (Layout){1, {{staging->along, BLOCK_THREADS, 4}}};
+}
+
+static int strip_size(const Strip *strip)
+{
+    return strip->threads * strip->points;
+}
+
+// `origins` may be NULL.
+static List *sides_of(const Layout *layout, Expr *const *origins)
+{
+    List *sides = list_new();
+    for (int index = 0; index < layout->count; index++) {
+        const Strip *strip = &layout->strips[index];
+        list_add(sides, side_new(strip->range->counter, origins ? origins[index] : NULL,
+                                 strip_size(strip)));
+    }
+    return sides;
+}
+
+static int64_t fit_windows(const Staging *staging, const Layout *layout)
+{
+    int64_t bytes = 0;
+    FOR_EACH (Window, window, staging->windows)
+        bytes += window_fit(staging->lowering, window, sides_of(layout, NULL));
+    return bytes;
+}
+
+static bool shrink_to_fit(const Staging *staging, Layout *layout)
+{
+    while (fit_windows(staging, layout) > SHARED_BUDGET) {
+        Strip *longest = &layout->strips[0];
+        for (int index = 1; index < layout->count; index++)
+            if (layout->strips[index].points > 1 &&
+                (longest->points == 1 || strip_size(&layout->strips[index]) >= strip_size(longest)))
+                longest = &layout->strips[index];
+        if (longest->points == 1)
+            return false;
+        longest->points /= 2;
+    }
+    return true;
+}
+
+// A routine under construction.
+typedef struct {
+    const Staging *staging;
+    const Layout *layout;
+    List *sides, *batch;
+    Expr *origins[MAX_SIDES], *positions[MAX_SIDES];
+    List *bounds; // Constraints
+} Tile;
+
+static int expanded_size(Stmt *body)
+{
+    int64_t size = code_size(body);
+    FOR_EACH (const Stmt, stmt, stmt_find(body, STMT_FOR)) {
+        const Loop *loop = &stmt->loop;
+        if (loop->upper->kind == EXPR_INTEGER && expr_is_integer(loop->lower, 0))
+            size += MIN(loop->upper->integer - 1, INT16_MAX) * expanded_size(loop->body);
+        size = MIN(size, INT16_MAX);
+    }
+    return (int)size;
+}
+
+static Stmt *set_pragma(Stmt *stmt, void *pragma)
+{
+    if (stmt->kind == STMT_FOR && list_count(constant_loops(stmt)) > 0 &&
+        stmt->loop.upper->kind == EXPR_INTEGER)
+        stmt->loop.pragma = pragma;
+    return stmt;
+}
+
+static Stmt *run_points(const Tile *tile, Stmt *body, bool is_interior)
+{
+    const Layout *layout = tile->layout;
+    Stmt *block = stmt_block(NULL), *inner = block;
+    int size = expanded_size(body);
+    bool unrolls = is_interior && size <= MAX_UNROLLED_SIZE;
+    body = stmt_rewrite(body, set_pragma, unrolls ? "unroll" : is_interior ? NULL : "unroll 1");
+    Mask mask = mask_new(block, is_interior ? NULL : tile->bounds, tile->sides);
+    Expr *offsets[MAX_SIDES];
+    for (int index = 0; index < layout->count; index++) {
+        const Strip *strip = &layout->strips[index];
+        const char *name = strip->range->counter->name;
+        int copies = unrolls ? CLAMP(MAX_UNROLLED_SIZE / MAX(size, 1), 1, strip->points) : 1;
+        copies = 1 << log2_of(copies);
+        size *= copies;
+        Repeat each =
+            repeat(inner, "point", strip->points,
+                   copies == strip->points ? "unroll" : arena_printf("unroll %d", copies));
+        Expr *position = tile->positions[index];
+        Expr *offset = index == layout->count - 1
+                           ? expr_add(position, expr_scale(each.counter, strip->threads))
+                           : expr_add(expr_scale(position, strip->points), each.counter);
+        inner = each.body;
+        offsets[index] = stmt_let(inner, arena_printf("%s_offset", name), offset);
+    }
+    inner = when(inner, mask_holds(&mask, offsets));
+    for (int index = 0; index < layout->count; index++)
+        stmt_append(inner, stmt_declare(layout->strips[index].range->counter,
+                                        expr_add(tile->origins[index], widen(offsets[index]))));
+    stmt_splice(inner, windows_read(tile->staging->windows, body, tile->sides, offsets));
+    return stmt_clone(block);
+}
+
+// Declares the tile's origin and the thread's place, and gives the number of tiles.
+static Expr *place_tile(Tile *tile, Stmt *block, Expr *thread)
+{
+    Lowering *lowering = tile->staging->lowering;
+    Expr *rest = stmt_let(block, "tile", narrow(device_value("block_x")));
+    Expr *total = ranges_volume(lowering, tile->batch, "batch");
+    for (int index = tile->layout->count - 1; index >= 0; index--) {
+        const Strip *strip = &tile->layout->strips[index];
+        const Range *range = strip->range;
+        const char *name = range->counter->name;
+        Expr *start = range->start;
+        if (index == tile->layout->count - 1 && strip_size(strip) % SECTOR_ELEMENTS == 0) {
+            start = round_down(start, SECTOR_ELEMENTS);
+            list_add(tile->bounds, constraint_at_most(range->start, expr_variable(range->counter)));
+        }
+        Expr *length = expr_maximum(expr_subtract(range->end, start), expr_index(0));
+        Expr *count = host_value(lowering, arena_printf("%s_tiles", name),
+                                 expr_divide_up(length, strip_size(strip)));
+        bool is_outermost = index == 0 && list_count(tile->batch) == 0;
+        Expr *number = is_outermost ? rest : modulo(rest, narrow(count));
+        tile->origins[index] =
+            stmt_let(block, arena_printf("%s_origin", name),
+                     expr_add(start, expr_scale(widen(number), strip_size(strip))));
+        Expr *threads = small(strip->threads);
+        tile->positions[index] =
+            stmt_let(block, arena_printf("%s_thread", name),
+                     index > 0 || strip->threads == 1 ? modulo(thread, threads) : thread);
+        rest = divide(rest, narrow(count));
+        thread = divide(thread, threads);
+        total = expr_multiply(total, count);
+    }
+    ranges_decode(block, tile->batch, rest);
+    tile->sides = sides_of(tile->layout, tile->origins);
+    return host_value(lowering, "tiles", total);
+}
+
+static bool find_bounds(Tile *tile)
+{
+    List *tiled = side_counters(sides_of(tile->layout, NULL));
+    FOR_EACH (Range, range, tile->staging->ranges) {
+        bool is_tiled = list_has(tiled, range->counter);
+        if (!is_tiled)
+            list_add(tile->batch, range);
+        if ((is_tiled || range->lower || range->upper) &&
+            !constraints_add_range(tile->bounds, range, tiled))
+            return false;
+    }
+    return true;
+}
+
+static Expr *requested_bytes(const Tile *tile, int points)
+{
+    const List *axes = tile->staging->lowering->kernel->axes;
+    int64_t bytes = 0;
+    FOR_EACH (const Window, window, tile->staging->windows)
+        bytes += window_cells(window) * window->array->element->size;
+    Stmt *rest = windows_read(tile->staging->windows, tile->staging->interior.body, tile->sides,
+                              tile->positions);
+    Expr *staged = expr_scale(traffic_tile_count(axes, NULL, 1), bytes);
+    return expr_add(traffic_of_points(axes, rest), divide(staged, expr_index(points)));
+}
+
+static void tell(const Staging *staging, const Layout *layout, const char *shape)
+{
+    GString *names = arena_string();
+    FOR_EACH (const Window, window, staging->windows)
+        g_string_append_printf(names, "%s%s", names->len ? ", " : "", window->array->name);
+    decide(staging->lowering, "gpu-stage",
+           "each tile of %s points reads %s from shared memory; interior tiles test no bounds",
+           shape, names->str);
+    if (staging->across)
+        decide(staging->lowering, "gpu-coalesce",
+               "threads load along %s and store along %s, through a padded tile",
+               staging->across->counter->name, staging->along->counter->name);
+    if (layout->strips[0].points > 1)
+        decide(staging->lowering, "gpu-merge", "a thread runs %d points along %s",
+               layout->strips[0].points, layout->strips[0].range->counter->name);
+}
+
+static bool add_variant(const Staging *staging, const Layout *layout, Expr *preference)
+{
+    Lowering *lowering = staging->lowering;
+    Tile tile = {.staging = staging, .layout = layout, .batch = list_new(), .bounds = list_new()};
+    if (!find_bounds(&tile))
+        return false;
+    int threads = 1, points = 1;
+    GString *shape = arena_string();
+    for (int index = 0; index < layout->count; index++) {
+        threads *= layout->strips[index].threads;
+        points *= strip_size(&layout->strips[index]);
+        g_string_append_printf(shape, "%s%d", index ? "x" : "", strip_size(&layout->strips[index]));
+    }
+    const char *name = arena_printf("tile%s", shape->str);
+    Variant *variant = variant_add(lowering, name, preference);
+    Routine *routine = routine_new(
+        lowering, name,
+        arena_printf("A block runs %s points, whose inputs it keeps in shared memory.", shape->str),
+        threads);
+    Stmt *block = stmt_block(NULL);
+    Expr *thread = declare_thread(block), *tiles = place_tile(&tile, block, thread);
+    FOR_EACH (Window, window, staging->windows)
+        window_fill(lowering, window, tile.sides, routine->body, block, thread, threads);
+    stmt_append(block, barrier());
+    List *conditions = list_copy(tile.bounds);
+    list_add_all(conditions, staging->interior.assumptions);
+    stmt_append(block, stmt_if(constraints_hold_throughout(conditions, tile.sides),
+                               run_points(&tile, staging->interior.body, true),
+                               run_points(&tile, staging->body, false)));
+    stmt_splice(routine->body, block);
+    routine->body = stmt_clone(routine->body);
+    variant_require(variant, staging->requirement);
+    variant_require(variant, at_least(expr_index(GRID_X_LIMIT), tiles));
+    variant_add_step(lowering, variant, routine, tiles, expr_index(1));
+    variant->requested_bytes = requested_bytes(&tile, points);
+    tell(staging, layout, shape->str);
+    return true;
+}
+
+static void add_sized_variant(const Staging *staging, Layout layout)
+{
+    const Sizes *sizes = &staging->lowering->sizes;
+    for (int back = 0; back < layout.count; back++) {
+        Strip *strip = &layout.strips[layout.count - 1 - back];
+        int size = sizes_from_last(&sizes->tile, back, 0);
+        int threads = size > 0 ? MIN(strip->threads, size & -size) : strip->threads;
+        strip->threads = sizes->block.count > 0 ? sizes_from_last(&sizes->block, back, 1) : threads;
+        if (size % strip->threads != 0)
+            refuse_sizes(staging->lowering,
+                         "a tile side of %d, which must be a multiple of the block's %d", size,
+                         strip->threads);
+        else if (size > 0)
+            strip->points = size / strip->threads;
+    }
+    int64_t bytes = fit_windows(staging, &layout);
+    if (bytes > GPU_STATIC_SHARED_LIMIT)
+        refuse_sizes(staging->lowering,
+                     "tiles of %.0f bytes, but the limit of shared memory per block is %d",
+                     (double)bytes, GPU_STATIC_SHARED_LIMIT);
+    if (!staging->lowering->error)
+        add_variant(staging, &layout, expr_bool(true));
+}
+
+// Half and twice the points of a thread, and half and twice the block's width.
+static void add_candidates(const Staging *staging, const Layout *usual)
+{
+    for (int choice = 0; choice < 4; choice++) {
+        Layout layout = *usual;
+        Strip *first = &layout.strips[0], *last = &layout.strips[layout.count - 1];
+        int *changed = choice < 2 ? &first->points : &last->threads;
+        if (choice >= 2 && last->threads <= MAX_CHANNELS)
+            continue;
+        *changed = choice % 2 ? *changed * 2 : *changed / 2;
+        if (*changed > 0 && fit_windows(staging, &layout) <= GPU_STATIC_SHARED_LIMIT)
+            add_variant(staging, &layout, expr_bool(false));
+    }
+}
+
+static Expr *fills_tiles(const Layout *layout)
+{
+    Expr *fills = expr_bool(true);
+    for (int index = 0; index < layout->count; index++) {
+        const Strip *strip = &layout->strips[index];
+        int least = MIN(MIN_USEFUL_EXTENT, strip_size(strip) / 2);
+        fills = expr_and(fills, at_least(strip->range->extent, expr_index(least)));
+    }
+    return fills;
+}
+
+bool stage_lower(Lowering *lowering)
+{
+    const Kernel *kernel = lowering->kernel;
+    Staging staging = {.lowering = lowering,
+                       .ranges = ranges_of(lowering, kernel->axes),
+                       .requirement = expr_bool(true)};
+    if (list_count(kernel->axes) == 0 || list_count(kernel->scattered) > 0 ||
+        kernel->shape == SHAPE_GENERAL || !may(lowering, "gpu-stage") || !take_body(&staging))
+        return false;
+    staging.interior = interior_of(staging.body, staging.ranges);
+    choose_windows(&staging);
+    if (list_count(staging.windows) == 0)
+        return false;
+    Layout layout = usual_layout(&staging);
+    for (int index = 0; index < layout.count && !may(lowering, "gpu-merge"); index++)
+        layout.strips[index].points = 1;
+    if (sizes_set_shape(&lowering->sizes))
+        add_sized_variant(&staging, layout);
+    if (shrink_to_fit(&staging, &layout) && add_variant(&staging, &layout, fills_tiles(&layout)) &&
+        lowering->options->explores)
+        add_candidates(&staging, &layout);
+    return list_count(kernel->variants) > 0;
+}

@@ -1,0 +1,321 @@
+// Needs a body and a tile; gives the windows that its loads stay in, the code that copies them to
+// shared memory, and the body over the copies. Only the kernel's read box is ever loaded.
+#include "gpu/window.h"
+
+#include "gpu/access.h"
+
+enum {
+    MAX_FILL_LANES = 4,
+    MAX_SPREAD = 256, // Loads further apart than this have windows of their own
+    BANK_BYTES = 4,
+    MAX_UNROLLED_ROUNDS = 16,
+};
+
+// A subscript as base + (terms in constant loops' counters) + constant.
+typedef struct {
+    Expr *base, *rest;
+    int64_t lowest, highest;
+} Split;
+
+static bool split_subscript(Expr *subscript, const List *loops, const List *counters,
+                            const List *locals, Split *split)
+{
+    if (!is_affine(subscript, counters) || !is_affine(subscript, side_counters(loops)))
+        return false;
+    Polynomial *base = list_new(), *rest = list_new();
+    FOR_EACH (const Term, term, polynomial_from_expr(subscript)) {
+        bool is_rest = list_count(term->factors) == 0 ||
+                       expr_mentions_any(term_product(term), side_counters(loops));
+        list_add(is_rest ? rest : base, term);
+    }
+    split->base = polynomial_to_expr(base);
+    split->rest = polynomial_to_expr(rest);
+    split->lowest = lowest_in(split->rest, loops)->integer;
+    split->highest = highest_in(split->rest, loops)->integer;
+    return !expr_mentions_any(split->base, locals) && ABS(split->lowest) < INT32_MAX / 2;
+}
+
+static bool split_load(Expr *load, const List *loops, const List *counters, const List *locals,
+                       Split *splits)
+{
+    for (int dimension = 0; dimension < load->count; dimension++)
+        if (!split_subscript(load->operands[dimension], loops, counters, locals,
+                             &splits[dimension]))
+            return false;
+    return true;
+}
+
+// Whether the load lies within `slack` of the window.
+static bool is_near(const Window *window, const Expr *load, const Split *splits, int slack)
+{
+    int64_t difference;
+    for (int dimension = 0; window->array == load->array && dimension < load->count; dimension++)
+        if (!expr_constant_difference(splits[dimension].base, window->base[dimension],
+                                      &difference) ||
+            splits[dimension].lowest < window->lowest[dimension] - slack ||
+            splits[dimension].highest > window->highest[dimension] + slack)
+            return false;
+    return window->array == load->array;
+}
+
+static const Box *readable_box(const Kernel *kernel, const Array *array, const List *written)
+{
+    const Footprint *footprint = kernel_footprint(kernel, array);
+    if (!footprint || footprint->is_unbounded || array->rank == 0 || array->element == type_bool ||
+        arrays_meet(list_of(array), written))
+        return NULL;
+    return footprint->read;
+}
+
+static Window *window_for(List *windows, Expr *load, const Split *splits, const Box *readable)
+{
+    FOR_EACH (Window, window, windows)
+        if (is_near(window, load, splits, MAX_SPREAD))
+            return window;
+    Window *window = ARENA_NEW(Window);
+    *window = (Window){.array = load->array, .readable = readable};
+    for (int dimension = 0; dimension < load->count; dimension++) {
+        window->base[dimension] = splits[dimension].base;
+        window->lowest[dimension] = splits[dimension].lowest;
+        window->highest[dimension] = splits[dimension].highest;
+    }
+    list_add(windows, window);
+    return window;
+}
+
+List *windows_find(const Kernel *kernel, Stmt *body, const List *ranges)
+{
+    List *windows = list_new(), *loads = list_new(), *loops = constant_loops(body);
+    List *written = stmt_uses(body).arrays_written, *locals = declared_variables(body);
+    FOR_EACH (const Access, access, accesses_of(body))
+        add_distinct(loads, access->load);
+    FOR_EACH (Expr, load, loads) {
+        const Box *readable = readable_box(kernel, load->array, written);
+        Split splits[MAX_RANK];
+        if (!readable || !split_load(load, loops, range_counters(ranges), locals, splits))
+            continue;
+        Window *window = window_for(windows, load, splits, readable);
+        for (int dimension = 0; dimension < load->count; dimension++) {
+            window->lowest[dimension] = MIN(window->lowest[dimension], splits[dimension].lowest);
+            window->highest[dimension] = MAX(window->highest[dimension], splits[dimension].highest);
+        }
+        int64_t reads = 1;
+        FOR_EACH (const Side, loop, loops)
+            if (expr_mentions(load, loop->counter))
+                reads = MIN(reads * loop->size, INT16_MAX);
+        window->reads += (int)reads;
+    }
+    return windows;
+}
+
+bool window_has_halo(const Window *window, const Variable *counter)
+{
+    for (int dimension = 0; dimension < window->array->rank; dimension++) {
+        int slope = ABS(slope_in(window->base[dimension], counter));
+        if (slope > 0 && window->highest[dimension] - window->lowest[dimension] >= slope)
+            return true;
+    }
+    return false;
+}
+
+bool window_is_crossed(const Window *window, const Variable *counter)
+{
+    return is_strided(expr_load(window->array, window->base), counter) &&
+           !expr_mentions(window->base[window->array->rank - 1], counter);
+}
+
+int64_t window_cells(const Window *window)
+{
+    int64_t cells = 1;
+    for (int dimension = 0; dimension < window->array->rank; dimension++)
+        cells = MIN(cells * window->extents[dimension], INT32_MAX);
+    return cells;
+}
+
+// The least that the tile's offsets add to a subscript; not 0 if it runs backwards.
+static int64_t least_shift(Expr *base, const List *sides)
+{
+    int64_t shift = 0;
+    FOR_EACH (const Side, side, sides)
+        shift += MIN(slope_in(base, side->counter), 0) * (side->size - 1);
+    return shift;
+}
+
+int64_t window_fit(Lowering *lowering, Window *window, const List *sides)
+{
+    const Array *array = window->array;
+    int last = array->rank - 1, size = (int)array->element->size;
+    for (int dimension = 0; dimension <= last; dimension++) {
+        window->extents[dimension] = window->highest[dimension] - window->lowest[dimension] + 1;
+        FOR_EACH (const Side, side, sides)
+            window->extents[dimension] +=
+                ABS(slope_in(window->base[dimension], side->counter)) * (side->size - 1);
+    }
+    bool is_crossed = window_is_crossed(window, ((Side *)list_last(sides))->counter);
+    bool has_vectors = may(lowering, "gpu-vectorise") && allows_vectors(array) && !is_crossed &&
+                       window->extents[last] >= SECTOR_ELEMENTS;
+    int lanes = window->lanes = has_vectors ? MIN(MAX_FILL_LANES, VECTOR_BYTES / size) : 1;
+    window->margin = (window->lowest[last] + least_shift(window->base[last], sides)) & (lanes - 1);
+    window->extents[last] = (window->extents[last] + window->margin + lanes - 1) / lanes * lanes;
+    window->pitch = (int)MIN(window->extents[last], INT16_MAX);
+    // With an odd number of words in a row, a column has an element in every bank.
+    int per_word = MAX(BANK_BYTES / size, 1);
+    if (is_crossed)
+        window->pitch = (((window->pitch + per_word - 1) / per_word) | 1) * per_word;
+    return MAX(window_cells(window) / window->extents[last], 1) *
+           MAX(window->pitch, window->extents[last]) * size;
+}
+
+// How far past the window's origin the tile's first point has its base.
+static int64_t base_offset(const Window *window, const List *sides, int dimension)
+{
+    int64_t margin = dimension == window->array->rank - 1 ? window->margin : 0;
+    return margin - window->lowest[dimension] - least_shift(window->base[dimension], sides);
+}
+
+// Copies the window in runs of `lanes`, and only what `mask` allows if it is given.
+static Stmt *copy_window(const Window *window, Expr *thread, int threads, int lanes,
+                         const Mask *mask)
+{
+    Stmt *block = stmt_block(NULL);
+    int last = window->array->rank - 1, runs = (int)window_cells(window) / lanes;
+    int rounds = (runs + threads - 1) / threads;
+    Repeat round =
+        repeat(block, "round", rounds, rounds <= MAX_UNROLLED_ROUNDS ? "unroll" : "unroll 8");
+    Expr *run = stmt_let(round.body, "run", expr_add(thread, expr_scale(round.counter, threads)));
+    Stmt *body = when(round.body, runs % threads ? expr_less(run, small(runs)) : expr_bool(true));
+    Expr *offsets[MAX_RANK], *subscripts[MAX_RANK];
+    for (int dimension = last; dimension >= 0; dimension--) {
+        int step = dimension == last ? lanes : 1;
+        Expr *count = small(window->extents[dimension] / step);
+        Expr *offset = expr_scale(dimension > 0 ? modulo(run, count) : run, step);
+        offsets[dimension] = stmt_let(body, dimension == last ? "column" : "row", offset);
+        subscripts[dimension] = expr_add(window->origin[dimension], widen(offsets[dimension]));
+        run = divide(run, count);
+    }
+    Expr *value = expr_load_vector(window->array, subscripts, lanes);
+    if (mask)
+        value = expr_select(mask_holds(mask, offsets), value, expr_number(value->type, 0));
+    stmt_append(body, stmt_assign(expr_load_vector(window->tile, offsets, lanes), value));
+    return block;
+}
+
+static Expr *rows_are_aligned(const Window *window)
+{
+    int bytes = window->lanes * (int)window->array->element->size;
+    Expr *all = is_aligned(expr_load(window->array, window->origin), bytes);
+    for (int dimension = 0; dimension < window->array->rank - 1; dimension++) {
+        Expr **next = arena_copy(window->origin, sizeof window->origin);
+        next[dimension] = expr_offset(next[dimension], 1);
+        if (window->extents[dimension] > 1)
+            all = expr_and(all, is_aligned(expr_load(window->array, next), bytes));
+    }
+    return all;
+}
+
+void window_fill(Lowering *lowering, Window *window, const List *sides, Stmt *declarations,
+                 Stmt *block, Expr *thread, int threads)
+{
+    const Array *array = window->array;
+    const Box *box = window->readable;
+    int64_t *extents = arena_copy(window->extents, sizeof window->extents);
+    extents[array->rank - 1] = window->pitch;
+    window->tile = declare_array(declarations, arena_printf("%s_tile", array->name), array->element,
+                                 STORAGE_SHARED, array->rank, extents);
+    window->tile->alignment = VECTOR_BYTES;
+    List *cells = list_new(), *readable = list_new();
+    for (int dimension = 0; dimension < array->rank; dimension++) {
+        Expr *origin = expr_offset(window->base[dimension], -base_offset(window, sides, dimension));
+        FOR_EACH (const Side, side, sides)
+            origin = expr_replace(origin, side->counter, side->origin);
+        window->origin[dimension] =
+            stmt_let(block, arena_printf("%s_origin", array->name), expr_simplify(origin));
+        Variable *cell = variable_new("cell", type_index);
+        list_add(cells, side_new(cell, window->origin[dimension], (int)window->extents[dimension]));
+        Expr *lower =
+            host_value(lowering, arena_printf("%s_first", array->name),
+                       expr_select(box->is_touched, box->lower[dimension], expr_index(0)));
+        Expr *upper =
+            host_value(lowering, arena_printf("%s_limit", array->name),
+                       expr_select(box->is_touched, box->upper[dimension], expr_index(0)));
+        list_add(readable, constraint_at_most(lower, expr_variable(cell)));
+        list_add(readable, constraint_at_most(expr_offset(expr_variable(cell), 1), upper));
+    }
+    Expr *is_whole = constraints_hold_throughout(readable, cells);
+    if (window->lanes > 1) {
+        is_whole = expr_and(is_whole, rows_are_aligned(window));
+        decide(lowering, "gpu-vectorise",
+               "tiles of %s are filled %d elements at a time, if aligned", array->name,
+               window->lanes);
+    }
+    Stmt *masked = stmt_block(NULL);
+    Mask mask = mask_new(masked, readable, cells);
+    stmt_splice(masked, copy_window(window, thread, threads, 1, &mask));
+    stmt_append(block, stmt_if(is_whole, copy_window(window, thread, threads, window->lanes, NULL),
+                               masked));
+}
+
+typedef struct {
+    const List *windows, *sides;
+    Expr *const *offsets;
+    List *loops, *counters, *locals;
+} Reader;
+
+static Expr *read_inside(const Reader *reader, const Window *window, const Split *splits)
+{
+    Expr *places[MAX_RANK];
+    for (int dimension = 0; dimension < window->array->rank; dimension++) {
+        Expr *place = small(0);
+        for (int index = 0; index < list_count(reader->sides); index++) {
+            const Side *side = list_at(reader->sides, index);
+            int slope = slope_in(window->base[dimension], side->counter);
+            place = expr_add(place, expr_scale(reader->offsets[index], slope));
+        }
+        Expr *rest =
+            expr_offset(splits[dimension].rest, base_offset(window, reader->sides, dimension));
+        places[dimension] = expr_add(place, narrow(expr_simplify(rest)));
+    }
+    return expr_load(window->tile, places);
+}
+
+// A clamped subscript nearly always stays in the window; a wrapped one does not.
+static Expr *read_if_inside(const Window *window, Expr *load)
+{
+    Expr *places[MAX_RANK], *is_inside = expr_bool(true);
+    const Type *unsigned_index = type_integer(8, false);
+    for (int dimension = 0; dimension < load->count; dimension++) {
+        Expr *offset = expr_subtract(load->operands[dimension], window->origin[dimension]);
+        Expr *extent = expr_integer(unsigned_index, window->extents[dimension]);
+        is_inside = expr_and(is_inside, expr_less(expr_cast(unsigned_index, offset), extent));
+        places[dimension] = narrow(offset);
+    }
+    return expr_select(is_inside, expr_load(window->tile, places), load);
+}
+
+static Expr *read_window(Expr *expr, void *context)
+{
+    const Reader *reader = context;
+    Split splits[MAX_RANK];
+    if (expr->kind != EXPR_LOAD || !is_global(expr->array))
+        return expr;
+    bool is_split = split_load(expr, reader->loops, reader->counters, reader->locals, splits);
+    FOR_EACH (const Window, window, reader->windows)
+        if (is_split && is_near(window, expr, splits, 0))
+            return read_inside(reader, window, splits);
+    FOR_EACH (const Window, window, reader->windows)
+        if (!is_split && window->array == expr->array &&
+            list_count(expr_find(expr, EXPR_LOAD)) == 1)
+            return read_if_inside(window, expr);
+    return expr;
+}
+
+Stmt *windows_read(const List *windows, Stmt *body, const List *sides, Expr *const *offsets)
+{
+    Reader reader = {windows,
+                     sides,
+                     offsets,
+                     constant_loops(body),
+                     side_counters(sides),
+                     declared_variables(body)};
+    return stmt_rewrite_exprs(body, read_window, &reader);
+}
