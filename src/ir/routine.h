@@ -18,7 +18,6 @@ typedef struct {
     Stmt *residency;             // GPU: declares in Kernel.setup how many blocks fit on a processor
     const char *instruction_set; // CPU: the argument of a target attribute, or NULL
     int cpu_level;               // CPU: what that instruction set counts as
-    Expr *threads;               // CPU: how many threads run the body at once; NULL for one
     bool is_exact;               // CPU: no multiplication and addition may be fused
 } Routine;
 

@@ -1,0 +1,213 @@
+// Needs loops with their flags; chooses, nest by nest, which loop to give to the vector lanes.
+#include "cpu/loops.h"
+
+#include "cpu/cost.h"
+
+enum {
+    JAMMED_ROWS = 4,
+    JAMMED_SIZE = 240,
+    // Larger bodies stay scalar, because compiling them would take too long.
+    LARGEST_VECTORISED = 4000,
+};
+
+// A scalar loop that carries values waits for each, which costs more than its instructions show.
+static const double RECURRENCE_PENALTY = 2;
+
+Stmt *independent_loop(Variable *counter, Range range, Stmt *body)
+{
+    Stmt *stmt = range_loop(counter, range, 1, body);
+    stmt->loop.is_independent = true;
+    return stmt;
+}
+
+Stmt *loop_remade(const Loop *loop, Range range, Stmt *body)
+{
+    Stmt *stmt = stmt_new(STMT_FOR);
+    stmt->loop = *loop;
+    stmt->loop.lower = range.lower;
+    stmt->loop.upper = range.upper;
+    stmt->loop.body = body;
+    return stmt;
+}
+
+static Range loop_range(const Loop *loop)
+{
+    return (Range){loop->lower, loop->upper};
+}
+
+static Choice choose(Lowering *lowering, Stmt *stmt);
+
+// The loop as it is, around the best way to run its body.
+static Choice keep_loop(Lowering *lowering, const Loop *loop)
+{
+    Choice body = choose(lowering, loop->body);
+    double cost = loop_trips(loop) * (body.cost + 1);
+    if (!loop->is_independent && !stmt_has_loop(loop->body))
+        cost *= RECURRENCE_PENALTY;
+    return (Choice){loop_remade(loop, loop_range(loop), body.code), cost, false};
+}
+
+// The border runs before and after the interior, from one copy of its code.
+static Stmt *join_border(Lowering *lowering, const Loop *loop, Range interior, Stmt *inside)
+{
+    Variable *side = variable_new("side", type_index);
+    Expr *is_before = expr_binary(OP_EQUAL, expr_variable(side), expr_index(0));
+    Stmt *turn = stmt_block(NULL);
+    Range range = {expr_select(is_before, loop->lower, interior.upper),
+                   expr_select(is_before, interior.lower, loop->upper)};
+    Stmt *border = stmt_clone(loop_remade(loop, range_let(turn, "border", range), loop->body));
+    Choice vectors = {NULL, 0, false};
+    if (!lowering->is_compact)
+        vectors = loop_vectorise(lowering, &border->loop, true);
+    stmt_append(turn, vectors.code && !vectors.goes_by_lanes ? vectors.code : border);
+    stmt_append(turn, stmt_if(is_before, inside, NULL));
+    return stmt_for(side, expr_index(0), expr_index(2), turn);
+}
+
+static Choice vectorise_whole(Lowering *lowering, const Loop *loop)
+{
+    Choice choice = loop_vectorise(lowering, loop, false);
+    if (!choice.code || choice.goes_by_lanes || !stmt_has_loop(loop->body))
+        return choice;
+    unsigned tactics = lowering->tactics;
+    Stmt *strips = loop_in_strips(lowering, loop);
+    if (strips) {
+        lowering->tactics = tactics;
+        lowering_note(lowering, TACTIC_STRIPS);
+        choice.code = choose(lowering, strips).code;
+    }
+    return choice;
+}
+
+static Choice vectorise_interior(Lowering *lowering, const Loop *loop)
+{
+    Interior interior;
+    if (!lowering_allows(lowering, TACTIC_INTERIOR) || !loop_find_interior(loop, &interior))
+        return vectorise_whole(lowering, loop);
+    Stmt *block = stmt_block(NULL);
+    Range range = interior.range;
+    if (interior.has_border) {
+        Expr *first = expr_minimum(range.lower, expr_maximum(loop->upper, loop->lower));
+        range.lower = stmt_let(block, "interior_first", first);
+        range.upper = stmt_let(block, "interior_end", expr_maximum(range.upper, range.lower));
+    }
+    Choice choice = vectorise_whole(lowering, &loop_remade(loop, range, interior.body)->loop);
+    if (!choice.code)
+        return choice;
+    if (interior.has_border) {
+        lowering_note(lowering, TACTIC_INTERIOR);
+        choice.code = join_border(lowering, loop, range, choice.code);
+    }
+    stmt_append(block, choice.code);
+    // The interior's bounds hide those of the loop, by which the alternatives are weighed.
+    Loop typical = loop_remade(loop, range, NULL)->loop;
+    return (Choice){block, choice.cost * loop_trips(loop) / loop_trips(&typical),
+                    choice.goes_by_lanes};
+}
+
+// Several rows pay if each is one flat sum over the same range: they share what the sum reads.
+static int rows_to_jam(const Lowering *lowering, const Loop *loop)
+{
+    if (!loop->is_independent || lowering->is_compact || !lowering_allows(lowering, TACTIC_JAM) ||
+        loop_trips(loop) < JAMMED_ROWS || list_count(stmt_find(loop->body, STMT_WHILE)) > 0)
+        return 1;
+    List *own = list_of(loop->counter);
+    FOR_EACH (const Stmt, declaration, stmt_find(loop->body, STMT_DECLARE))
+        list_add(own, declaration->declare.variable);
+    bool has_sum = false;
+    FOR_EACH (Stmt, inner, stmt_find(loop->body, STMT_FOR)) {
+        if (stmt_has_loop(inner->loop.body) ||
+            expr_mentions_any(expr_add(inner->loop.lower, inner->loop.upper), own))
+            return 1;
+        has_sum |= inner->loop.is_reorderable && !inner->loop.is_independent;
+        FOR_EACH (const Array, array, stmt_uses(inner).arrays_written)
+            has_sum |= list_has(lowering->colliding, array);
+    }
+    int rows = has_sum ? JAMMED_ROWS : 1;
+    while (rows > 1 && rows * stmt_size(loop->body) > JAMMED_SIZE)
+        rows /= 2;
+    return rows;
+}
+
+static Stmt *jam_rows(Lowering *lowering, const Loop *loop, int rows)
+{
+    lowering_note(lowering, TACTIC_JAM);
+    List *copies = list_new();
+    for (int row = 0; row < rows; row++)
+        list_add(copies, body_at_offset(loop->body, loop->counter, row));
+    Stmt *block = stmt_block(NULL);
+    Expr *left_over = expr_binary(OP_REMAINDER, range_extent(loop_range(loop)), expr_index(rows));
+    Expr *end = stmt_let(block, arena_printf("%s_rest", loop->counter->name),
+                         expr_subtract(loop->upper, left_over));
+    Stmt *group = choose(lowering, bodies_jam(copies)).code;
+    stmt_append(block, range_loop(loop->counter, (Range){loop->lower, end}, rows, group));
+    bool was_compact = lowering->is_compact;
+    lowering->is_compact = true;
+    Stmt *single = choose(lowering, loop->body).code;
+    lowering->is_compact = was_compact;
+    stmt_append(block, range_loop(loop->counter, (Range){end, loop->upper}, 1, single));
+    return block;
+}
+
+static bool may_vectorise(const Lowering *lowering, const Loop *loop)
+{
+    if (!lowering_allows(lowering, TACTIC_VECTORISE) || !expr_is_integer(loop->step, 1) ||
+        stmt_size(loop->body) > LARGEST_VECTORISED)
+        return false;
+    if (!stmt_has_loop(loop->body))
+        return loop->is_independent || loop->is_reorderable;
+    return (loop->is_independent || loop->is_reorderable) &&
+           lowering_allows(lowering, TACTIC_VECTORISE_OUTER);
+}
+
+static Choice choose_for_loop(Lowering *lowering, const Loop *loop)
+{
+    unsigned before = lowering->tactics;
+    Choice kept = keep_loop(lowering, loop);
+    unsigned when_kept = lowering->tactics;
+    if (may_vectorise(lowering, loop)) {
+        lowering->tactics = before;
+        Choice vectors = vectorise_interior(lowering, loop);
+        if (vectors.code && vectors.cost < kept.cost) {
+            lowering_note(lowering, TACTIC_VECTORISE);
+            if (stmt_has_loop(loop->body))
+                lowering_note(lowering, TACTIC_VECTORISE_OUTER);
+            return vectors;
+        }
+        lowering->tactics = when_kept;
+    }
+    int rows = rows_to_jam(lowering, loop);
+    if (rows > 1)
+        kept.code = jam_rows(lowering, loop, rows);
+    return kept;
+}
+
+typedef struct {
+    Lowering *lowering;
+    double cost;
+} Parts;
+
+static Stmt *choose_for_part(Stmt *part, void *context)
+{
+    Parts *parts = context;
+    Choice choice = choose(parts->lowering, part);
+    parts->cost += choice.cost;
+    return choice.code;
+}
+
+static Choice choose(Lowering *lowering, Stmt *stmt)
+{
+    if (stmt->kind == STMT_FOR)
+        return choose_for_loop(lowering, &stmt->loop);
+    if (list_count(stmt_find(stmt, STMT_FOR)) == 0)
+        return (Choice){stmt, stmt_cost(stmt), false};
+    Parts parts = {lowering, 0};
+    Stmt *code = stmt_map_parts(stmt, choose_for_part, &parts);
+    double repeats = stmt->kind == STMT_WHILE ? stmt_cost(stmt) / stmt_cost(stmt->repeat.body) : 1;
+    return (Choice){code, repeats * parts.cost, false};
+}
+
+Choice loops_optimise(Lowering *lowering, Stmt *stmt)
+{
+    return choose(lowering, loops_unroll(lowering, stmt));
+}

@@ -1,0 +1,58 @@
+// Makes the loops that one thread runs fast, by what their flags allow.
+#ifndef HEDDLE_CPU_LOOPS_H
+#define HEDDLE_CPU_LOOPS_H
+
+#include "cpu/lowering.h"
+#include "cpu/range.h"
+
+// One way to run some loops, and its estimated instructions.
+typedef struct {
+    Stmt *code; // NULL if there is no such way
+    double cost;
+    bool goes_by_lanes;
+} Choice;
+
+// The best way found. Flags of loops mean nothing in it.
+Choice loops_optimise(Lowering *lowering, Stmt *stmt);
+
+// A loop whose iterations may run in any order.
+Stmt *independent_loop(Variable *counter, Range range, Stmt *body);
+// The same loop over another range and body.
+Stmt *loop_remade(const Loop *loop, Range range, Stmt *body);
+
+// Replaces short loops with constant bounds by copies of their bodies.
+Stmt *loops_unroll(Lowering *lowering, Stmt *stmt);
+// A fresh copy of a body, with `counter + offset` for the counter.
+Stmt *body_at_offset(Stmt *body, Variable *counter, int64_t offset);
+// Interleaves copies of one body that may run in any order, sharing the loops that agree.
+Stmt *bodies_jam(const List *copies);
+// Gives inner loops whose bounds depend on `counter` the same bounds all over `range`, and moves
+// their own into a condition.
+Stmt *loops_level(Stmt *body, Variable *counter, Range range);
+
+// A loop cut at the places where its conditions on the counter change.
+typedef struct {
+    Range range;
+    Stmt *body;      // Free of the conditions that hold all over `range`
+    bool has_border; // The rest of the loop's range does something too
+} Interior;
+
+// False if there is nothing to cut.
+bool loop_find_interior(const Loop *loop, Interior *interior);
+
+// A loop with one iteration in each vector lane. Its body may hold other loops. `is_brief` asks for
+// the least code, because it will run few iterations.
+Choice loop_vectorise(Lowering *lowering, const Loop *loop, bool is_brief);
+
+// Moves an independent loop inside the loops of its body, a strip of iterations at a time. NULL if
+// those loops do not walk down the rows of an array, which is when that pays.
+Stmt *loop_in_strips(Lowering *lowering, const Loop *loop);
+
+// Routes the accesses of inner loops that run along rows through tiles, for lanes that each take a
+// row. The result may only be widened, with all lanes active. NULL if there is no such access.
+Stmt *body_stage_rows(Stmt *body, Variable *counter, int lanes);
+// Copies `rows` by `columns` elements to `columns` by `rows`. Each place is given by its first
+// element and by the first of its second row.
+Stmt *transpose_tile(Expr *const to[2], Expr *const from[2], Expr *rows, Expr *columns);
+
+#endif

@@ -1,0 +1,166 @@
+// Copies of a loop's body: one after another, or interleaved.
+#include "cpu/loops.h"
+
+#include "cpu/cost.h"
+
+enum {
+    MOST_UNROLLED_TRIPS = 11,
+    LARGEST_UNROLLED = 480,
+};
+
+static Expr *simplify_index(Expr *expr, void *context)
+{
+    (void)context;
+    return expr_simplify(expr);
+}
+
+// Simplifies, and drops the branches that this decides.
+static Stmt *simplify_stmt(Stmt *stmt, void *context)
+{
+    stmt = stmt_map_exprs(stmt, simplify_index, context);
+    if (stmt->kind == STMT_IF && stmt->branch.condition->kind == EXPR_INTEGER)
+        return stmt_if(stmt->branch.condition, stmt->branch.then, stmt->branch.otherwise);
+    return stmt;
+}
+
+static Stmt *body_at(Stmt *body, Variable *counter, Expr *value)
+{
+    return stmt_rewrite(stmt_clone(stmt_replace(body, counter, value)), simplify_stmt, NULL);
+}
+
+Stmt *body_at_offset(Stmt *body, Variable *counter, int64_t offset)
+{
+    Expr *value = expr_offset(expr_variable(counter), offset);
+    return stmt_clone(stmt_replace(body, counter, value));
+}
+
+// The size that a statement would have with all its loops unrolled; past the limit if it cannot be.
+static int unrolled_size(Stmt *stmt)
+{
+    if (!stmt_has_loop(stmt))
+        return stmt_size(stmt);
+    int size = stmt->kind == STMT_WHILE ? LARGEST_UNROLLED : 0;
+    FOR_EACH (Stmt, part, stmt_parts(stmt))
+        size += unrolled_size(part);
+    if (stmt->kind == STMT_FOR)
+        size *= loop_trips(&stmt->loop) > MOST_UNROLLED_TRIPS ? LARGEST_UNROLLED
+                                                              : (int)loop_trips(&stmt->loop);
+    return MIN(size, LARGEST_UNROLLED + 1);
+}
+
+// Inner loops go first, and outer ones follow while the code stays small.
+static Stmt *unroll(Stmt *stmt, void *lowering)
+{
+    int64_t trips;
+    if (stmt->kind != STMT_FOR || !expr_is_integer(stmt->loop.step, 1) ||
+        !range_is_constant((Range){stmt->loop.lower, stmt->loop.upper}, &trips) ||
+        trips > MOST_UNROLLED_TRIPS || unrolled_size(stmt) > LARGEST_UNROLLED)
+        return stmt;
+    lowering_note(lowering, TACTIC_UNROLL);
+    Stmt *block = stmt_block(NULL);
+    for (int64_t trip = 0; trip < trips; trip++)
+        stmt_splice(block, body_at(stmt->loop.body, stmt->loop.counter,
+                                   expr_offset(stmt->loop.lower, trip)));
+    return block;
+}
+
+// Variables are known by their address, so a block can always give way to its statements.
+static Stmt *flatten(Stmt *stmt, void *context)
+{
+    (void)context;
+    if (stmt->kind != STMT_BLOCK)
+        return stmt;
+    Stmt *flat = stmt_block(NULL);
+    FOR_EACH (Stmt, child, stmt->children)
+        stmt_splice(flat, child);
+    return flat;
+}
+
+Stmt *loops_unroll(Lowering *lowering, Stmt *stmt)
+{
+    stmt = stmt_clone(stmt);
+    if (lowering_allows(lowering, TACTIC_UNROLL))
+        stmt = stmt_rewrite(stmt, unroll, lowering);
+    return stmt_rewrite(stmt, flatten, NULL);
+}
+
+static bool have_same_head(const Stmt *first, const Stmt *other)
+{
+    if (first->kind != other->kind)
+        return false;
+    if (first->kind == STMT_BLOCK)
+        return list_count(first->children) == list_count(other->children);
+    if (first->kind == STMT_FOR)
+        return expr_equal(first->loop.lower, other->loop.lower) &&
+               expr_equal(first->loop.upper, other->loop.upper);
+    return first->kind == STMT_IF && list_count(stmt_find((Stmt *)first, STMT_BREAK)) == 0 &&
+           expr_equal(first->branch.condition, other->branch.condition);
+}
+
+// Each copy's part at one place.
+static List *parts_at(const List *copies, int place)
+{
+    List *parts = list_new();
+    FOR_EACH (const Stmt, copy, copies) {
+        Stmt *part = list_at(stmt_parts(copy), place);
+        if (copy->kind == STMT_FOR) {
+            Variable *shared = ((Stmt *)list_at(copies, 0))->loop.counter;
+            part = stmt_replace(part, copy->loop.counter, expr_variable(shared));
+        }
+        list_add(parts, part);
+    }
+    return parts;
+}
+
+typedef struct {
+    const List *copies;
+    int place;
+} Jam;
+
+static Stmt *jam_next_part(Stmt *part, void *context)
+{
+    (void)part;
+    Jam *jam = context;
+    return bodies_jam(parts_at(jam->copies, jam->place++));
+}
+
+Stmt *bodies_jam(const List *copies)
+{
+    const Stmt *first = list_at(copies, 0);
+    FOR_EACH (const Stmt, copy, copies)
+        if (!have_same_head(first, copy))
+            return flatten(stmt_block(list_copy(copies)), NULL);
+    return flatten(stmt_map_parts(first, jam_next_part, &(Jam){copies, 0}), NULL);
+}
+
+typedef struct {
+    Variable *counter;
+    Range range;
+} Levelling;
+
+static Stmt *level_loop(Stmt *stmt, void *context)
+{
+    const Levelling *levelling = context;
+    Variable *counter = levelling->counter;
+    if (stmt->kind != STMT_FOR || !expr_is_integer(stmt->loop.step, 1))
+        return stmt;
+    const Loop *loop = &stmt->loop;
+    Range range = {loop->lower, loop->upper};
+    Expr *inner = expr_variable(loop->counter), *condition = expr_bool(true);
+    if (expr_mentions(loop->lower, counter)) {
+        range.lower = expr_extreme(loop->lower, counter, levelling->range, false);
+        condition = expr_binary(OP_GREATER_EQUAL, inner, loop->lower);
+    }
+    if (expr_mentions(loop->upper, counter)) {
+        range.upper = expr_extreme(loop->upper, counter, levelling->range, true);
+        condition = expr_and(condition, expr_less(inner, loop->upper));
+    }
+    if (!range.lower || !range.upper)
+        return stmt;
+    return loop_remade(loop, range, stmt_if(condition, loop->body, NULL));
+}
+
+Stmt *loops_level(Stmt *body, Variable *counter, Range range)
+{
+    return stmt_rewrite(body, level_loop, &(Levelling){counter, range});
+}
