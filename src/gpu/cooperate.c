@@ -8,6 +8,7 @@
 
 #include "gpu/access.h"
 #include "gpu/fold.h"
+#include "gpu/partials.h"
 #include "gpu/traffic.h"
 
 #include <string.h>
@@ -16,7 +17,6 @@ enum {
     ONLY_POINT_THREADS = 512,
     POINT_THREADS = 128,
     MIN_SHARED_LENGTH = 32,
-    MAX_FOLDED_LOOPS = 16,
 };
 
 typedef struct {
@@ -28,35 +28,6 @@ typedef struct {
     List *shared; // The loops that were spread
 } Team;
 
-// The updates whose target is the same in every iteration.
-static List *fixed_updates(Stmt *loop)
-{
-    List *updates = list_new(), *inner = declared_variables(loop);
-    Uses uses = stmt_uses(loop);
-    FOR_EACH (Stmt, stmt, stmt_find(loop, STMT_UPDATE)) {
-        Expr *target = stmt->update.target;
-        if (!expr_mentions_any(target, inner) &&
-            (target->kind == EXPR_VARIABLE || list_has(uses.arrays_written, target->array)))
-            list_add(updates, stmt);
-    }
-    return updates;
-}
-
-static Stmt *drop_listed(Stmt *stmt, void *updates)
-{
-    return list_has(updates, stmt) ? stmt_block(NULL) : stmt_map_parts(stmt, drop_listed, updates);
-}
-
-// Whether a statement changes anything that each thread has a copy of.
-static bool changes_own_state(Stmt *stmt)
-{
-    Uses uses = stmt_uses(stmt);
-    FOR_EACH (const Array, array, uses.arrays_written)
-        if (!is_global(array))
-            return true;
-    return list_count(uses.variables_written) > 0;
-}
-
 static bool stores(Stmt *stmt)
 {
     FOR_EACH (const Access, access, accesses_of(stmt))
@@ -67,18 +38,11 @@ static bool stores(Stmt *stmt)
 
 static bool is_shareable(Stmt *stmt)
 {
-    if (stmt->kind != STMT_FOR || (!stmt->loop.is_independent && !stmt->loop.is_reorderable))
-        return false;
     int64_t length;
-    if (expr_constant_difference(stmt->loop.upper, stmt->loop.lower, &length) &&
-        length < MIN_SHARED_LENGTH)
-        return false;
-    List *updates = stmt->loop.is_independent ? NULL : fixed_updates(stmt);
-    FOR_EACH (const Stmt, update, updates)
-        if (update->update.on_win || update->update.is_ordered)
-            return false;
-    return list_count(updates) <= MAX_FOLDED_LOOPS &&
-           !changes_own_state(drop_listed(stmt, updates));
+    return stmt->kind == STMT_FOR &&
+           (!expr_constant_difference(stmt->loop.upper, stmt->loop.lower, &length) ||
+            length >= MIN_SHARED_LENGTH) &&
+           partials_of(stmt);
 }
 
 static bool holds_shareable(Stmt *stmt)
@@ -145,34 +109,6 @@ static void take_slots(Team *team, Fold *fold)
     }
 }
 
-typedef struct {
-    List *updates, *accumulators;
-} Partials;
-
-static Stmt *update_partial(Stmt *stmt, void *context)
-{
-    const Partials *partials = context;
-    int index = list_find(partials->updates, stmt);
-    if (index < 0)
-        return stmt_map_parts(stmt, update_partial, context);
-    const Accumulator *accumulator = list_at(partials->accumulators, index);
-    return stmt_update(expr_variable(accumulator->total), stmt->update.op, stmt->update.value);
-}
-
-static Partials find_partials(Stmt *loop)
-{
-    Partials partials = {loop->loop.is_independent ? NULL : fixed_updates(loop), list_new()};
-    FOR_EACH (const Stmt, stmt, partials.updates) {
-        const Type *type = stmt->update.target->type;
-        Accumulator accumulator = {.total = variable_new("part", type),
-                                   .identity = operator_identity(stmt->update.op, type),
-                                   .op = stmt->update.op};
-        list_add(partials.accumulators, arena_copy(&accumulator, sizeof accumulator));
-    }
-    return partials;
-}
-
-// A target is touched only if some iteration changed it.
 static void apply_partials(Team *team, Stmt *block, const Partials *partials, Fold *fold)
 {
     Expr *first = small(0);
@@ -180,23 +116,18 @@ static void apply_partials(Team *team, Stmt *block, const Partials *partials, Fo
     fold_group(team->lowering, fold, block, team->thread, team->threads);
     stmt_splice(when(block, equals(team->thread, first)), fold_store(fold, fold->slots, &first));
     add_barrier(block);
-    for (int index = 0; index < list_count(partials->updates); index++) {
-        const Accumulator *accumulator = list_at(partials->accumulators, index);
-        const Stmt *update = list_at(partials->updates, index);
+    for (int index = 0; index < list_count(partials->targets); index++) {
         Expr *total = stmt_let(block, "total", element(list_at(fold->slots, index), first));
-        Stmt *apply = stmt_update(update->update.target, accumulator->op, total);
-        if (update->update.target->kind == EXPR_LOAD)
-            apply = stmt_if(expr_binary(OP_NOT_EQUAL, total, accumulator->identity), apply, NULL);
-        spread(team, block, apply);
+        spread(team, block, partials_apply(partials, index, total));
     }
     add_barrier(block);
 }
 
 static void share_loop(Team *team, Stmt *block, Stmt *loop)
 {
-    Partials partials = find_partials(loop);
+    Partials partials = *partials_of(loop);
     Fold fold = fold_new(partials.accumulators, NULL);
-    Stmt *shared = stmt_copy(update_partial(loop, &partials));
+    Stmt *shared = stmt_copy(partials.loop);
     shared->loop.lower = expr_add(shared->loop.lower, widen(team->thread));
     shared->loop.step = expr_index(team->threads);
     list_add(team->shared, loop);
@@ -205,7 +136,7 @@ static void share_loop(Team *team, Stmt *block, Stmt *loop)
         add_barrier(block);
     fold_start(&fold, block);
     stmt_append(block, shared);
-    if (list_count(partials.updates) > 0)
+    if (list_count(partials.targets) > 0)
         apply_partials(team, block, &partials, &fold);
     else if (is_storing)
         add_barrier(block);

@@ -14,12 +14,9 @@ Fold fold_new(List *accumulators, Stmt *combine)
     if (!stmt_is_empty(combine))
         return fold;
     fold.combine = stmt_block(NULL);
-    FOR_EACH (Accumulator, accumulator, accumulators) {
-        if (!accumulator->other)
-            accumulator->other = variable_new("other", accumulator->total->type);
+    FOR_EACH (const Accumulator, accumulator, accumulators)
         stmt_append(fold.combine, stmt_update(expr_variable(accumulator->total), accumulator->op,
                                               expr_variable(accumulator->other)));
-    }
     return fold;
 }
 

@@ -2,6 +2,7 @@
 #include "gpu/gpu.h"
 
 #include "gpu/access.h"
+#include "gpu/partials.h"
 #include "gpu/recipes.h"
 #include "ir/print.h"
 
@@ -94,6 +95,8 @@ const char *gpu_lower_kernel(Kernel *kernel, int number, const Options *options,
         return error;
     kernel->variants = list_new();
     kernel->setup = stmt_block(NULL);
+    Kernel *sparse = kernel_with_sparse_sum(kernel);
+    lowering.kernel = sparse ? sparse : kernel;
     add_variants(&lowering);
     drop_unused_host_values(kernel);
     tell_of_read_only_arrays(&lowering);

@@ -17,8 +17,8 @@ static Range *range_of(Lowering *lowering, const Axis *axis)
     const Kernel *kernel = lowering->kernel;
     Range *range = ARENA_NEW(Range);
     *range = (Range){.axis = axis, .counter = axis->counter};
-    range->start = expr_variable(axis->box_lower);
-    range->end = expr_variable(axis->box_upper);
+    range->start = axis->box_lower ? expr_variable(axis->box_lower) : axis->lower;
+    range->end = axis->box_upper ? expr_variable(axis->box_upper) : axis->upper;
     range->lower = expr_equal(axis->lower, axis->hull_lower) ? NULL : axis->lower;
     range->upper = expr_equal(axis->upper, axis->hull_upper) ? NULL : axis->upper;
     range->is_irregular =
