@@ -43,6 +43,9 @@ static void note_routine(const Kernel *kernel, Routine *routine, const char *log
     Resources used = read_report(log, routine);
     if (!used.target)
         return;
+    routine->registers = used.registers;
+    routine->shared_bytes = used.shared_bytes;
+    routine->spilled_bytes = used.spilled_bytes;
     BlockNeeds needs = {routine->block[0], used.registers, used.shared_bytes};
     Occupancy occupancy = gpu_occupancy(used.target, needs);
     if (routine->residency)

@@ -13,9 +13,11 @@ typedef struct {
     const char *name; // Unique in the file
     const char *comment;
     Stmt *body;
-    int block[3];                // GPU: threads per block
-    int blocks_per_processor;    // GPU: the second launch bound, or 0
-    Stmt *residency;             // GPU: declares in Kernel.setup how many blocks fit on a processor
+    int block[3];             // GPU: threads per block
+    int blocks_per_processor; // GPU: the second launch bound, or 0
+    Stmt *residency;          // GPU: declares in Kernel.setup how many blocks fit on a processor
+    // GPU: what the CUDA assembler reported, or 0 if it has not run.
+    int registers, shared_bytes, spilled_bytes;
     const char *instruction_set; // CPU: the argument of a target attribute, or NULL
     int cpu_level;               // CPU: what that instruction set counts as
     bool is_exact;               // CPU: no multiplication and addition may be fused
