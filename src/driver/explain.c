@@ -53,10 +53,15 @@ int run_explain(const CommandLine *line)
     FOR_EACH (const Argument, source, line->inputs)
         if (line->html && files_are_same(source->word, line->html))
             fail("--html=%s would overwrite the source", line->html);
+    if (line->statistics && !file_read(line->statistics, NULL))
+        fail("cannot read the statistics file %s", line->statistics);
     FOR_EACH (const Job, job, translate_sources(line)) {
         if (!file_exists(job_file(job, JOB_REPORT)))
             return 1;
-        fputs(file_text(job_file(job, JOB_REPORT)), stdout);
+        if (line->html)
+            file_copy(job_file(job, JOB_PAGE), line->html);
+        if (!line->html || line->gives_json)
+            fputs(file_text(job_file(job, JOB_REPORT)), stdout);
     }
     return 0;
 }

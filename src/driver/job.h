@@ -15,8 +15,9 @@
 #define JOB_KERNELS "kernels.c"
 #define JOB_OPENCL "kernels.cl"
 #define JOB_CUDA "kernels.cu"
-#define JOB_NOTES "notes"     // Messages for the user
-#define JOB_REPORT "report"   // What `heddle explain` gives
+#define JOB_NOTES "notes"   // Messages for the user
+#define JOB_REPORT "report" // What `heddle explain` gives
+#define JOB_PAGE "page.html"
 #define JOB_SUSPECT "suspect" // The region that is being worked on, as one line
 #define JOB_REFUSED "refused" // Such lines, for the regions at which earlier tries crashed
 

@@ -9,6 +9,7 @@
 #include "normal/normal.h"
 #include "plan/plan.h"
 #include "report/report.h"
+#include "target/gpu_target.h"
 
 #include <stdio.h>
 #include <stdlib.h>
@@ -119,6 +120,9 @@ static void lower_for_gpu(Translation *translation)
     if (!list_count(module->programs) || (!module->has_opencl && !module->has_cuda))
         return;
     const char *card = list_count(options->gpu_architectures) ? NULL : cuda_card_architecture();
+    // A page shows registers even where there is no card to build for.
+    if (!card && !list_count(options->gpu_architectures) && translation->job->line->html)
+        card = gpu_target_chosen(options)->name;
     if (card)
         options->gpu_architectures = list_of(card);
     int number = 0;
@@ -181,12 +185,20 @@ static void write_code(Translation *translation)
 static void write_report(Translation *translation)
 {
     const Job *job = translation->job;
-    Report report = {translation->unit, &translation->module, translation->remarks};
+    Report report = {translation->unit, &translation->module, translation->remarks, NULL};
     if (job->line->shows_remarks)
         g_string_append(translation->notes, report_remarks(&report));
     file_write(job_file(job, JOB_NOTES), translation->notes->str, -1);
-    if (job->line->task == TASK_EXPLAIN)
-        file_write(job_file(job, JOB_REPORT), report_text(&report), -1);
+    if (job->line->task != TASK_EXPLAIN)
+        return;
+    const char *path = job->line->statistics;
+    const char *error = path ? report_read_statistics(&report, path, file_text(path)) : NULL;
+    if (error)
+        refuse(translation, error);
+    if (job->line->html)
+        file_write(job_file(job, JOB_PAGE), report_html(&report), -1);
+    file_write(job_file(job, JOB_REPORT),
+               job->line->gives_json ? report_json(&report) : report_text(&report), -1);
 }
 
 typedef struct {

@@ -2,7 +2,7 @@
 // it.
 #include "report/nests.h"
 
-#include <string.h>
+#include "ir/walk.h"
 
 static const SourceLoop *outermost_loop(const Region *region, const SourceLoop *loop)
 {
@@ -110,4 +110,23 @@ List *report_guard_reasons(const Program *program)
         if (!g_ptr_array_find_with_equal_func(reasons, clause->reason, g_str_equal, NULL))
             list_add(reasons, clause->reason);
     return reasons;
+}
+
+static bool note_nest(Stmt *stmt, void *nests)
+{
+    const SourceLoop *loop = stmt->origin;
+    while (loop && loop->parent)
+        loop = loop->parent;
+    if (loop)
+        list_add_once(nests, loop);
+    return true;
+}
+
+List *report_kernel_nests(const Kernel *kernel)
+{
+    List *nests = list_new();
+    stmt_visit(kernel->before, note_nest, nests);
+    stmt_visit(kernel->body, note_nest, nests);
+    stmt_visit(kernel->after, note_nest, nests);
+    return nests;
 }

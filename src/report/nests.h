@@ -12,6 +12,8 @@ typedef struct {
 
 // In the order of the source.
 List *report_nests(const Report *report);
+// The outermost SourceLoops that a kernel took work from.
+List *report_kernel_nests(const Kernel *kernel);
 // The distinct reasons for which a region's guard may fail.
 List *report_guard_reasons(const Program *program);
 

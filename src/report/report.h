@@ -8,6 +8,7 @@ typedef struct {
     const Unit *unit;
     const Module *module; // With its kernels lowered
     const List *remarks;
+    List *statistics; // Set by report_read_statistics
 } Report;
 
 // Adds a remark for each outermost loop of an accepted region.
@@ -16,5 +17,9 @@ void report_add_verdicts(const Program *program, List *remarks);
 // One line for each nest, for --remarks.
 const char *report_remarks(const Report *report);
 const char *report_text(const Report *report);
+const char *report_json(const Report *report);
+const char *report_html(const Report *report);
+// Takes the text of a HEDDLE_STATS file. Gives NULL, or an error for the user.
+const char *report_read_statistics(Report *report, const char *path, const char *text);
 
 #endif
