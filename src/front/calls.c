@@ -188,7 +188,8 @@ Expr *read_statement_expression(Reader *reader, CXCursor cursor)
     Stmt *last = list_count(block->children) ? list_last(block->children) : NULL;
     bool gives_value = function->result != type_void;
     if (!is_self_contained(block, outline.declared) ||
-        (gives_value && (last->kind != STMT_EVALUATE || last->expr->type != function->result)))
+        (gives_value &&
+         (!last || last->kind != STMT_EVALUATE || last->expr->type != function->result)))
         return read_opaque(reader, cursor, "a statement expression");
     if (gives_value)
         last->kind = STMT_RETURN;

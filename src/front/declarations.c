@@ -22,14 +22,22 @@ static bool is_declared_with(CXCursor declaration, const char *words)
     return false;
 }
 
+static bool is_named_by_pragma(Reader *reader, CXCursor declaration, const char *start)
+{
+    FOR_EACH (const char, text, reader->naming_pragmas) {
+        Lexer lexer = lexer_of(g_str_has_prefix(text, start) ? text + strlen(start) : "");
+        for (Token token; (token = lexer_next(&lexer)).kind != TOKEN_END;)
+            if (token_is(token, cursor_name(declaration)))
+                return true;
+    }
+    return false;
+}
+
 // Whether the linker may put something else behind this name, or this behind another.
 static bool is_replaceable(Reader *reader, CXCursor declaration)
 {
-    const char *name = cursor_name(declaration);
-    FOR_EACH (const File, file, reader->files)
-        FOR_EACH (const PlacedPragma, pragma, file->pragmas)
-            if (g_str_has_prefix(pragma->text, "weak") && word_is_among(name, pragma->text))
-                return true;
+    if (is_named_by_pragma(reader, declaration, "weak"))
+        return true;
     const char *words = "weak weakref alias ifunc naked";
     return clang_Cursor_hasAttrs(declaration) &&
            (is_declared_with(declaration, words) ||
@@ -140,7 +148,8 @@ Variable *read_variable(Reader *reader, CXCursor cursor)
     declaration->is_const =
         declaration->is_reference || (clang_isConstQualifiedType(type) && !is_array_parameter);
     declaration->is_register = clang_Cursor_getStorageClass(cursor) == CX_SC_Register;
-    declaration->is_thread_local = clang_getCursorTLSKind(cursor) != CXTLS_None;
+    declaration->is_thread_local = clang_getCursorTLSKind(cursor) != CXTLS_None ||
+                                   is_named_by_pragma(reader, cursor, "omp threadprivate");
     variable->type = read_declared_type(reader, cursor);
     if (declaration->kind == DECLARED_GLOBAL)
         declaration->spelling = global_spelling(reader, first);

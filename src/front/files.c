@@ -147,6 +147,10 @@ static void place_pragmas(Reader *reader, File *file)
     FOR_EACH (const HostPragma, pragma, host ? host->pragmas : NULL) {
         ordinal = pragma->line == previous_line ? ordinal + 1 : 0;
         previous_line = pragma->line;
+        if (g_str_has_prefix(pragma->text, "weak") || strstr(pragma->text, "threadprivate"))
+            list_add(reader->naming_pragmas, pragma->text);
+        if (g_str_has_prefix(pragma->text, "STDC FENV_ACCESS ON"))
+            reader->doubt = "the file asks for access to the floating-point environment";
         int begin = line_start(reader, file, pragma->line);
         Lexer line = lexer_over(file->text, begin, line_start(reader, file, pragma->line + 1));
         int written = find_pragma_operator(line, ordinal);

@@ -148,6 +148,7 @@ Unit *front_read(FrontRequest *request)
                      .variables = cursor_table_new(),
                      .functions = cursor_table_new(),
                      .globals = table_new_by_name(),
+                     .naming_pragmas = list_new(),
                      .doubted_names = table_new_by_name(),
                      .unread = list_new()};
     List *arguments = clang_arguments(request);

@@ -113,8 +113,12 @@ Source *place_statement(Reader *reader, CXCursor cursor, Span room)
 {
     Source *source = source_new(reader, clang_getRangeStart(clang_getCursorExtent(cursor)));
     Span span = cursor_span(reader->file, cursor);
-    if (span.begin < 0)
+    if (span.begin < 0) {
+        const File *included = cursor_file(reader, cursor);
+        if (included && list_count(included->pragmas) && !source->doubt)
+            source->doubt = "it comes from a file with pragmas that is included inside a function";
         return source;
+    }
     int begin = take_pragmas(reader, source, span.begin);
     mark_scop(reader, source);
     if (!reader->file->is_main || begin < room.begin || span.end > room.end)

@@ -42,6 +42,7 @@ typedef struct {
     GHashTable *types;
     GHashTable *variables, *functions; // By cursor
     GHashTable *globals;               // CXCursor by name, for pragmas
+    List *naming_pragmas;              // The text of those that change what a name means
     GHashTable *doubted_names;
     const char *doubt; // About the whole file
     List *unread;      // Functions whose bodies are still to be read
@@ -111,11 +112,11 @@ bool is_arithmetic_type(const Type *type);
 
 // declarations.c
 
-Variable *read_variable(Reader *reader, CXCursor declaration);
+Variable *read_variable(Reader *reader, CXCursor cursor);
 // Gives the function at once, and its body in declarations_read_bodies.
-Function *read_function(Reader *reader, CXCursor declaration);
+Function *read_function(Reader *reader, CXCursor cursor);
 // The same for a call: without a body if another may run in its place.
-Function *read_callee(Reader *reader, CXCursor declaration);
+Function *read_callee(Reader *reader, CXCursor cursor);
 void declarations_read_bodies(Reader *reader);
 // NULL where an object is left uninitialised.
 Expr *read_initialiser(Reader *reader, CXCursor declaration);
@@ -140,7 +141,7 @@ Expr *read_member_object(Reader *reader, CXCursor access);
 
 // statements.c and placement.c
 
-Stmt *read_body(Reader *reader, CXCursor body);
+Stmt *read_body(Reader *reader, CXCursor cursor);
 // The block of a statement expression.
 Stmt *read_inner_block(Reader *reader, CXCursor block);
 
