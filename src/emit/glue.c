@@ -1,0 +1,133 @@
+// Gives the text that goes around a region in the user's file. With `n` read and `i` written:
+//
+//     { int heddle_0 = 0; int heddle_outcome = entry(n, &heddle_0);
+//       if (heddle_outcome == 1) { i = heddle_0; } else { { the original text } ... } }
+//
+// The outcomes are those of HeddleOutcome. Written scalars go through copies, so that the address
+// of a user's variable is never taken.
+#include "emit/host.h"
+
+#include "heddle_runtime.h"
+
+static const char RUNTIME_DECLARATIONS[] =
+    "void heddle_finish_original(void); "
+    "void heddle_check_integer(const char *, long, long); "
+    "void heddle_check_real(const char *, double, double, int); "
+    "int heddle_scope_open(int); "
+    "void heddle_scope_close(int *); "
+    "void heddle_scope_promise(const volatile void *, unsigned long); "
+    "void heddle_acquire(const volatile void *, unsigned long, int); "
+    "void heddle_acquire_all(void); ";
+
+const char *host_entry_name(const Module *module, const Program *program)
+{
+    return arena_printf("%s_%s", module->prefix, program->name);
+}
+
+const char *host_passed_type(const Type *type)
+{
+    if (type->kind == TYPE_POINTER)
+        return "const volatile void *";
+    if (type_is_float(type))
+        return type->size == 4 ? "float" : "double";
+    if (type->size == 8)
+        return type->is_signed ? "long" : "unsigned long";
+    return type->size == 4 && !type->is_signed ? "unsigned" : "int";
+}
+
+const char *emit_glue_declarations(const Module *module)
+{
+    GString *text = arena_string();
+    g_string_append(text, module->is_cxx ? "extern \"C\" { " : "");
+    g_string_append(text, RUNTIME_DECLARATIONS);
+    FOR_EACH (Program, program, module->programs) {
+        GString *parameters = arena_string();
+        FOR_EACH (Capture, capture, program->region->captures)
+            g_string_append_printf(parameters, "%s%s%s", parameters->len > 0 ? ", " : "",
+                                   host_passed_type(capture->variable->type),
+                                   capture->is_written ? " *" : "");
+        g_string_append_printf(text, "__attribute__((__visibility__(\"hidden\"))) int %s(%s); ",
+                               host_entry_name(module, program),
+                               parameters->len > 0 ? parameters->str : "void");
+    }
+    return g_string_append(text, module->is_cxx ? "} " : "")->str;
+}
+
+static const char *cast(const Module *module, const char *type, const char *value)
+{
+    return arena_printf(module->is_cxx ? "static_cast< %s >(%s)" : "(%s)(%s)", type, value);
+}
+
+static const char *passed_value(const Module *module, const Capture *capture)
+{
+    const Type *type = capture->variable->type;
+    if (!capture->is_read)
+        return "0";
+    if (type->kind == TYPE_POINTER)
+        return arena_printf("(%s)", capture->text);
+    return cast(module, host_passed_type(type), capture->text);
+}
+
+static const char *returned_value(const Module *module, const Capture *capture, const char *copy)
+{
+    const char *type = arena_printf("__typeof__(%s)", capture->text);
+    if (capture->variable->type->kind != TYPE_POINTER)
+        return cast(module, type, copy);
+    // By way of an integer or const_cast, which -Wcast-qual does not mind.
+    if (module->is_cxx)
+        return cast(module, type, arena_printf("const_cast< void * >(%s)", copy));
+    return arena_printf("(%s)(unsigned long)%s", type, copy);
+}
+
+static const char *copy_name(const Program *program, const Capture *capture)
+{
+    return arena_printf("heddle_%d", list_find(program->region->captures, capture));
+}
+
+const char *emit_glue_before(const Module *module, const Program *program)
+{
+    GString *copies = arena_string(), *arguments = arena_string(), *results = arena_string();
+    FOR_EACH (Capture, capture, program->region->captures) {
+        g_string_append(arguments, arguments->len > 0 ? ", " : "");
+        if (!capture->is_written) {
+            g_string_append(arguments, passed_value(module, capture));
+            continue;
+        }
+        const char *copy = copy_name(program, capture);
+        g_string_append_printf(copies, "%s %s = %s; ", host_passed_type(capture->variable->type),
+                               copy, passed_value(module, capture));
+        g_string_append_printf(arguments, "&%s", copy);
+        g_string_append_printf(results, "%s = %s; ", capture->text,
+                               returned_value(module, capture, copy));
+    }
+    return arena_printf("{ %sint heddle_outcome = %s(%s); if (heddle_outcome == %d) { %s} else { {",
+                        copies->str, host_entry_name(module, program), arguments->str, HEDDLE_DONE,
+                        results->str);
+}
+
+static const char *check_call(const Module *module, const Capture *capture, const char *copy)
+{
+    const Type *type = capture->variable->type;
+    const char *name = host_string(capture->text);
+    if (type->kind == TYPE_POINTER)
+        return arena_printf("heddle_check_integer(%s, 1, (%s) == %s); ", name, capture->text, copy);
+    if (type_is_float(type))
+        return arena_printf("heddle_check_real(%s, %s, %s, %d); ", name,
+                            cast(module, "double", capture->text), cast(module, "double", copy),
+                            (int)type->size);
+    return arena_printf("heddle_check_integer(%s, %s, %s); ", name,
+                        cast(module, "long", capture->text), cast(module, "long", copy));
+}
+
+const char *emit_glue_after(const Module *module, const Program *program)
+{
+    GString *checks = arena_string();
+    FOR_EACH (Capture, capture, program->region->captures)
+        if (capture->is_written)
+            g_string_append(checks, check_call(module, capture, copy_name(program, capture)));
+    const char *check = checks->len == 0 ? ""
+                                         : arena_printf("if (heddle_outcome == %d) { %s} ",
+                                                        HEDDLE_RUN_AND_CHECK, checks->str);
+    return arena_printf("} if (heddle_outcome != %d) { %sheddle_finish_original(); } } }",
+                        HEDDLE_RUN_ORIGINAL, check);
+}
