@@ -157,8 +157,8 @@ typedef struct {
     int axis_count, sum_axis_count;
     uint32_t divisible_axes; // Bit a: devices may share out axis a, if their writes stay apart
     HeddleTouch *touch;      // Of the box; NULL if the plan only runs in place
-    // Gives false if the variant's requirement does not hold.
-    bool (*set_up)(const HeddleValue *values, const HeddleLimits *limits, int variant,
+    // Adds the values that depend on the box. Gives false if the variant's requirement fails.
+    bool (*set_up)(HeddleValue *values, const HeddleLimits *limits, int variant,
                    HeddleSetup *setup);
     int variant_count;
     const HeddleVariant *variants;
@@ -233,7 +233,7 @@ typedef enum {
     HEDDLE_RUN_AND_CHECK,  // The same, with each written scalar compared in between
 } HeddleOutcome;
 
-// The state that all copies of the runtime in a process share. Its first word is nonzero while
+// The state that all copies of the runtime in a process share. Its first word is positive while
 // small calls need no attention.
 extern int heddle_state_v1[];
 
@@ -266,7 +266,7 @@ void heddle_acquire_all(void);
 
 static inline bool heddle_is_quiet(void)
 {
-    return __atomic_load_n(&heddle_state_v1[0], __ATOMIC_RELAXED) != 0;
+    return __atomic_load_n(&heddle_state_v1[0], __ATOMIC_RELAXED) > 0;
 }
 
 static inline bool heddle_is_small(double iterations, const double *small_iterations)

@@ -33,7 +33,7 @@ typedef struct {
     HostRegion *region;
     Printer *printer;
     GString *body;
-    List *loaded; // Variable
+    List *loaded, *declared; // Variable
 } HostFunction;
 
 Dialect host_dialect(void);

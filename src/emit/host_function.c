@@ -130,6 +130,7 @@ HostFunction *host_function_new(HostRegion *region)
     function->body = arena_string();
     function->printer = printer_new(&region->file->dialect, function->body);
     function->loaded = list_new();
+    function->declared = list_new();
     for (size_t i = 0; i < G_N_ELEMENTS(OWN_NAMES); i++)
         printer_name(function->printer, &OWN_NAMES[i], OWN_NAMES[i]);
     printer_indent(function->printer, 1);
@@ -138,6 +139,8 @@ HostFunction *host_function_new(HostRegion *region)
 
 void host_function_load(HostFunction *function, Variable *variable)
 {
+    if (list_has(function->declared, variable))
+        return;
     list_add_once(function->loaded, variable);
     list_add_once(function->region->launch_values, variable);
 }
@@ -165,9 +168,14 @@ const char *host_function_expr(HostFunction *function, Expr *expr)
 
 void host_function_stmt(HostFunction *function, Stmt *stmt)
 {
+    stmt = stmt_rewrite_exprs(stmt, number_aligned_array, function->region);
     FOR_EACH (Variable, variable, stmt_uses(stmt).variables_read)
         host_function_load(function, variable);
-    printer_stmt(function->printer, stmt);
+    FOR_EACH (Stmt, child, stmt_children(stmt)) {
+        if (child->kind == STMT_DECLARE)
+            list_add(function->declared, child->declare.variable);
+        printer_stmt(function->printer, child);
+    }
 }
 
 static const char *operator_name(Operator op)

@@ -117,6 +117,11 @@ static void print_setup(PlanPrinter *plan, const Kernel *kernel)
 {
     HostFunction *function = host_function_new(plan->region);
     Printer *printer = function->printer;
+    host_function_stmt(function, kernel->setup);
+    FOR_EACH (Variable, variable, function->declared)
+        if (g_ptr_array_remove(plan->region->launch_values, variable))
+            printer_line(printer, "%s = %s;", host_value(plan->region, variable, variable->type),
+                         printer_name(printer, variable, variable->name));
     printer_line(printer, "switch (variant) {");
     for (int i = 0; i < list_count(kernel->variants); i++) {
         const Variant *variant = list_at(kernel->variants, i);
@@ -129,7 +134,7 @@ static void print_setup(PlanPrinter *plan, const Kernel *kernel)
     printer_line(printer, "}");
     printer_line(printer, "return false;");
     host_function_finish(function,
-                         "HEDDLE_COLD bool heddle_%s_set_up(const HeddleValue *values,\n"
+                         "HEDDLE_COLD bool heddle_%s_set_up(HeddleValue *values,\n"
                          "    const HeddleLimits *limits, int variant, HeddleSetup *setup)",
                          kernel->name);
 }

@@ -230,7 +230,8 @@ static const char *print_captures(Printer *printer, const List *captures)
         const char *star = capture->is_written ? "*" : "";
         g_string_append_printf(parameters, "%s%s %s%s", parameters->len > 0 ? ",\n    " : "",
                                passed_type, star, passed);
-        printer_line(printer, "%s %s = (%s)%s%s;", type, name, type, star, passed);
+        printer_line(printer, "%s%s%s = (%s)%s%s;", type, g_str_has_suffix(type, "*") ? "" : " ",
+                     name, type, star, passed);
     }
     return parameters->len > 0 ? parameters->str : "void";
 }
@@ -274,8 +275,8 @@ static void print_entry(HostRegion *region, Stmt *prologue, int peek_count)
     const char *parameters = print_captures(printer, program->region->captures);
     if (peek_count > 0)
         printer_line(printer, "HeddlePeek peeks[%d] = {{0}};", peek_count);
-    if (prologue != NULL)
-        printer_stmt(printer, prologue);
+    FOR_EACH (Stmt, stmt, stmt_children(prologue))
+        printer_stmt(printer, stmt);
     Variable *iterations = variable_new("iterations", type_double);
     printer_stmt(printer, stmt_declare(iterations, program->iterations));
     printer_line(printer, "if (heddle_is_small(%s, &%s_small))", variable_name(printer, iterations),

@@ -1,0 +1,69 @@
+// Buffers: ranges of host addresses whose bytes may be on devices. A pointer swap changes nothing
+// here, and arrays that share addresses share a buffer. All of this needs the device lock.
+#ifndef HEDDLE_BUFFER_H
+#define HEDDLE_BUFFER_H
+
+#include "state.h"
+#include "statistics.h"
+
+// The part of a buffer that one device has room for. Its rows are packed `pitch` apart.
+typedef struct {
+    Area area, wanted;
+    intptr_t anchor; // The address that is best aligned
+    int64_t pitch, lead;
+    Block block;
+} Slice;
+
+typedef struct Buffer {
+    intptr_t begin, end;
+    Ledger ledger;
+    char *snapshot; // Of the whole range; only parts are ever touched
+    int granule;    // No write to it is of fewer bytes
+    bool is_local;  // It lasts for one call: a temporary, a cell or gathered rows
+    bool is_temporary;
+    bool is_in_call;  // A region that uses it is running
+    bool is_dirty;    // A device may hold the only copy of some bytes
+    Record *producer; // The last region that wrote it
+    int acquisitions; // By host code since a region last used it
+    uint64_t places;  // Those with a slice, or that want one
+    Slice slices[PLACE_COUNT];
+    struct Buffer *next;
+} Buffer;
+
+// The thread's buffer for these addresses, made or grown to hold them. Where they join several
+// buffers, all but one are given back.
+Buffer *heddle_buffer_cover(Thread *thread, intptr_t begin, intptr_t end, bool is_temporary);
+// The first of the thread's buffers that has any of these addresses, or NULL.
+Buffer *heddle_buffer_find(Buffer *buffers, intptr_t begin, intptr_t end);
+// Asks for a box on a device, and then makes room for all that was asked; false if there is none.
+void heddle_buffer_want(Buffer *buffer, const Device *device, const Grid *grid,
+                        const HeddleBox *box, unsigned fixed_strides);
+bool heddle_buffer_reserve(Buffer *buffer);
+int64_t heddle_slice_bytes(const Slice *slice);
+// Where rows of host addresses lie on the device. False if they are not evenly spaced there.
+bool heddle_slice_spot(const Slice *slice, const Area *area, Spot *spot);
+// The window of a box that has room.
+HeddleWindow heddle_buffer_window(const Buffer *buffer, const Device *device, const Grid *grid,
+                                  const HeddleBox *box, unsigned fixed_strides);
+// Brings the bytes to the host, or fails the program.
+void heddle_buffer_fetch(Buffer *buffer, const View *view, AccessKind kind);
+// Forgets the buffer, after fetching all of it if `keeps_data`.
+void heddle_buffer_drop(Thread *thread, Buffer *buffer, bool keeps_data);
+
+// transfer.c
+
+// Makes the copies that these accesses need. Those to the host are done on return. The places that
+// may still be reading host memory join `uploading`. Gives a device that failed, or NULL.
+Device *heddle_transfer(Buffer *buffer, const Access *accesses, int count, Counts *counts,
+                        uint64_t *uploading);
+// Gives a device that failed, or NULL.
+Device *heddle_wait(uint64_t places);
+// Stores the units of `granule` bytes in which `now` differs from `before`.
+void heddle_merge(char *target, const char *now, const char *before, int64_t bytes, int granule);
+
+#define FOR_EACH_PLACE(place, places)                                                              \
+    for (uint64_t place##_left = (places), place;                                                  \
+         place##_left != 0 && ((place) = __builtin_ctzll(place##_left), true);                     \
+         place##_left &= place##_left - 1)
+
+#endif

@@ -1,0 +1,104 @@
+// Runs a call's CPU plan, in place on the program's memory.
+#include "call.h"
+
+#include <string.h>
+
+typedef struct {
+    HeddleLauncher launcher;
+    Launch launch;
+    int64_t temporary_bytes;
+} CpuRun;
+
+static void launch_kernel(HeddleLauncher *launcher, const HeddleKernel *kernel)
+{
+    CpuRun *run = (CpuRun *)launcher;
+    Launch *launch = &run->launch;
+    if (heddle_launch_is_empty(kernel, launch->values))
+        return;
+    launch->kernel = kernel;
+    heddle_run_kernel(launch);
+    // Earlier kernels have changed the program's arrays, so there is no way back.
+    if (!heddle_device_works(launch->device))
+        heddle_fail("%s", launch->device->failure);
+    Counts *counts = &launch->call->counts;
+    counts->launches += launch->steps;
+    counts->threads = GREATEST(counts->threads, launch->threads);
+    counts->peak_device_bytes =
+        GREATEST(counts->peak_device_bytes, run->temporary_bytes + launch->scratch_bytes);
+}
+
+static bool has_temporaries(const HeddleRegion *region)
+{
+    for (int i = 0; i < region->array_count; i++)
+        if (region->arrays[i].is_temporary)
+            return true;
+    return false;
+}
+
+static void find_boxes(const Call *call, HeddleBox *boxes)
+{
+    const HeddleRegion *region = call->region;
+    for (int i = 0; i < region->array_count; i++)
+        boxes[i] = call->footprints[i].written;
+    if (!has_temporaries(region))
+        return;
+    HeddleFootprint footprints[region->array_count];
+    memset(footprints, 0, sizeof footprints);
+    region->cpu->touch(call->values, footprints);
+    heddle_tidy_footprints(region, footprints);
+    for (int i = 0; i < region->array_count; i++) {
+        if (region->arrays[i].is_temporary) {
+            boxes[i] = footprints[i].written;
+            heddle_box_join(&boxes[i], &footprints[i].read, region->arrays[i].rank);
+        }
+    }
+}
+
+// Gives a temporary a block of its own; false if there is no room.
+static bool place_array(CpuRun *run, int index, Block *block, HeddleWindow *window)
+{
+    const Call *call = run->launch.call;
+    const HeddleArray *info = &call->region->arrays[index];
+    Grid grid = call->arrays[index].grid;
+    grid.base = (intptr_t)call->layouts[index].base;
+    if (info->is_temporary) {
+        int64_t bytes = heddle_grid_pack(&grid, &run->launch.boxes[index], info->cpu_fixed_strides);
+        if (bytes > 0)
+            *block = heddle_device_take(run->launch.device, bytes);
+        if (bytes != 0 && block->memory == NULL)
+            return false;
+        grid.base += (intptr_t)block->memory;
+        run->temporary_bytes += bytes;
+    }
+    *window = heddle_window(NULL, &grid, info->cpu_fixed_strides);
+    return true;
+}
+
+bool heddle_run_on_cpu(Call *call, int threads)
+{
+    const HeddlePlan *plan = call->region->cpu;
+    int count = call->region->array_count;
+    HeddleBox boxes[count];
+    HeddleWindow windows[count];
+    Block blocks[count];
+    memset(blocks, 0, sizeof blocks);
+    find_boxes(call, boxes);
+    Device *host = &call->thread->host;
+    host->limits.thread_limit = threads;
+    CpuRun run = {{launch_kernel, plan},
+                  {.call = call,
+                   .device = host,
+                   .values = call->values,
+                   .windows = windows,
+                   .boxes = boxes},
+                  0};
+    bool has_room = true;
+    for (int i = 0; i < count && has_room; i++)
+        has_room = place_array(&run, i, &blocks[i], &windows[i]);
+    if (has_room)
+        plan->run(call->values, &run.launcher);
+    for (int i = 0; i < count; i++)
+        heddle_device_give(host, blocks[i]);
+    call->counts.devices = 1;
+    return has_room || heddle_refuse(call, "there is no room for its temporary arrays");
+}

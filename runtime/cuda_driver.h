@@ -1,0 +1,115 @@
+// The part of the CUDA driver's interface that the runtime uses, and what its back end's two files
+// share. Device addresses are held as pointers.
+#ifndef HEDDLE_CUDA_DRIVER_H
+#define HEDDLE_CUDA_DRIVER_H
+
+#include "library.h"
+
+enum {
+    CUDA_ERROR_OUT_OF_MEMORY = 2,
+    CUDA_ERROR_PEER_ACCESS_ALREADY_ENABLED = 704,
+    CU_DEVICE_ATTRIBUTE_MAX_THREADS_PER_BLOCK = 1,
+    CU_DEVICE_ATTRIBUTE_MAX_SHARED_MEMORY_PER_BLOCK = 8,
+    CU_DEVICE_ATTRIBUTE_WARP_SIZE = 10,
+    CU_DEVICE_ATTRIBUTE_CLOCK_RATE = 13,
+    CU_DEVICE_ATTRIBUTE_MULTIPROCESSOR_COUNT = 16,
+    CU_DEVICE_ATTRIBUTE_MEMORY_CLOCK_RATE = 36,
+    CU_DEVICE_ATTRIBUTE_GLOBAL_MEMORY_BUS_WIDTH = 37,
+    CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MAJOR = 75,
+    CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MINOR = 76,
+    CU_DEVICE_ATTRIBUTE_SINGLE_TO_DOUBLE_PRECISION_PERF_RATIO = 87,
+    CU_POINTER_ATTRIBUTE_MEMORY_TYPE = 2,
+    CU_POINTER_ATTRIBUTE_IS_MANAGED = 8,
+    CU_POINTER_ATTRIBUTE_DEVICE_ORDINAL = 9,
+    CU_MEMORYTYPE_HOST = 1,
+    CU_MEMORYTYPE_DEVICE = 2,
+    CU_STREAM_NON_BLOCKING = 1,
+    CU_EVENT_DISABLE_TIMING = 2,
+    CU_MEMHOSTALLOC_PORTABLE = 1,
+    CU_STREAM_CAPTURE_MODE_RELAXED = 2,
+};
+
+// One side of a CUDA_MEMCPY2D.
+typedef struct {
+    size_t x, y;
+    int type;
+    void *host, *device, *array;
+    size_t pitch;
+} CudaSide;
+
+typedef struct {
+    CudaSide from, to;
+    size_t width, rows;
+} CudaRectangle;
+
+#define CUDA_FUNCTIONS(F)                                                                          \
+    F(int, cuInit, (unsigned))                                                                     \
+    F(int, cuGetErrorName, (int, const char **))                                                   \
+    F(int, cuDeviceGetCount, (int *))                                                              \
+    F(int, cuDeviceGet, (int *, int))                                                              \
+    F(int, cuDeviceGetName, (char *, int, int))                                                    \
+    F(int, cuDeviceGetAttribute, (int *, int, int))                                                \
+    F(int, cuDeviceTotalMem_v2, (size_t *, int))                                                   \
+    F(int, cuDeviceCanAccessPeer, (int *, int, int))                                               \
+    F(int, cuDevicePrimaryCtxRetain, (void **, int))                                               \
+    F(int, cuCtxPushCurrent_v2, (void *))                                                          \
+    F(int, cuCtxPopCurrent_v2, (void **))                                                          \
+    F(int, cuCtxEnablePeerAccess, (void *, unsigned))                                              \
+    F(int, cuModuleLoadData, (void **, const void *))                                              \
+    F(int, cuModuleGetFunction, (void **, void *, const char *))                                   \
+    F(int, cuMemAlloc_v2, (void **, size_t))                                                       \
+    F(int, cuMemFree_v2, (void *))                                                                 \
+    F(int, cuMemHostAlloc, (void **, size_t, unsigned))                                            \
+    F(int, cuMemcpyHtoDAsync_v2, (void *, const void *, size_t, void *))                           \
+    F(int, cuMemcpyDtoHAsync_v2, (void *, const void *, size_t, void *))                           \
+    F(int, cuMemcpyDtoDAsync_v2, (void *, const void *, size_t, void *))                           \
+    F(int, cuMemcpy2DAsync_v2, (const CudaRectangle *, void *))                                    \
+    F(int, cuLaunchKernel,                                                                         \
+      (void *, unsigned, unsigned, unsigned, unsigned, unsigned, unsigned, unsigned, void *,       \
+       void **, void **))                                                                          \
+    F(int, cuStreamCreate, (void **, unsigned))                                                    \
+    F(int, cuStreamSynchronize, (void *))                                                          \
+    F(int, cuStreamWaitEvent, (void *, void *, unsigned))                                          \
+    F(int, cuEventCreate, (void **, unsigned))                                                     \
+    F(int, cuEventRecord, (void *, void *))                                                        \
+    F(int, cuPointerGetAttribute, (void *, int, const void *))
+
+// Without these, every launch goes to the driver by itself.
+#define CUDA_GRAPH_FUNCTIONS(F)                                                                    \
+    F(int, cuStreamBeginCapture_v2, (void *, int))                                                 \
+    F(int, cuStreamEndCapture, (void *, void **))                                                  \
+    F(int, cuGraphInstantiateWithFlags, (void **, void *, unsigned long long))                     \
+    F(int, cuGraphLaunch, (void *, void *))                                                        \
+    F(int, cuGraphDestroy, (void *))                                                               \
+    F(int, cuGraphExecDestroy, (void *))
+
+typedef struct {
+    CUDA_FUNCTIONS(LIBRARY_POINTER)
+    CUDA_GRAPH_FUNCTIONS(LIBRARY_POINTER)
+} CudaDriver;
+
+extern CudaDriver heddle_cuda;
+
+// Launches in a row, as words: for each, its function, grid, block, argument count and arguments.
+typedef struct {
+    uint64_t *words;
+    int64_t word_count, capacity;
+    int launches;
+} Batch;
+
+typedef struct {
+    void *context, *stream, *event;
+    bool is_event_current; // Nothing was queued since it was recorded
+    uint64_t peers_asked, peers;
+    int64_t streak; // Launches since anything else was queued
+    Batch pending, previous;
+    void *graph; // Of the previous batch, or NULL
+} CudaSession;
+
+// Gives whether the device still works.
+bool heddle_cuda_check(Device *device, const char *what, int status);
+// These two need the device's context. The first may hold the launch back until the second.
+void heddle_cuda_queue_launch(Device *device, void *function, const Dispatch *dispatch);
+void heddle_cuda_flush_launches(Device *device);
+
+#endif

@@ -1,0 +1,384 @@
+// The guard: different subscripts of a written array name different elements, nothing that is
+// written overlaps anything else, and what will be copied is there to be read.
+#define _GNU_SOURCE
+#include "call.h"
+
+#include "residency.h"
+
+#include <errno.h>
+#include <stdarg.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/uio.h>
+#include <unistd.h>
+
+enum {
+    PAGE = 4096,
+    PROBES_AT_ONCE = 512,
+};
+
+bool heddle_refuse(Call *call, const char *format, ...)
+{
+    va_list arguments;
+    va_start(arguments, format);
+    vsnprintf(call->reason, sizeof call->reason, format, arguments);
+    va_end(arguments);
+    return false;
+}
+
+static const char *name_of(const Call *call, int array)
+{
+    return call->region->arrays[array].name;
+}
+
+void heddle_tidy_footprints(const HeddleRegion *region, HeddleFootprint *footprints)
+{
+    for (int i = 0; i < region->array_count; i++) {
+        HeddleFootprint *footprint = &footprints[i];
+        if (!footprint->is_unbounded) {
+            heddle_box_tidy(&footprint->read, region->arrays[i].rank);
+            heddle_box_tidy(&footprint->written, region->arrays[i].rank);
+        }
+        if (!footprint->read.is_touched && !footprint->written.is_touched)
+            footprint->is_unbounded = footprint->is_uncertain = false;
+        if (footprint->is_unbounded || footprint->is_uncertain)
+            footprint->fills_written = false;
+    }
+}
+
+// Where data decides a subscript, the extent that the user declared bounds it.
+static void apply_extent(HeddleFootprint *footprint, const HeddleLayout *layout)
+{
+    if (layout->declared_extent <= 0 || layout->strides[0] <= 0 ||
+        !(footprint->is_unbounded || footprint->is_uncertain))
+        return;
+    HeddleBox whole = {true, {{0, (layout->declared_extent - 1) / layout->strides[0] + 1}}};
+    if (footprint->is_unbounded)
+        footprint->read.ranges[0] = footprint->written.ranges[0] = whole.ranges[0];
+    heddle_box_clip(&footprint->read, &whole, 1);
+    heddle_box_clip(&footprint->written, &whole, 1);
+    footprint->is_unbounded = footprint->is_uncertain = false;
+}
+
+bool heddle_describe(Call *call)
+{
+    const HeddleRegion *region = call->region;
+    const char *reason = region->describe(call->values, call->layouts, call->footprints);
+    if (reason != NULL)
+        return heddle_refuse(call, "%s", reason);
+    heddle_tidy_footprints(region, call->footprints);
+    for (int i = 0; i < region->array_count; i++) {
+        const HeddleArray *info = &region->arrays[i];
+        Grid *grid = &call->arrays[i].grid;
+        *grid = (Grid){(intptr_t)call->layouts[i].base, info->size, info->rank, {0}};
+        memcpy(grid->strides, call->layouts[i].strides, sizeof grid->strides);
+        if (info->rank == 1 && !info->has_row_table)
+            apply_extent(&call->footprints[i], &call->layouts[i]);
+    }
+    return true;
+}
+
+bool heddle_has_unbounded_array(const Call *call)
+{
+    for (int i = 0; i < call->region->array_count; i++)
+        if (call->footprints[i].is_unbounded)
+            return true;
+    return false;
+}
+
+intptr_t heddle_element_address(const CallArray *array, const int64_t *subscripts)
+{
+    intptr_t row = array->has_uneven_rows ? (intptr_t)array->rows[subscripts[0]] : 0;
+    return row + heddle_grid_address(&array->grid, subscripts);
+}
+
+int64_t heddle_piece_count(const CallArray *array, const HeddleBox *box)
+{
+    if (!box->is_touched)
+        return 0;
+    return array->has_uneven_rows ? box->ranges[0].upper - box->ranges[0].lower : 1;
+}
+
+View heddle_piece(const CallArray *array, const HeddleBox *box, int64_t index)
+{
+    View view = heddle_view_of(&array->grid, box);
+    if (array->has_uneven_rows)
+        view.begin += (intptr_t)array->rows[box->ranges[0].lower + index];
+    return view;
+}
+
+// Has the system read a byte of each page, or of the two ends. Where it will not say, an uncertain
+// range counts as unreadable.
+static bool is_readable(intptr_t begin, intptr_t end, bool is_uncertain)
+{
+    int saved_errno = errno;
+    int64_t step = is_uncertain ? PAGE : GREATEST(end - begin - 1, 1);
+    bool is_read = true;
+    for (intptr_t next = begin; is_read && next < end + step - 1;) {
+        char bytes[PROBES_AT_ONCE];
+        struct iovec probes[PROBES_AT_ONCE], into = {bytes, sizeof bytes};
+        int count = 0;
+        for (; count < PROBES_AT_ONCE && next < end + step - 1; next += step)
+            probes[count++] = (struct iovec){(void *)LEAST(next, end - 1), 1};
+        ssize_t got = process_vm_readv(getpid(), &into, 1, probes, count, 0);
+        is_read = got == count || (got < 0 && errno != EFAULT && !is_uncertain);
+    }
+    errno = saved_errno;
+    return is_read;
+}
+
+static View row_table_view(const CallArray *array)
+{
+    const HeddleRange *range = &array->hull.ranges[0];
+    return heddle_view_of_range((intptr_t)array->rows + range->lower * (int64_t)sizeof(char *),
+                                (intptr_t)array->rows + range->upper * (int64_t)sizeof(char *));
+}
+
+// Reads the row table, and makes a grid of the rows if they are evenly spaced.
+static bool locate_rows(Call *call, int index)
+{
+    CallArray *array = &call->arrays[index];
+    array->rows = call->layouts[index].base;
+    View table = row_table_view(array);
+    if (array->is_on_device)
+        return heddle_refuse(call, "the row table '%s' is on a device", name_of(call, index));
+    if (call->footprints[index].is_uncertain &&
+        !is_readable(table.begin, heddle_view_end(&table), true))
+        return heddle_refuse(call, "the rows of '%s' cannot be found", name_of(call, index));
+    heddle_acquire_view(call->thread, &table, ACCESS_READ);
+    HeddleRange range = array->hull.ranges[0];
+    intptr_t first = (intptr_t)array->rows[range.lower];
+    int64_t spacing =
+        range.upper - range.lower > 1 ? (intptr_t)array->rows[range.lower + 1] - first : 0;
+    bool is_even = spacing % array->grid.size == 0;
+    for (int64_t row = range.lower + 1; is_even && row < range.upper; row++)
+        is_even = (intptr_t)array->rows[row] - (intptr_t)array->rows[row - 1] == spacing;
+    // A pair of rows is evenly spaced, however far apart they are.
+    array->has_uneven_rows = !is_even || range.upper - range.lower <= 2;
+    array->grid.strides[0] = array->has_uneven_rows ? 0 : spacing / array->grid.size;
+    array->grid.base = array->has_uneven_rows ? 0 : first - range.lower * spacing;
+    return true;
+}
+
+static bool is_same_memory(const Call *call, int first, int second)
+{
+    const HeddleLayout *a = &call->layouts[first], *b = &call->layouts[second];
+    const HeddleArray *info = call->region->arrays;
+    return a->base == b->base && memcmp(a->strides, b->strides, sizeof a->strides) == 0 &&
+           info[first].size == info[second].size && info[first].rank == info[second].rank &&
+           info[first].has_row_table == info[second].has_row_table;
+}
+
+// Whether the plans allow for what the two arrays share.
+static bool may_share(const Call *call, int first, int second)
+{
+    const HeddleRegion *region = call->region;
+    int family = region->arrays[first].family;
+    if (family != 0 && family == region->arrays[second].family)
+        return true;
+    for (int i = 0; i < region->coinciding_count; i++) {
+        const int *pair = region->coinciding[i];
+        if ((pair[0] == first && pair[1] == second) || (pair[0] == second && pair[1] == first))
+            return is_same_memory(call, first, second);
+    }
+    return false;
+}
+
+// Arrays that are the same memory share a hull.
+static bool locate_arrays(Call *call)
+{
+    const HeddleRegion *region = call->region;
+    for (int i = 0; i < region->array_count; i++) {
+        if (call->footprints[i].is_unbounded)
+            return heddle_refuse(call, "the range of '%s' depends on data", name_of(call, i));
+        call->arrays[i].hull = call->footprints[i].read;
+        heddle_box_join(&call->arrays[i].hull, &call->footprints[i].written, region->arrays[i].rank);
+    }
+    for (int i = 0; i < region->coinciding_count; i++) {
+        const int *pair = region->coinciding[i];
+        CallArray *first = &call->arrays[pair[0]], *second = &call->arrays[pair[1]];
+        if (is_same_memory(call, pair[0], pair[1])) {
+            heddle_box_join(&first->hull, &second->hull, first->grid.rank);
+            second->hull = first->hull;
+        }
+    }
+    for (int i = 0; i < region->array_count; i++) {
+        CallArray *array = &call->arrays[i];
+        if (!heddle_grid_holds(&array->grid, &array->hull))
+            return heddle_refuse(call, "the range of '%s' is too large", name_of(call, i));
+        if (array->hull.is_touched && region->arrays[i].has_row_table && !locate_rows(call, i))
+            return false;
+    }
+    return true;
+}
+
+static bool check_injective(Call *call, int index)
+{
+    const CallArray *array = &call->arrays[index];
+    HeddleBox box = array->hull;
+    if (array->has_uneven_rows)
+        box.ranges[0].upper = box.ranges[0].lower + 1;
+    if (heddle_grid_is_injective(&array->grid, &box))
+        return true;
+    return heddle_refuse(call, "the rows of '%s' overlap each other", name_of(call, index));
+}
+
+// Bytes that the region touches.
+typedef struct {
+    intptr_t begin, end;
+    int array; // Or -1 for a value loaded ahead of the region
+    bool is_written;
+    const HeddleBox *box; // NULL where the claim is the whole range
+    int64_t piece;
+} Claim;
+
+static int add_claims(const Call *call, int index, const HeddleBox *box, bool is_written,
+                      Claim *claims)
+{
+    const CallArray *array = &call->arrays[index];
+    int64_t count = heddle_piece_count(array, box);
+    for (int64_t piece = 0; piece < count; piece++) {
+        View view = heddle_piece(array, box, piece);
+        claims[piece] = (Claim){view.begin, heddle_view_end(&view), index, is_written, box, piece};
+    }
+    return (int)count;
+}
+
+static int list_claims(const Call *call, Claim *claims)
+{
+    int count = 0;
+    for (int i = 0; i < call->region->peek_count; i++) {
+        intptr_t address = (intptr_t)call->peeks[i].address;
+        if (address != 0)
+            claims[count++] = (Claim){address, address + (intptr_t)call->peeks[i].size, .array = -1};
+    }
+    for (int i = 0; i < call->region->array_count; i++) {
+        count += add_claims(call, i, &call->footprints[i].read, false, claims + count);
+        count += add_claims(call, i, &call->footprints[i].written, true, claims + count);
+        if (call->arrays[i].rows != NULL && call->arrays[i].hull.is_touched) {
+            View table = row_table_view(&call->arrays[i]);
+            claims[count++] = (Claim){table.begin, heddle_view_end(&table), .array = -1};
+        }
+    }
+    return count;
+}
+
+static View claim_view(const Call *call, const Claim *claim)
+{
+    if (claim->box == NULL)
+        return heddle_view_of_range(claim->begin, claim->end);
+    return heddle_piece(&call->arrays[claim->array], claim->box, claim->piece);
+}
+
+static bool check_claims(Call *call, const Claim *written, const Claim *other)
+{
+    if (other->array >= 0 &&
+        (written->array == other->array || may_share(call, written->array, other->array))) {
+        // Only different rows of a table can still clash.
+        if (!call->arrays[written->array].has_uneven_rows ||
+            written->box->ranges[0].lower + written->piece ==
+                other->box->ranges[0].lower + other->piece)
+            return true;
+    }
+    View first = claim_view(call, written), second = claim_view(call, other);
+    if (!heddle_views_overlap(&first, &second))
+        return true;
+    const char *name = name_of(call, written->array);
+    if (other->array < 0)
+        return heddle_refuse(call, "'%s' overlaps a value that the loops read", name);
+    if (other->array == written->array)
+        return heddle_refuse(call, "the rows of '%s' overlap each other", name);
+    return heddle_refuse(call, "'%s' overlaps '%s'", name, name_of(call, other->array));
+}
+
+static int compare_claims(const void *first, const void *second)
+{
+    const Claim *a = first, *b = second;
+    return (a->begin > b->begin) - (a->begin < b->begin);
+}
+
+// Each written claim is tested against those that start within it, and each other claim against the
+// written ones that do.
+static bool sweep_claims(Call *call, Claim *claims, int count)
+{
+    qsort(claims, count, sizeof *claims, compare_claims);
+    for (int i = 0, next_written = 0; i < count; i++) {
+        while (next_written < count && (next_written <= i || !claims[next_written].is_written))
+            next_written++;
+        const Claim *claim = &claims[i];
+        int j = claim->is_written ? i + 1 : next_written;
+        for (; j < count && claims[j].begin < claim->end; j++) {
+            if (claim->is_written && !check_claims(call, claim, &claims[j]))
+                return false;
+            if (!claim->is_written && claims[j].is_written && !check_claims(call, &claims[j], claim))
+                return false;
+        }
+    }
+    return true;
+}
+
+static bool check_overlaps(Call *call)
+{
+    Claim few[64];
+    int64_t most = call->region->peek_count;
+    for (int i = 0; i < call->region->array_count; i++)
+        most += 2 * heddle_piece_count(&call->arrays[i], &call->arrays[i].hull) + 1;
+    Claim *claims = most <= 64 ? few : most < INT32_MAX ? malloc(most * sizeof *claims) : NULL;
+    if (claims == NULL)
+        return heddle_refuse(call, "there are too many rows to check");
+    bool holds = sweep_claims(call, claims, list_claims(call, claims));
+    if (claims != few)
+        free(claims);
+    return holds;
+}
+
+// The corners of a certain box need not be elements that the source touches, so its ends are tried.
+static bool check_readable(Call *call, int index)
+{
+    const CallArray *array = &call->arrays[index];
+    bool is_uncertain = call->footprints[index].is_uncertain;
+    if (array->is_on_device || (!is_uncertain && array->grid.rank <= 1))
+        return true;
+    for (int64_t piece = 0; piece < heddle_piece_count(array, &array->hull); piece++) {
+        View view = heddle_piece(array, &array->hull, piece);
+        if (!is_readable(view.begin, heddle_view_end(&view), is_uncertain))
+            return heddle_refuse(call, "the range of '%s' reaches past the program's memory",
+                                 name_of(call, index));
+    }
+    return true;
+}
+
+static bool examine(Call *call, bool will_copy)
+{
+    if (!locate_arrays(call))
+        return false;
+    for (int i = 0; i < call->region->array_count; i++)
+        if (call->footprints[i].written.is_touched && !check_injective(call, i))
+            return false;
+    if (!check_overlaps(call))
+        return false;
+    for (int i = 0; i < call->region->array_count && will_copy; i++)
+        if (!check_readable(call, i))
+            return false;
+    return true;
+}
+
+static bool can_inspect(const Call *call)
+{
+    bool has_doubt = false;
+    for (int i = 0; i < call->region->array_count; i++)
+        has_doubt |= call->footprints[i].is_unbounded || call->footprints[i].is_uncertain;
+    return has_doubt && call->region->inspect != NULL && !call->is_inspected && call->cuda_owner < 0;
+}
+
+bool heddle_guard(Call *call, bool will_copy)
+{
+    call->is_guarded = examine(call, will_copy);
+    if (call->is_guarded || !can_inspect(call))
+        return call->is_guarded;
+    heddle_acquire(NULL, 0, false);
+    call->region->inspect(call->values, call->layouts, call->footprints);
+    call->is_inspected = true;
+    call->is_guarded = examine(call, will_copy);
+    return call->is_guarded;
+}

@@ -1,0 +1,209 @@
+// Plans copies from a tracker whose state is a bit for each place that holds the byte, a bit for
+// whether it must be merged into the host, and the place that wrote it last. Plans are cached by
+// the tracker and the accesses; equal trackers are one object, so a steady state costs a look-up.
+#include "ledger.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+enum {
+    MERGE_BIT = 55,
+    WRITER_SHIFT = 56,
+};
+
+typedef struct {
+    CopyPlan *plan;
+    int place;
+    bool has_failed;
+} Planner;
+
+static uint64_t bit(int place)
+{
+    return (uint64_t)1 << place;
+}
+
+// Adds a run to a copy as a further row, if it fits.
+static bool extend(Area *area, intptr_t begin, int64_t width)
+{
+    if (area->rows == 1 && begin == area->begin + area->width) {
+        area->width += width;
+        return true;
+    }
+    if (width != area->width || begin < heddle_area_end(area))
+        return false;
+    if (area->rows == 1)
+        area->pitch = begin - area->begin;
+    else if (begin != area->begin + area->rows * area->pitch)
+        return false;
+    area->rows++;
+    return true;
+}
+
+static void add_copy(Planner *planner, int from, intptr_t begin, intptr_t end, bool merges)
+{
+    enum {
+        LOOK_BACK = 4 // A row of a block holds its left halo, its inside and its right halo
+    };
+    CopyPlan *plan = planner->plan;
+    for (int64_t i = plan->copy_count - 1; i >= 0 && i >= plan->copy_count - LOOK_BACK; i--) {
+        Copy *copy = &plan->copies[i];
+        if (copy->from == from && copy->to == planner->place && copy->merges == merges &&
+            extend(&copy->area, begin, end - begin))
+            return;
+    }
+    if (plan->copy_count == plan->copy_capacity) {
+        int64_t capacity = 2 * plan->copy_capacity + 4;
+        Copy *copies = realloc(plan->copies, capacity * sizeof *copies);
+        planner->has_failed |= copies == NULL;
+        if (copies == NULL)
+            return;
+        plan->copies = copies;
+        plan->copy_capacity = capacity;
+    }
+    plan->copies[plan->copy_count++] = (Copy){from, planner->place, merges, {begin, end - begin, 1, 0}};
+}
+
+static uint64_t read_on_host(intptr_t begin, intptr_t end, uint64_t state, void *planner)
+{
+    if ((state & (bit(PLACE_HOST) | bit(PLACE_SNAPSHOT))) == 0)
+        add_copy(planner, (int)(state >> WRITER_SHIFT), begin, end, state >> MERGE_BIT & 1);
+    return (state | bit(PLACE_HOST)) & ~(bit(PLACE_SNAPSHOT) | bit(MERGE_BIT));
+}
+
+// Older copies on devices are dropped: they may differ from the snapshot where another thread wrote.
+static uint64_t take_snapshot(intptr_t begin, intptr_t end, uint64_t state, void *planner)
+{
+    if ((state & bit(PLACE_HOST)) == 0)
+        return state;
+    add_copy(planner, PLACE_HOST, begin, end, false);
+    return bit(PLACE_SNAPSHOT) | bit(MERGE_BIT);
+}
+
+static uint64_t read_on_device(intptr_t begin, intptr_t end, uint64_t state, void *context)
+{
+    Planner *planner = context;
+    int writer = (int)(state >> WRITER_SHIFT);
+    if (state & bit(planner->place))
+        return state;
+    if (state & bit(PLACE_HOST))
+        add_copy(planner, PLACE_HOST, begin, end, false);
+    else if (state & bit(PLACE_SNAPSHOT))
+        add_copy(planner, PLACE_SNAPSHOT, begin, end, false);
+    else if (writer >= FIRST_DEVICE_PLACE) // Otherwise it is a part of a temporary not yet written.
+        add_copy(planner, writer, begin, end, false);
+    return state | bit(planner->place);
+}
+
+static uint64_t write_at_place(intptr_t begin, intptr_t end, uint64_t state, void *context)
+{
+    (void)begin, (void)end;
+    int place = ((Planner *)context)->place;
+    uint64_t kept = place == PLACE_HOST ? 0 : state & bit(MERGE_BIT);
+    return bit(place) | kept | (uint64_t)place << WRITER_SHIFT;
+}
+
+static void advance(Planner *planner, const Access *access, Transition *transition)
+{
+    if (planner->has_failed || access->view.run == 0)
+        return;
+    planner->place = access->place;
+    Tracker *next = heddle_tracker_update(planner->plan->after, &access->view, transition, planner);
+    heddle_tracker_release(planner->plan->after);
+    planner->plan->after = next;
+    planner->has_failed |= next == NULL;
+}
+
+static void clear_plan(CopyPlan *plan)
+{
+    heddle_tracker_release(plan->before);
+    heddle_tracker_release(plan->after);
+    free(plan->accesses);
+    free(plan->copies);
+    *plan = (CopyPlan){0};
+}
+
+static bool make_plan(CopyPlan *plan, Tracker *tracker, const Access *accesses, int count)
+{
+    *plan = (CopyPlan){.before = heddle_tracker_keep(tracker),
+                       .after = heddle_tracker_keep(tracker),
+                       .accesses = malloc((count + 1) * sizeof *accesses),
+                       .access_count = count};
+    if (plan->accesses == NULL)
+        return false;
+    memcpy(plan->accesses, accesses, count * sizeof *accesses);
+    Planner planner = {.plan = plan};
+    for (int i = 0; i < count; i++) {
+        int place = accesses[i].place;
+        Transition *read = place == PLACE_HOST       ? read_on_host
+                           : place == PLACE_SNAPSHOT ? take_snapshot
+                                                     : read_on_device;
+        if (accesses[i].kind != ACCESS_OVERWRITE)
+            advance(&planner, &accesses[i], read);
+    }
+    for (int i = 0; i < count; i++)
+        if (accesses[i].kind != ACCESS_READ)
+            advance(&planner, &accesses[i], write_at_place);
+    return !planner.has_failed;
+}
+
+// Has the plan end in a tracker that the cache already knows, if one is equal.
+static void share_tracker(Ledger *ledger, CopyPlan *plan)
+{
+    for (int i = 0; i < CACHED_PLANS; i++) {
+        Tracker *known = ledger->plans[i].before;
+        if (known != NULL && known != plan->after && heddle_tracker_equal(known, plan->after)) {
+            heddle_tracker_release(plan->after);
+            plan->after = heddle_tracker_keep(known);
+            return;
+        }
+    }
+}
+
+static CopyPlan *find_plan(Ledger *ledger, const Access *accesses, int count)
+{
+    for (int i = 0; i < CACHED_PLANS; i++) {
+        CopyPlan *plan = &ledger->plans[i];
+        if (plan->before == ledger->tracker && plan->access_count == count &&
+            memcmp(plan->accesses, accesses, count * sizeof *accesses) == 0)
+            return plan;
+    }
+    return NULL;
+}
+
+const CopyPlan *heddle_ledger_apply(Ledger *ledger, const Access *accesses, int count)
+{
+    CopyPlan *plan = find_plan(ledger, accesses, count);
+    if (plan == NULL) {
+        plan = &ledger->plans[ledger->plans_made++ % CACHED_PLANS];
+        clear_plan(plan);
+        if (!make_plan(plan, ledger->tracker, accesses, count)) {
+            clear_plan(plan);
+            return NULL;
+        }
+        share_tracker(ledger, plan);
+    }
+    Tracker *old = ledger->tracker;
+    ledger->tracker = heddle_tracker_keep(plan->after);
+    heddle_tracker_release(old);
+    return plan;
+}
+
+bool heddle_ledger_open(Ledger *ledger, bool is_on_host)
+{
+    *ledger = (Ledger){.tracker = heddle_tracker_new(is_on_host ? bit(PLACE_HOST) : 0)};
+    return ledger->tracker != NULL;
+}
+
+void heddle_ledger_close(Ledger *ledger)
+{
+    for (int i = 0; i < CACHED_PLANS; i++)
+        clear_plan(&ledger->plans[i]);
+    heddle_tracker_release(ledger->tracker);
+    ledger->tracker = NULL;
+}
+
+int64_t heddle_ledger_missing(const Ledger *ledger, const View *view, int place)
+{
+    uint64_t holders = bit(place) | (place == PLACE_HOST ? bit(PLACE_SNAPSHOT) : 0);
+    return heddle_tracker_lacking(ledger->tracker, view, holders);
+}

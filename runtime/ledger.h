@@ -1,0 +1,65 @@
+// The copy planner. A ledger knows, for each byte of one buffer, which places hold it and which
+// wrote it last. Told what each place is about to touch, it gives the copies that must come first.
+#ifndef HEDDLE_LEDGER_H
+#define HEDDLE_LEDGER_H
+
+#include "tracker.h"
+
+// Where a region may leave some elements unwritten, devices work from a snapshot of the host's
+// bytes. Only those that differ from it are stored back, as another thread may own the rest.
+enum {
+    PLACE_HOST,
+    PLACE_SNAPSHOT,
+    FIRST_DEVICE_PLACE,
+    MAX_DEVICES = 48,
+    PLACE_COUNT = FIRST_DEVICE_PLACE + MAX_DEVICES,
+};
+
+typedef enum {
+    ACCESS_READ,
+    ACCESS_UPDATE,    // May read, and may write
+    ACCESS_OVERWRITE, // Writes every byte, without reading it
+} AccessKind;
+
+// A read by PLACE_SNAPSHOT takes the snapshot.
+typedef struct {
+    int place;
+    AccessKind kind;
+    View view;
+} Access;
+
+typedef struct {
+    int from, to;
+    bool merges; // To the host, but only what differs from the snapshot
+    Area area;
+} Copy;
+
+// Its copies may run in any order: none reads what another writes.
+typedef struct {
+    Tracker *before, *after;
+    Access *accesses;
+    int access_count;
+    Copy *copies;
+    int64_t copy_count, copy_capacity;
+} CopyPlan;
+
+enum {
+    CACHED_PLANS = 16
+};
+
+typedef struct {
+    Tracker *tracker;
+    CopyPlan plans[CACHED_PLANS];
+    int64_t plans_made;
+} Ledger;
+
+// The bytes start on the host, or nowhere. False if memory runs out.
+bool heddle_ledger_open(Ledger *ledger, bool is_on_host);
+void heddle_ledger_close(Ledger *ledger);
+// Records accesses that happen at once; what different places write must not overlap. The plan
+// lasts until the next call. NULL if memory runs out.
+const CopyPlan *heddle_ledger_apply(Ledger *ledger, const Access *accesses, int count);
+// The bytes of the view that a place would have to fetch.
+int64_t heddle_ledger_missing(const Ledger *ledger, const View *view, int place);
+
+#endif

@@ -1,0 +1,473 @@
+// Runs a call's plan on one or more devices: finds what each needs, makes room, copies and
+// launches. The host's memory does not change until every kernel has succeeded.
+#include "offload.h"
+
+#include "residency.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+enum {
+    // On one device, a plan with more launches than this has its copies planned once, not for each.
+    MOST_TRACKED_LAUNCHES = 32
+};
+
+// Temporaries are tracked at addresses from here, which no program has.
+static const intptr_t TEMPORARY_ADDRESSES = (intptr_t)1 << 60;
+static const intptr_t TEMPORARY_SPACING = (intptr_t)1 << 48;
+
+static const HeddleArray *info_of(const Offload *offload, int array)
+{
+    return &offload->call->region->arrays[array];
+}
+
+View heddle_written_view(const OffloadArray *array, const HeddleBox *box)
+{
+    View view = heddle_view_of(&array->grid, box);
+    int64_t fine_stride = heddle_view_fine_stride(&view);
+    heddle_view_fill_gaps(&view, LEAST(fine_stride, array->written.run - 1));
+    return view;
+}
+
+// The source's boxes have passed the guard, and may be the inspector's, so they bound the plan's.
+static void bound_by_source(HeddleFootprint *footprint, const Call *call, int array)
+{
+    const HeddleFootprint *source = &call->footprints[array];
+    const HeddleBox *hull = &call->arrays[array].hull;
+    int rank = call->arrays[array].grid.rank;
+    if (footprint->is_unbounded) {
+        footprint->read = footprint->read.is_touched ? *hull : footprint->read;
+        footprint->written = footprint->written.is_touched ? source->written : footprint->written;
+    }
+    heddle_box_clip(&footprint->read, hull, rank);
+    heddle_box_clip(&footprint->written, &source->written, rank);
+}
+
+static bool describe_array(Offload *offload, int index, const HeddleFootprint *footprint)
+{
+    const HeddleArray *info = info_of(offload, index);
+    OffloadArray *array = &offload->arrays[index];
+    array->grid = offload->call->arrays[index].grid;
+    array->footprint = *footprint;
+    array->fixed_strides =
+        offload->devices[0]->runs_cpu_routines ? info->cpu_fixed_strides : info->gpu_fixed_strides;
+    if (!info->is_temporary)
+        bound_by_source(&array->footprint, offload->call, index);
+    array->hull = array->footprint.read;
+    heddle_box_join(&array->hull, &array->footprint.written, info->rank);
+    if (info->is_temporary) {
+        int64_t bytes = heddle_grid_pack(&array->grid, &array->hull, array->fixed_strides);
+        array->grid.base += TEMPORARY_ADDRESSES + index * TEMPORARY_SPACING;
+        if (bytes < 0 || bytes >= TEMPORARY_SPACING / 2)
+            return false;
+    } else if (offload->call->arrays[index].has_uneven_rows && !heddle_gather_rows(offload, index)) {
+        return false;
+    }
+    array->written = heddle_view_of(&array->grid, &array->footprint.written);
+    int64_t fine_stride = heddle_view_fine_stride(&array->written);
+    heddle_view_fill_gaps(&array->written, fine_stride);
+    array->footprint.fills_written &= fine_stride == 0;
+    return true;
+}
+
+static bool describe_arrays(Offload *offload)
+{
+    Call *call = offload->call;
+    HeddleFootprint footprints[offload->array_count];
+    memset(footprints, 0, sizeof footprints);
+    offload->launcher.plan->touch(call->values, footprints);
+    heddle_tidy_footprints(call->region, footprints);
+    for (int i = 0; i < offload->array_count; i++)
+        if (!describe_array(offload, i, &footprints[i]))
+            return heddle_refuse(call, "there is no room for '%s'", info_of(offload, i)->name);
+    return true;
+}
+
+// Buffers that are swapped from call to call take turns at needing a halo. Room for it now saves
+// growing the slice then.
+static void allow_for_swaps(const Offload *offload, HeddleBox *needs)
+{
+    for (int i = 0; i < offload->array_count; i++) {
+        const Grid *grid = &offload->arrays[i].grid;
+        double most = 1.25 * heddle_box_volume(&needs[i], grid->rank);
+        for (int j = 0; j < offload->array_count && needs[i].is_touched; j++) {
+            const Grid *other = &offload->arrays[j].grid;
+            if (i == j || other->size != grid->size || other->rank != grid->rank ||
+                memcmp(other->strides, grid->strides, sizeof grid->strides) != 0)
+                continue;
+            HeddleBox joined = needs[i];
+            heddle_box_join(&joined, &needs[j], grid->rank);
+            if (heddle_box_volume(&joined, grid->rank) <= most)
+                needs[i] = joined;
+        }
+    }
+}
+
+static void find_needs(Offload *offload)
+{
+    HeddleCost cost = {0};
+    offload->launcher.plan->estimate(offload->call->values, &cost);
+    offload->tracks_launches = offload->device_count > 1 || cost.launches <= MOST_TRACKED_LAUNCHES;
+    if (offload->device_count > 1)
+        heddle_rehearse(offload);
+    else
+        for (int i = 0; i < offload->array_count; i++)
+            offload->needs[0][i] = offload->arrays[i].hull;
+}
+
+static bool is_tracked(const Offload *offload, int array)
+{
+    return offload->arrays[array].hull.is_touched && !offload->call->arrays[array].is_on_device;
+}
+
+// Whether no earlier array has the same buffer.
+static bool is_first_user(const Offload *offload, int array)
+{
+    for (int i = 0; i < array; i++)
+        if (offload->arrays[i].buffer == offload->arrays[array].buffer)
+            return false;
+    return offload->arrays[array].buffer != NULL;
+}
+
+// Covering one array may replace the buffer of another, so they are looked up afterwards.
+static void find_buffers(Offload *offload)
+{
+    Thread *thread = offload->call->thread;
+    intptr_t addresses[offload->array_count];
+    for (int i = 0; i < offload->array_count; i++) {
+        View view = heddle_view_of(&offload->arrays[i].grid, &offload->arrays[i].hull);
+        addresses[i] = view.begin;
+        if (is_tracked(offload, i))
+            heddle_buffer_cover(thread, view.begin, heddle_view_end(&view),
+                                info_of(offload, i)->is_temporary);
+    }
+    for (int i = 0; i < offload->array_count; i++) {
+        if (!is_tracked(offload, i))
+            continue;
+        Buffer *buffer = heddle_buffer_find(thread->buffers, addresses[i], addresses[i] + 1);
+        buffer->is_in_call = true;
+        buffer->is_local |= buffer->is_temporary || info_of(offload, i)->is_cell ||
+                            offload->call->arrays[i].has_uneven_rows;
+        offload->arrays[i].buffer = buffer;
+    }
+}
+
+static bool reserve_slices(Offload *offload)
+{
+    find_buffers(offload);
+    for (int d = 0; d < offload->device_count; d++) {
+        HeddleBox wanted[offload->array_count];
+        memcpy(wanted, offload->needs[d], sizeof wanted);
+        if (offload->call->thread->scope != NULL)
+            allow_for_swaps(offload, wanted);
+        for (int i = 0; i < offload->array_count; i++) {
+            const OffloadArray *array = &offload->arrays[i];
+            if (array->buffer != NULL && wanted[i].is_touched)
+                heddle_buffer_want(array->buffer, offload->devices[d], &array->grid, &wanted[i],
+                                   array->fixed_strides);
+        }
+    }
+    bool has_room = true;
+    for (int i = 0; i < offload->array_count; i++)
+        if (is_first_user(offload, i))
+            has_room &= heddle_buffer_reserve(offload->arrays[i].buffer);
+    return has_room;
+}
+
+// If the devices are full, all that this thread keeps on them goes home, and it tries once more.
+static bool make_room(Offload *offload)
+{
+    Call *call = offload->call;
+    for (int attempt = 0; attempt < 2; attempt++) {
+        if (reserve_slices(offload))
+            return true;
+        while (call->thread->buffers != NULL)
+            heddle_buffer_drop(call->thread, call->thread->buffers, true);
+        for (int i = 0; i < offload->array_count; i++)
+            offload->arrays[i].buffer = NULL;
+        for (int d = 0; d < offload->device_count; d++)
+            heddle_device_empty(offload->devices[d]);
+    }
+    const Device *device = offload->devices[0];
+    return heddle_refuse(call, "its arrays do not fit in the %.0f bytes of %d %s device%s (%s)",
+                         device->model.memory * offload->device_count, offload->device_count,
+                         device->backend->name, offload->device_count > 1 ? "s" : "", device->name);
+}
+
+static void make_windows(Offload *offload, int index)
+{
+    const Device *device = offload->devices[index];
+    for (int i = 0; i < offload->array_count; i++) {
+        const OffloadArray *array = &offload->arrays[i];
+        const HeddleBox *need = &offload->needs[index][i];
+        HeddleWindow *window = &offload->windows[index][i];
+        Grid grid = array->grid;
+        grid.base = offload->call->arrays[i].is_on_device ? grid.base : 0;
+        if (array->buffer != NULL && need->is_touched)
+            *window =
+                heddle_buffer_window(array->buffer, device, &array->grid, need, array->fixed_strides);
+        else
+            *window = heddle_window(NULL, &grid, array->fixed_strides);
+        if (is_first_user(offload, i))
+            offload->slice_bytes[index] += heddle_slice_bytes(&array->buffer->slices[device->place]);
+    }
+}
+
+static void transfer(Offload *offload, Buffer *buffer, int count)
+{
+    Device *failed = heddle_transfer(buffer, offload->accesses, count, &offload->call->counts,
+                                     &offload->uploading);
+    offload->failed = offload->failed != NULL ? offload->failed : failed;
+}
+
+static void prepare_writes(Offload *offload, int index)
+{
+    const OffloadArray *array = &offload->arrays[index];
+    Buffer *buffer = array->buffer;
+    if (buffer == NULL || array->written.run == 0)
+        return;
+    buffer->is_dirty = true;
+    buffer->producer = offload->call->record;
+    buffer->granule = LEAST(buffer->granule, array->grid.size);
+    if (array->footprint.fills_written || buffer->is_local)
+        return;
+    offload->accesses[0] = (Access){PLACE_SNAPSHOT, ACCESS_READ, array->written};
+    transfer(offload, buffer, 1);
+}
+
+static int add_accesses(Access *accesses, int place, const OffloadArray *array,
+                        const HeddleFootprint *footprint, const View *written)
+{
+    int count = 0;
+    if (footprint->read.is_touched) {
+        View view = heddle_view_of(&array->grid, &footprint->read);
+        heddle_view_fill_gaps(&view, heddle_view_fine_stride(&view));
+        accesses[count++] = (Access){place, ACCESS_READ, view};
+    }
+    if (written->run > 0) {
+        double elements = heddle_box_volume(&footprint->written, array->grid.rank);
+        bool has_gaps = (double)heddle_view_bytes(written) != elements * array->grid.size;
+        bool fills = footprint->fills_written && !has_gaps;
+        accesses[count++] = (Access){place, fills ? ACCESS_OVERWRITE : ACCESS_UPDATE, *written};
+    }
+    return count;
+}
+
+// What the launch in hand, or else the whole plan, does to one array.
+static int list_accesses(const Offload *offload, int index, Access *accesses)
+{
+    const OffloadArray *array = &offload->arrays[index];
+    int first_place = offload->devices[0]->place, count = 0;
+    if (!offload->tracks_launches)
+        return add_accesses(accesses, first_place, array, &array->footprint, &array->written);
+    if (array->is_folded) {
+        HeddleBox box = heddle_folded_box(offload, index);
+        accesses[0] = (Access){first_place, ACCESS_UPDATE, heddle_written_view(array, &box)};
+        return 1;
+    }
+    for (int p = 0; p < offload->part_count; p++) {
+        const Part *part = &offload->parts[p];
+        if (part->has_points)
+            count += add_accesses(accesses + count, offload->devices[p]->place, array,
+                                  &part->footprints[index], &part->written[index]);
+    }
+    return count;
+}
+
+static void move_data(Offload *offload)
+{
+    for (int i = 0; i < offload->array_count; i++) {
+        if (!is_first_user(offload, i))
+            continue;
+        int count = 0;
+        for (int j = i; j < offload->array_count; j++)
+            if (offload->arrays[j].buffer == offload->arrays[i].buffer)
+                count += list_accesses(offload, j, offload->accesses + count);
+        if (count > 0)
+            transfer(offload, offload->arrays[i].buffer, count);
+    }
+}
+
+static void run_parts(Offload *offload, const HeddleKernel *kernel, int64_t folded_bytes)
+{
+    Counts *counts = &offload->call->counts;
+    int64_t steps = 0, threads = 0, devices = 0;
+    // The host's own cores return only when they are done, so they start last.
+    for (int p = offload->part_count - 1; p >= 0; p--) {
+        if (!offload->parts[p].has_points)
+            continue;
+        Device *device = offload->devices[p];
+        Launch launch = {.call = offload->call,
+                         .device = device,
+                         .kernel = kernel,
+                         .values = offload->parts[p].values,
+                         .windows = offload->windows[p],
+                         .boxes = offload->needs[p]};
+        heddle_run_kernel(&launch);
+        if (!heddle_device_works(device))
+            offload->failed = device;
+        int64_t bytes = offload->slice_bytes[p] + launch.scratch_bytes + folded_bytes;
+        counts->peak_device_bytes = GREATEST(counts->peak_device_bytes, bytes);
+        steps = GREATEST(steps, launch.steps);
+        threads += launch.threads;
+        devices++;
+    }
+    counts->launches += steps;
+    counts->threads = GREATEST(counts->threads, threads);
+    counts->devices = GREATEST(counts->devices, devices);
+}
+
+static void launch_kernel(HeddleLauncher *launcher, const HeddleKernel *kernel)
+{
+    Offload *offload = (Offload *)launcher;
+    if (offload->failed != NULL || heddle_launch_is_empty(kernel, offload->call->values))
+        return;
+    heddle_split_launch(offload, kernel);
+    if (offload->tracks_launches)
+        move_data(offload);
+    int fold_count = 0;
+    for (int i = 0; i < offload->array_count; i++)
+        fold_count += offload->arrays[i].is_folded;
+    Fold *folds = fold_count > 0 ? heddle_allocate(fold_count, sizeof *folds) : NULL;
+    int64_t folded_bytes = 0;
+    for (int i = 0, next = 0; next < fold_count; i++) {
+        if (offload->arrays[i].is_folded) {
+            heddle_fold_begin(offload, i, &folds[next]);
+            folded_bytes += folds[next++].span;
+        }
+    }
+    if (offload->failed == NULL)
+        run_parts(offload, kernel, folded_bytes);
+    for (int i = 0; i < fold_count; i++)
+        heddle_fold_end(offload, &folds[i]);
+    free(folds);
+}
+
+static bool stays(const Offload *offload, const Buffer *buffer)
+{
+    Thread *thread = offload->call->thread;
+    return thread->originals == 0 && heddle_may_stay(thread, buffer);
+}
+
+// A call whose data all stays, and came from no host memory, returns while its kernels still run.
+static bool must_wait(const Offload *offload)
+{
+    const Call *call = offload->call;
+    for (int i = 0; i < offload->array_count; i++) {
+        const Buffer *buffer = offload->arrays[i].buffer;
+        if (buffer != NULL && !buffer->is_temporary && !stays(offload, buffer))
+            return true;
+    }
+    return offload->uploading != 0 || call->state->settings.statistics_path != NULL ||
+           (call->cuda_owner >= 0 && !call->thread->has_stream);
+}
+
+// Gives whether the host's memory held all the data before the run.
+static bool run_plan(Offload *offload)
+{
+    Call *call = offload->call;
+    bool can_recover = call->cuda_owner < 0;
+    for (int i = 0; i < offload->array_count; i++)
+        can_recover &= offload->arrays[i].buffer == NULL || !offload->arrays[i].buffer->is_dirty;
+    for (int d = 0; d < offload->device_count; d++)
+        make_windows(offload, d);
+    for (int i = 0; i < offload->array_count; i++)
+        prepare_writes(offload, i);
+    if (!offload->tracks_launches)
+        move_data(offload);
+    if (call->cuda_owner >= 0)
+        heddle_cuda_follow_stream(offload->devices[0], call->thread->stream);
+    offload->launcher.launch = launch_kernel;
+    offload->launcher.plan->run(call->values, &offload->launcher);
+    if (call->cuda_owner >= 0)
+        heddle_cuda_lead_stream(offload->devices[0], call->thread->stream);
+    if (offload->failed != NULL || must_wait(offload)) {
+        Device *failed = heddle_wait(offload->places);
+        offload->failed = offload->failed != NULL ? offload->failed : failed;
+    }
+    return can_recover;
+}
+
+static void release_arrays(Offload *offload, bool has_run)
+{
+    for (int i = 0; i < offload->array_count && has_run; i++) {
+        const OffloadArray *array = &offload->arrays[i];
+        const HeddleArray *info = info_of(offload, i);
+        if (info->is_dead_after && !info->is_temporary && info->family == 0 && array->buffer)
+            heddle_buffer_fetch(array->buffer, &array->written, ACCESS_OVERWRITE);
+    }
+    for (int i = offload->array_count - 1; i >= 0; i--) {
+        Buffer *buffer = offload->arrays[i].buffer;
+        if (!is_first_user(offload, i))
+            continue;
+        if (has_run && stays(offload, buffer))
+            buffer->is_in_call = false;
+        else
+            heddle_buffer_drop(offload->call->thread, buffer, has_run);
+    }
+    for (int i = offload->array_count - 1; i >= 0; i--)
+        heddle_scatter_rows(offload, i, has_run);
+}
+
+// Takes the next `count` items of a block of memory, or with NULL only counts their bytes.
+static void *carve(char *memory, size_t *used, size_t count, size_t size)
+{
+    *used += count * size;
+    return memory != NULL ? memory + *used - count * size : NULL;
+}
+
+static size_t lay_out(Offload *offload, char *memory)
+{
+    size_t used = 0, arrays = offload->array_count;
+    offload->arrays = carve(memory, &used, arrays, sizeof(OffloadArray));
+    offload->accesses = carve(memory, &used, 2 * arrays * offload->device_count, sizeof(Access));
+    for (int d = 0; d < offload->device_count; d++) {
+        Part *part = &offload->parts[d];
+        offload->needs[d] = carve(memory, &used, arrays, sizeof(HeddleBox));
+        offload->windows[d] = carve(memory, &used, arrays, sizeof(HeddleWindow));
+        part->values = carve(memory, &used, offload->call->region->value_count, sizeof(HeddleValue));
+        part->footprints = carve(memory, &used, arrays, sizeof(HeddleFootprint));
+        part->written = carve(memory, &used, arrays, sizeof(View));
+    }
+    return used;
+}
+
+static bool ready_devices(Offload *offload)
+{
+    for (int d = 0; d < offload->device_count; d++) {
+        Device *device = offload->devices[d];
+        const char *lack = heddle_device_works(device) && device->backend->load != NULL
+                               ? device->backend->load(device, offload->call->region->module)
+                               : NULL;
+        if (lack != NULL || !heddle_device_works(device))
+            return heddle_refuse(offload->call, "%s", lack != NULL ? lack : device->failure);
+        offload->speeds[d] = device->model.float_rate;
+        offload->places |= (uint64_t)1 << device->place;
+    }
+    return true;
+}
+
+bool heddle_run_on_devices(Call *call, const HeddlePlan *plan, Device **devices, int count)
+{
+    Offload offload = {.launcher.plan = plan,
+                       .call = call,
+                       .array_count = call->region->array_count,
+                       .device_count = count,
+                       .devices = devices};
+    char *memory = heddle_allocate(lay_out(&offload, NULL), 1);
+    lay_out(&offload, memory);
+    bool has_run = ready_devices(&offload) && describe_arrays(&offload);
+    if (has_run) {
+        find_needs(&offload);
+        has_run = make_room(&offload);
+    }
+    if (has_run) {
+        bool can_recover = run_plan(&offload);
+        if (offload.failed != NULL && !can_recover)
+            heddle_fail("%s; it held data that cannot be recovered", offload.failed->failure);
+        has_run = offload.failed == NULL || heddle_refuse(call, "%s", offload.failed->failure);
+    }
+    release_arrays(&offload, has_run);
+    free(memory);
+    return has_run;
+}

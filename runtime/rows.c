@@ -1,0 +1,73 @@
+// A device takes an array as one window, so the scattered rows of a row table are gathered into one
+// block on the way there, and what changed in it is stored to them afterwards.
+#include "offload.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+static bool is_same_table(const Call *call, int first, int second)
+{
+    const CallArray *a = &call->arrays[first], *b = &call->arrays[second];
+    return a->rows == b->rows && a->grid.size == b->grid.size && a->grid.rank == b->grid.rank &&
+           memcmp(a->grid.strides, b->grid.strides, sizeof a->grid.strides) == 0 &&
+           memcmp(&a->hull, &b->hull, sizeof a->hull) == 0;
+}
+
+static bool is_written(const Offload *offload, int array)
+{
+    for (int i = 0; i < offload->array_count; i++)
+        if (offload->call->footprints[i].written.is_touched && is_same_table(offload->call, array, i))
+            return true;
+    return false;
+}
+
+bool heddle_gather_rows(Offload *offload, int array)
+{
+    const CallArray *source = &offload->call->arrays[array];
+    OffloadArray *target = &offload->arrays[array];
+    for (int i = 0; i < array; i++) {
+        if (is_same_table(offload->call, array, i)) {
+            target->grid = offload->arrays[i].grid;
+            return true;
+        }
+    }
+    View row = heddle_view_of(&source->grid, &source->hull);
+    int64_t rows = heddle_piece_count(source, &source->hull);
+    int64_t width = heddle_view_end(&row) - row.begin, pitch = (width + 15) / 16 * 16;
+    Gathered *gathered = &target->gathered;
+    *gathered = (Gathered){.memory = calloc(rows, pitch), .bytes = rows * pitch};
+    if (gathered->memory == NULL)
+        return false;
+    for (int64_t index = 0; index < rows; index++) {
+        View piece = heddle_piece(source, &source->hull, index);
+        for (int64_t run = 0; run < heddle_view_run_count(&piece); run++) {
+            intptr_t address = heddle_view_run_at(&piece, run);
+            memcpy(gathered->memory + index * pitch + (address - piece.begin), (void *)address,
+                   piece.run);
+        }
+    }
+    target->grid.strides[0] = pitch / target->grid.size;
+    target->grid.base =
+        (intptr_t)gathered->memory - row.begin - source->hull.ranges[0].lower * pitch;
+    if (!is_written(offload, array))
+        return true;
+    gathered->original = malloc(gathered->bytes);
+    if (gathered->original != NULL)
+        memcpy(gathered->original, gathered->memory, gathered->bytes);
+    return gathered->original != NULL;
+}
+
+void heddle_scatter_rows(Offload *offload, int array, bool stores)
+{
+    const CallArray *source = &offload->call->arrays[array];
+    const Gathered *gathered = &offload->arrays[array].gathered;
+    int64_t rows = stores && gathered->original ? heddle_piece_count(source, &source->hull) : 0;
+    for (int64_t index = 0; index < rows; index++) {
+        View piece = heddle_piece(source, &source->hull, index);
+        int64_t at = index * (gathered->bytes / rows);
+        heddle_merge((char *)piece.begin, gathered->memory + at, gathered->original + at,
+                     heddle_view_end(&piece) - piece.begin, source->grid.size);
+    }
+    free(gathered->memory);
+    free(gathered->original);
+}

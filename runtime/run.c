@@ -1,0 +1,378 @@
+// A call of a region from start to end: describe it, choose where it runs, guard it, run it there,
+// and fall back if that cannot be done.
+#include "call.h"
+
+#include "check.h"
+#include "residency.h"
+
+#include <errno.h>
+#include <omp.h>
+#include <string.h>
+
+static const double DRIVER_START_SECONDS = 0.3;
+static const char TOO_SMALL[] = "too little work to gain from";
+
+typedef struct {
+    Site site;
+    int count;
+    Fleet *fleet;
+    int first; // The index of the first device in the fleet
+} Target;
+
+static int thread_limit(const State *state)
+{
+    return state->is_forked || omp_in_parallel() ? 1 : omp_get_max_threads();
+}
+
+static void lock_devices(State *state)
+{
+    pthread_mutex_lock(&state->device_lock);
+}
+
+static void unlock_devices(State *state)
+{
+    pthread_mutex_unlock(&state->device_lock);
+}
+
+// Finds the arrays that the program itself put in a CUDA device's memory. When a clause has failed
+// there are no layouts, so any value might be such a pointer.
+static void find_device_pointers(Call *call, bool is_described)
+{
+    const HeddleRegion *region = call->region;
+    if (!call->state->has_user_cuda || call->state->has_lost_devices)
+        return;
+    for (int i = 0; i < region->value_count && !is_described && call->cuda_owner < 0; i++)
+        call->cuda_owner = heddle_cuda_owner(call->values[i].pointer);
+    for (int i = 0; i < region->array_count && is_described; i++) {
+        const HeddleFootprint *footprint = &call->footprints[i];
+        if (region->arrays[i].is_cell || !(footprint->read.is_touched || footprint->written.is_touched))
+            continue;
+        int owner = heddle_cuda_owner(call->layouts[i].base);
+        call->arrays[i].is_on_device = owner >= 0;
+        if (owner >= 0 && call->cuda_owner >= 0 && owner != call->cuda_owner)
+            heddle_fail("%s: its arrays are on two CUDA devices, %d and %d", region->function,
+                        call->cuda_owner, owner);
+        call->cuda_owner = GREATEST(call->cuda_owner, owner);
+    }
+}
+
+static const HeddlePlan *device_plan(const Call *call, const Fleet *fleet)
+{
+    bool is_cpu = fleet != NULL && fleet->count > 0 && fleet->devices[0]->runs_cpu_routines;
+    return is_cpu ? call->region->cpu : call->region->gpu;
+}
+
+// The devices that auto may use, which come first in their fleet.
+static int count_gpus(const Fleet *fleet)
+{
+    int count = 0;
+    while (count < fleet->real_count && heddle_device_works(fleet->devices[count]) &&
+           (!fleet->devices[count]->is_cpu || fleet->devices[count]->runs_cpu_routines))
+        count++;
+    return count;
+}
+
+// NULL until a driver has been started, or if it found nothing of use.
+static Fleet *automatic_fleet(State *state)
+{
+    Fleet *const fleets[] = {&state->ranks, &state->cuda, &state->opencl};
+    for (int i = 0; i < 3; i++)
+        if (count_gpus(fleets[i]) > 0)
+            return fleets[i];
+    return NULL;
+}
+
+static void start_drivers(State *state)
+{
+    heddle_list_cuda(&state->cuda);
+    if (automatic_fleet(state) == NULL)
+        heddle_list_opencl(&state->opencl);
+    if (automatic_fleet(state) == NULL)
+        __atomic_store_n(&state->may_use_devices, false, __ATOMIC_RELAXED);
+}
+
+static void count_bytes(const Call *call, Work *work)
+{
+    for (int i = 0; i < call->region->array_count; i++) {
+        const HeddleArray *info = &call->region->arrays[i];
+        const HeddleFootprint *footprint = &call->footprints[i];
+        if (footprint->is_unbounded) {
+            // At worst each iteration touches an element of its own.
+            work->array_bytes += call->iterations * info->size;
+            work->bytes_to_device += call->iterations * info->size;
+            continue;
+        }
+        HeddleBox hull = footprint->read;
+        heddle_box_join(&hull, &footprint->written, info->rank);
+        double bytes = heddle_box_volume(&hull, info->rank) * info->size;
+        bool is_needed = footprint->read.is_touched || !footprint->fills_written;
+        Whereabouts found = {0};
+        if (!info->has_row_table && heddle_grid_holds(&call->arrays[i].grid, &hull))
+            found = heddle_find_resident(call->thread, &call->arrays[i].grid, &hull);
+        work->array_bytes += bytes;
+        work->bytes_to_device += is_needed && !found.is_on_device ? bytes : 0;
+        work->bytes_to_fetch += (double)found.bytes_not_on_host;
+        if (!info->is_dead_after && !info->is_cell && found.bytes_not_on_host == 0)
+            work->bytes_to_host += heddle_box_volume(&footprint->written, info->rank) * info->size;
+    }
+}
+
+static bool uses_doubles(const HeddleRegion *region)
+{
+    for (int i = 0; i < region->array_count; i++)
+        if (region->arrays[i].size == 8 && !region->arrays[i].is_cell)
+            return true;
+    return false;
+}
+
+// `fleet` is NULL if its devices are not yet known, or if `considers_devices` is false.
+static Choice predict(const Call *call, const Fleet *fleet, bool considers_devices)
+{
+    const Settings *settings = &call->state->settings;
+    const HeddlePlan *plans[] = {call->region->cpu,
+                                 considers_devices ? device_plan(call, fleet) : NULL};
+    HeddleCost costs[2] = {{0}};
+    for (int i = 0; i < 2; i++)
+        if (plans[i] != NULL)
+            plans[i]->estimate(call->values, &costs[i]);
+    Work work = {.cpu = plans[0] ? &costs[0] : NULL,
+                 .device = plans[1] ? &costs[1] : NULL,
+                 .uses_doubles = uses_doubles(call->region),
+                 .inspection_steps = heddle_has_unbounded_array(call) ? call->iterations : 0,
+                 .stays_resident = call->thread->scope != NULL,
+                 .forgone_seconds = call->thread->forgone_seconds};
+    Machine machine = {.threads = thread_limit(call->state), .cpu_level = settings->cpu_level};
+    if (work.cpu == NULL && work.device == NULL)
+        return (Choice){SITE_ORIGINAL, 1, 0, work.forgone_seconds};
+    if (work.device == NULL)
+        return heddle_choose(&machine, &work);
+    count_bytes(call, &work);
+    machine.device_count = fleet != NULL ? count_gpus(fleet) : 1;
+    machine.device = fleet != NULL ? fleet->devices[0]->model : HEDDLE_FAST_DEVICE;
+    bool is_started = __atomic_load_n(&call->state->cuda.is_listed, __ATOMIC_RELAXED);
+    if (fleet == NULL && !is_started && !call->state->has_user_cuda)
+        machine.start_seconds =
+            settings->start_seconds >= 0 ? settings->start_seconds : DRIVER_START_SECONDS;
+    if (settings->device_memory > 0)
+        machine.device.memory = LEAST(machine.device.memory, (double)settings->device_memory);
+    if (settings->device_count > 0 || fleet == NULL)
+        machine.device.memory *= settings->device_count > 0 ? settings->device_count : MAX_DEVICES;
+    return heddle_choose(&machine, &work);
+}
+
+// A small call that stays on the host must not wait for another thread's kernels, so the devices
+// are locked only if the fastest imaginable would be used.
+static Target choose_automatically(Call *call)
+{
+    State *state = call->state;
+    bool considers_devices = __atomic_load_n(&state->may_use_devices, __ATOMIC_RELAXED);
+    Choice choice = predict(call, NULL, considers_devices);
+    Fleet *fleet = NULL;
+    if (choice.site == SITE_DEVICE || (considers_devices && state->ranks.count > 0)) {
+        lock_devices(state);
+        if (automatic_fleet(state) == NULL)
+            start_drivers(state);
+        fleet = automatic_fleet(state);
+        choice = predict(call, fleet, fleet != NULL);
+        unlock_devices(state);
+    }
+    call->thread->forgone_seconds = choice.forgone_seconds;
+    if (choice.site == SITE_DEVICE && state->settings.device_count > 0)
+        choice.count = state->settings.device_count;
+    return (Target){choice.site, choice.count, fleet, 0};
+}
+
+static Target choose_fleet(Call *call, Mode mode)
+{
+    State *state = call->state;
+    Fleet *fleet = mode == MODE_CUDA ? &state->cuda : &state->opencl;
+    const char *name = mode == MODE_CUDA ? "CUDA" : "OpenCL";
+    lock_devices(state);
+    if (state->ranks.count > 0 && call->cuda_owner < 0)
+        fleet = &state->ranks;
+    else
+        (mode == MODE_CUDA ? heddle_list_cuda : heddle_list_opencl)(fleet);
+    if (fleet->real_count == 0)
+        heddle_fail("there is no %s device: %s", name, fleet->absence);
+    Target target = {SITE_DEVICE, state->settings.device_count, fleet, 0};
+    if (call->cuda_owner >= 0) {
+        target = (Target){SITE_DEVICE, 1, fleet, call->cuda_owner};
+    } else if (target.count == 0 && count_gpus(fleet) > 1) {
+        Choice choice = predict(call, fleet, true);
+        target.count = choice.device_count;
+    }
+    unlock_devices(state);
+    target.count = GREATEST(target.count, 1);
+    return target;
+}
+
+static Target choose(Call *call)
+{
+    State *state = call->state;
+    Mode mode = state->settings.mode;
+    Target on_cpu = {SITE_CPU, thread_limit(state), NULL, 0};
+    if (call->cuda_owner >= 0)
+        return choose_fleet(call, MODE_CUDA);
+    if (mode == MODE_CPU && (state->ranks.count == 0 || state->has_lost_devices))
+        return on_cpu;
+    if (mode != MODE_AUTO)
+        return state->has_lost_devices ? on_cpu : choose_fleet(call, mode);
+    Target target = choose_automatically(call);
+    return target.site == SITE_ORIGINAL && state->settings.checks ? on_cpu : target;
+}
+
+static bool run_on_cpu(Call *call, int threads)
+{
+    if (call->region->cpu == NULL)
+        return heddle_refuse(call, "the program has no CPU code for it");
+    heddle_acquire_footprints(call);
+    call->record = heddle_record(call->region, call->region->cpu, "cpu", NULL);
+    return heddle_run_on_cpu(call, threads);
+}
+
+static bool run_on_devices(Call *call, const Target *target)
+{
+    const HeddlePlan *plan = device_plan(call, target->fleet);
+    if (plan == NULL)
+        return heddle_refuse(call, "the program has no device code for it");
+    Device *devices[MAX_DEVICES];
+    lock_devices(call->state);
+    for (int i = 0; i < target->count; i++)
+        devices[i] = heddle_fleet_start(target->fleet, target->first + i);
+    call->record = heddle_record(call->region, plan, devices[0]->backend->name, NULL);
+    bool has_run = heddle_run_on_devices(call, plan, devices, target->count);
+    unlock_devices(call->state);
+    return has_run;
+}
+
+// Says each thing once, however often the region is called.
+static void warn_of_fallback(const Call *call)
+{
+    static _Thread_local char said[MESSAGE_SIZE];
+    if (strcmp(said, call->reason) != 0)
+        heddle_warn("%s; %s runs on the CPU instead", call->reason, call->region->function);
+    memcpy(said, call->reason, sizeof said);
+}
+
+static bool run_at(Call *call, const Target *target)
+{
+    if (target->site == SITE_CPU)
+        return run_on_cpu(call, target->count);
+    if (run_on_devices(call, target))
+        return true;
+    if (call->state->settings.mode != MODE_AUTO || call->cuda_owner >= 0)
+        heddle_fail("%s: %s", call->region->function, call->reason);
+    warn_of_fallback(call);
+    call->counts = (Counts){0};
+    return run_on_cpu(call, thread_limit(call->state));
+}
+
+// Later calls that are no larger need not ask again, unless the answer may change.
+static void remember_small(const Call *call)
+{
+    double iterations = call->iterations;
+    if (!call->state->may_use_devices && !omp_in_parallel() && !heddle_has_unbounded_array(call) &&
+        iterations <= 64 * HEDDLE_SMALL_ITERATIONS)
+        __atomic_store(call->region->small_iterations, &iterations, __ATOMIC_RELAXED);
+}
+
+static bool accelerate(Call *call)
+{
+    const Settings *settings = &call->state->settings;
+    if (call->iterations > HEDDLE_SMALL_ITERATIONS)
+        heddle_look_for_user_cuda();
+    bool is_described = heddle_describe(call);
+    find_device_pointers(call, is_described);
+    if (!is_described)
+        return false;
+    if (settings->mode == MODE_OFF && call->cuda_owner < 0)
+        return heddle_refuse(call, "HEDDLE_DEVICE is off");
+    Target target = choose(call);
+    if (target.site == SITE_ORIGINAL) {
+        remember_small(call);
+        // The guard only tells which resident data the original needs.
+        if (call->thread->buffers != NULL && !heddle_has_unbounded_array(call))
+            heddle_guard(call, false);
+        return heddle_refuse(call, "%s", TOO_SMALL);
+    }
+    bool checks = settings->checks && call->cuda_owner < 0;
+    if (!heddle_guard(call, target.site == SITE_DEVICE || checks || settings->tuning_path != NULL))
+        return false;
+    if (checks)
+        heddle_check_before(call);
+    return run_at(call, &target);
+}
+
+static HeddleOutcome leave_to_original(Thread *thread, const HeddleRegion *region,
+                                       const char *reason)
+{
+    heddle_record_add(heddle_record(region, NULL, "original", reason), &(Counts){.calls = 1});
+    if (thread->scope == NULL)
+        return HEDDLE_RUN_ORIGINAL;
+    // The original may call functions with regions of their own, which must leave nothing behind.
+    thread->originals++;
+    return HEDDLE_RUN_AND_FINISH;
+}
+
+static HeddleOutcome run_call(Call *call)
+{
+    bool is_timed = call->state->settings.statistics_path != NULL;
+    double start = is_timed ? heddle_seconds() : 0;
+    heddle_verify_promises(call->thread);
+    if (accelerate(call)) {
+        call->counts.calls = 1;
+        call->counts.seconds = is_timed ? heddle_seconds() - start : 0;
+        heddle_record_add(call->record, &call->counts);
+        if (call->thread->check == NULL)
+            return HEDDLE_DONE;
+        heddle_check_after(call);
+        call->thread->originals++;
+        return HEDDLE_RUN_AND_CHECK;
+    }
+    if (call->cuda_owner >= 0)
+        heddle_fail("%s was given a pointer to device memory, but cannot run on the device: %s",
+                    call->region->function, call->reason);
+    heddle_check_discard(call->thread);
+    if (call->is_guarded)
+        heddle_acquire_footprints(call);
+    else
+        heddle_give_back(call->thread, true);
+    return leave_to_original(call->thread, call->region, call->reason);
+}
+
+HeddleOutcome heddle_run(const HeddleRegion *region, HeddleValue *values, const HeddlePeek *peeks,
+                         double iterations)
+{
+    int saved_errno = errno;
+    State *state = heddle_state();
+    Thread *thread = heddle_thread();
+    const Settings *settings = &state->settings;
+    HeddleOutcome outcome = HEDDLE_RUN_ORIGINAL;
+    if (thread->check != NULL) {
+        // This call is a part of an original that is being checked.
+    } else if (iterations <= HEDDLE_SMALL_ITERATIONS && settings->mode == MODE_AUTO &&
+               !settings->checks && !state->has_user_cuda && thread->buffers == NULL) {
+        outcome = leave_to_original(thread, region, TOO_SMALL);
+    } else {
+        HeddleLayout layouts[region->array_count];
+        HeddleFootprint footprints[region->array_count];
+        CallArray arrays[region->array_count];
+        memset(layouts, 0, sizeof layouts);
+        memset(footprints, 0, sizeof footprints);
+        memset(arrays, 0, sizeof arrays);
+        Call call = {region, values,     peeks,  iterations,      state, thread,
+                     layouts, footprints, arrays, .cuda_owner = -1};
+        outcome = run_call(&call);
+    }
+    errno = saved_errno;
+    return outcome;
+}
+
+void heddle_finish_original(void)
+{
+    Thread *thread = heddle_thread();
+    thread->originals--;
+    heddle_check_compare(thread);
+    if (thread->originals == 0)
+        heddle_note_promises(thread);
+}

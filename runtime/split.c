@@ -1,0 +1,247 @@
+// Shares a launch out among devices. The points of a kernel are independent, so a cut is legal if
+// the parts' written boxes stay apart, or meet only in arrays that are folded into. Of the legal
+// schemes, the cost calculator takes the one that moves the fewest bytes.
+#include "offload.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+enum {
+    RUN_COST = 64, // Each run of a strided copy costs about as much as this many bytes
+    MOST_REMEMBERED = 256,
+};
+
+typedef struct {
+    const HeddleKernel *kernel;
+    int device_count;
+    uint64_t size_class;
+    Scheme scheme;
+} Remembered;
+
+// Schemes that a thread has chosen. Keeping to them keeps the data where it is.
+typedef struct SchemeMemory {
+    int count, capacity;
+    Remembered entries[];
+} SchemeMemory;
+
+// Where data decides, the plan's boxes stand in.
+static void bound_by_plan(HeddleFootprint *footprint, const OffloadArray *array)
+{
+    if (footprint->is_unbounded) {
+        footprint->read = footprint->read.is_touched ? array->hull : footprint->read;
+        footprint->written =
+            footprint->written.is_touched ? array->footprint.written : footprint->written;
+    }
+    heddle_box_clip(&footprint->read, &array->hull, array->grid.rank);
+    heddle_box_clip(&footprint->written, &array->footprint.written, array->grid.rank);
+}
+
+static void touch_part(Offload *offload, const HeddleKernel *kernel, Part *part)
+{
+    memset(part->footprints, 0, offload->array_count * sizeof *part->footprints);
+    kernel->touch(part->values, part->footprints);
+    heddle_tidy_footprints(offload->call->region, part->footprints);
+    for (int i = 0; i < offload->array_count; i++) {
+        bound_by_plan(&part->footprints[i], &offload->arrays[i]);
+        part->written[i] = heddle_written_view(&offload->arrays[i], &part->footprints[i].written);
+    }
+}
+
+HeddleBox heddle_folded_box(const Offload *offload, int array)
+{
+    HeddleBox box = {0};
+    for (int p = 0; p < offload->part_count; p++)
+        if (offload->parts[p].has_points)
+            heddle_box_join(&box, &offload->parts[p].footprints[array].written,
+                            offload->arrays[array].grid.rank);
+    return box;
+}
+
+// Whether what one part writes to the first array meets what another writes to the second.
+static bool writes_meet(const Offload *offload, int first, int second)
+{
+    const Part *parts = offload->parts;
+    if (!heddle_views_overlap(&offload->arrays[first].written, &offload->arrays[second].written))
+        return false;
+    intptr_t reach = INTPTR_MIN; // Parts usually rise through memory, and then one pass will do.
+    for (int p = 0; p < offload->part_count; p++) {
+        const View *view = &parts[p].written[first];
+        if (!parts[p].has_points || view->run == 0)
+            continue;
+        int rivals = first != second ? offload->part_count : view->begin < reach ? p : 0;
+        for (int q = 0; q < rivals; q++)
+            if (q != p && parts[q].has_points && heddle_views_overlap(view, &parts[q].written[second]))
+                return true;
+        reach = GREATEST(reach, heddle_view_end(view));
+    }
+    return false;
+}
+
+static HeddleOperator fold_operator(const Offload *offload, int array)
+{
+    for (int p = 0; p < offload->part_count; p++)
+        if (offload->parts[p].has_points)
+            return offload->parts[p].footprints[array].folds;
+    return HEDDLE_NO_OPERATOR;
+}
+
+static bool are_parts_legal(Offload *offload)
+{
+    OffloadArray *arrays = offload->arrays;
+    for (int i = 0; i < offload->array_count; i++) {
+        arrays[i].is_folded = writes_meet(offload, i, i);
+        if (arrays[i].is_folded && fold_operator(offload, i) == HEDDLE_NO_OPERATOR)
+            return false;
+        for (int j = 0; j < i; j++) {
+            bool is_either_folded = arrays[i].is_folded || arrays[j].is_folded;
+            if (is_either_folded ? heddle_views_overlap(&arrays[i].written, &arrays[j].written)
+                                 : writes_meet(offload, i, j))
+                return false;
+        }
+    }
+    return true;
+}
+
+// Sets the parts, and gives whether they may run.
+static bool cut(Offload *offload, const HeddleKernel *kernel, const Scheme *scheme)
+{
+    const Call *call = offload->call;
+    offload->part_count = heddle_scheme_parts(scheme);
+    for (int i = 0; i < offload->array_count; i++)
+        offload->arrays[i].is_folded = false;
+    for (int p = 0; p < offload->part_count; p++) {
+        Part *part = &offload->parts[p];
+        memcpy(part->values, call->values, call->region->value_count * sizeof *part->values);
+        part->has_points = heddle_scheme_cut(scheme, offload->speeds, p, part->values);
+        if (part->has_points && offload->tracks_launches)
+            touch_part(offload, kernel, part);
+    }
+    return offload->part_count == 1 || are_parts_legal(offload);
+}
+
+static HeddleBox part_box(const Offload *offload, int part, int array)
+{
+    const HeddleFootprint *footprint = &offload->parts[part].footprints[array];
+    HeddleBox box = footprint->read;
+    heddle_box_join(&box, &footprint->written, offload->arrays[array].grid.rank);
+    return box;
+}
+
+// What a device must be sent, less what it holds from earlier calls or gets for earlier launches.
+static double part_cost(const Offload *offload, int part, int index)
+{
+    const OffloadArray *array = &offload->arrays[index];
+    HeddleBox box = part_box(offload, part, index), shared = box;
+    View view = heddle_view_of(&array->grid, &box);
+    heddle_view_fill_gaps(&view, heddle_view_fine_stride(&view));
+    if (view.run == 0)
+        return 0;
+    heddle_box_clip(&shared, &offload->needs[part][index], array->grid.rank);
+    double missing =
+        1 - heddle_box_volume(&shared, array->grid.rank) / heddle_box_volume(&box, array->grid.rank);
+    double bytes = (double)heddle_view_bytes(&view);
+    const Buffer *buffer =
+        heddle_buffer_find(offload->call->thread->buffers, view.begin, heddle_view_end(&view));
+    if (buffer != NULL) {
+        int place = offload->devices[part]->place;
+        missing = LEAST(missing, (double)heddle_ledger_missing(&buffer->ledger, &view, place) / bytes);
+    }
+    return missing * (bytes + (double)(heddle_view_run_count(&view) - 1) * RUN_COST);
+}
+
+static double cost_of_parts(const Offload *offload)
+{
+    double cost = 0;
+    for (int i = 0; i < offload->array_count; i++) {
+        const OffloadArray *array = &offload->arrays[i];
+        HeddleBox folded = array->is_folded ? heddle_folded_box(offload, i) : (HeddleBox){0};
+        // Each copy is filled and then fetched.
+        cost += 2.0 * offload->part_count * heddle_box_volume(&folded, array->grid.rank) *
+                array->grid.size;
+        for (int p = 0; p < offload->part_count && !array->is_folded; p++)
+            cost += offload->parts[p].has_points ? part_cost(offload, p, i) : 0;
+    }
+    return cost;
+}
+
+// Uses as many devices as any legal scheme can.
+static Scheme choose_scheme(Offload *offload, const HeddleKernel *kernel)
+{
+    Scheme best = {0}, schemes[MAX_SCHEMES];
+    double best_cost = 0;
+    for (int parts = offload->device_count; parts > 1 && best.axis_count == 0; parts--) {
+        int count = heddle_list_schemes(offload->call->values, kernel->divisible_axes, parts, schemes);
+        for (int i = 0; i < count; i++) {
+            if (!cut(offload, kernel, &schemes[i]))
+                continue;
+            double cost = cost_of_parts(offload);
+            if (best.axis_count == 0 || cost < best_cost) {
+                best = schemes[i];
+                best_cost = cost;
+            }
+        }
+    }
+    return best;
+}
+
+static Scheme find_scheme(Offload *offload, const HeddleKernel *kernel)
+{
+    Thread *thread = offload->call->thread;
+    uint64_t size_class = 0;
+    for (int axis = 0; axis < kernel->axis_count + kernel->sum_axis_count; axis++)
+        size_class = size_class * 67 + heddle_size_class(offload->call->values, axis);
+    SchemeMemory *memory = thread->schemes;
+    for (int i = 0; memory != NULL && i < memory->count; i++) {
+        const Remembered *entry = &memory->entries[i];
+        if (entry->kernel == kernel && entry->device_count == offload->device_count &&
+            entry->size_class == size_class)
+            return entry->scheme;
+    }
+    int count = memory != NULL ? memory->count : 0;
+    if (memory == NULL || count == memory->capacity) {
+        memory = realloc(memory, sizeof *memory + (2 * count + 8) * sizeof(Remembered));
+        if (memory == NULL)
+            heddle_fail("out of memory");
+        memory->capacity = 2 * count + 8;
+        thread->schemes = memory;
+    }
+    memory->count = count + 1;
+    memory->entries[count] =
+        (Remembered){kernel, offload->device_count, size_class, choose_scheme(offload, kernel)};
+    return memory->entries[count].scheme;
+}
+
+void heddle_split_launch(Offload *offload, const HeddleKernel *kernel)
+{
+    Scheme whole = {0};
+    Scheme scheme = offload->device_count > 1 ? find_scheme(offload, kernel) : whole;
+    if (!cut(offload, kernel, &scheme))
+        cut(offload, kernel, &whole);
+}
+
+static void note_needs(HeddleLauncher *launcher, const HeddleKernel *kernel)
+{
+    Offload *offload = (Offload *)launcher;
+    if (heddle_launch_is_empty(kernel, offload->call->values))
+        return;
+    heddle_split_launch(offload, kernel);
+    for (int i = 0; i < offload->array_count; i++) {
+        bool is_folded = offload->arrays[i].is_folded;
+        for (int p = 0; p < offload->part_count; p++) {
+            if (!offload->parts[p].has_points)
+                continue;
+            HeddleBox box = part_box(offload, p, i);
+            heddle_box_join(&offload->needs[is_folded ? 0 : p][i], &box, offload->arrays[i].grid.rank);
+        }
+    }
+}
+
+void heddle_rehearse(Offload *offload)
+{
+    // Nothing is forgotten during a call, so the real run cuts as the rehearsal did.
+    SchemeMemory *memory = offload->call->thread->schemes;
+    if (memory != NULL && memory->count > MOST_REMEMBERED)
+        memory->count = 0;
+    offload->launcher.launch = note_needs;
+    offload->launcher.plan->run(offload->call->values, &offload->launcher);
+}

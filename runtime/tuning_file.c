@@ -1,0 +1,90 @@
+// Parses and prints tuning files. Blank lines and those that start with # are skipped.
+#include "tuning_file.h"
+
+#include <ctype.h>
+#include <inttypes.h>
+#include <stdlib.h>
+#include <string.h>
+
+static const char HEADER[] = "heddle-tuning 1";
+
+static const char *parse_entry(const char *line, TuningEntry ***tail, int number)
+{
+    TuningEntry entry = {.line = number};
+    int end = 0;
+    char hash[17];
+    sscanf(line, "%127s %127s %16[0-9a-f] size=%95[0-9,] variant=%95s device=%127[^\n]%n", entry.file,
+           entry.kernel, hash, entry.size, entry.variant, entry.device, &end);
+    if (end == 0 || line[end] != '\0')
+        return "expected 'FILE KERNEL HASH size=N,... variant=NAME device=NAME'";
+    entry.hash = strtoull(hash, NULL, 16);
+    **tail = malloc(sizeof entry);
+    if (**tail == NULL)
+        return "out of memory";
+    ***tail = entry;
+    *tail = &(**tail)->next;
+    return NULL;
+}
+
+static const char *parse_header(const char *line)
+{
+    if (strcmp(line, HEADER) == 0)
+        return NULL;
+    if (strncmp(line, HEADER, strlen("heddle-tuning ")) == 0)
+        return "this tuning file is of another version; tune again";
+    return "not a tuning file: it must start with 'heddle-tuning 1'";
+}
+
+bool heddle_tuning_parse(const char *text, TuningEntry **entries, TuningError *error)
+{
+    *entries = NULL;
+    *error = (TuningError){0};
+    TuningEntry **tail = entries;
+    bool has_header = false;
+    text += strncmp(text, "\xEF\xBB\xBF", 3) == 0 ? 3 : 0;
+    while (*text != '\0' && error->text == NULL) {
+        char line[1024];
+        size_t length = strcspn(text, "\n"), kept = length;
+        while (kept > 0 && isspace((unsigned char)text[kept - 1]))
+            kept--;
+        snprintf(line, sizeof line, "%.*s", (int)kept, text);
+        text += length + (text[length] == '\n');
+        error->line++;
+        if (kept == 0 || line[0] == '#')
+            continue;
+        error->text = has_header ? parse_entry(line, &tail, error->line) : parse_header(line);
+        has_header = true;
+    }
+    if (error->text != NULL) {
+        heddle_tuning_free(*entries);
+        *entries = NULL;
+    }
+    return error->text == NULL;
+}
+
+void heddle_tuning_free(TuningEntry *entries)
+{
+    for (TuningEntry *next; entries != NULL; entries = next) {
+        next = entries->next;
+        free(entries);
+    }
+}
+
+void heddle_tuning_print(FILE *output, const TuningEntry *entries)
+{
+    fprintf(output, "%s\n", HEADER);
+    for (const TuningEntry *entry = entries; entry != NULL; entry = entry->next)
+        fprintf(output, "%s %s %016" PRIx64 " size=%s variant=%s device=%s\n", entry->file,
+                entry->kernel, entry->hash, entry->size, entry->variant, entry->device);
+}
+
+void heddle_tuning_name_file(TuningEntry *entry, const char *path)
+{
+    const char *name = strrchr(path, '/') != NULL ? strrchr(path, '/') + 1 : path;
+    size_t length = 0;
+    for (; *name != '\0' && length + 4 < sizeof entry->file; name++) {
+        unsigned char byte = *name;
+        bool is_plain = byte > ' ' && byte < 127 && byte != '%' && byte != '#';
+        length += snprintf(entry->file + length, 4, is_plain ? "%c" : "%%%02X", byte);
+    }
+}
