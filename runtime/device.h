@@ -8,8 +8,6 @@
 #include "choice.h"
 #include "ledger.h"
 
-#include <stdio.h>
-
 typedef struct Device Device;
 
 // Rows in a device's allocation, or in host memory.
@@ -108,7 +106,6 @@ void heddle_list_opencl(Fleet *fleet);
 void heddle_list_cuda(Fleet *fleet);
 // Whether the system shows a GPU's device file. It starts no driver.
 bool heddle_sees_gpu(void);
-void heddle_print_devices(FILE *output);
 
 // The CUDA device whose memory this is, or -1.
 int heddle_cuda_owner(const void *address);

@@ -6,6 +6,7 @@
 #include <stdbool.h>
 #include <stddef.h>
 #include <stdint.h>
+#include <stdio.h>
 
 // For code that runs once per call or launch, where compile time matters more than speed.
 #ifdef __clang__
@@ -245,6 +246,8 @@ void heddle_finish_original(void);
 void heddle_check_integer(const char *name, long expected, long actual);
 void heddle_check_real(const char *name, double expected, double actual, int size);
 bool heddle_window_is_aligned(const HeddleWindow *window, int64_t bytes, const int64_t *subscripts);
+// Lists the devices found, and why a back end has none.
+void heddle_print_devices(FILE *output);
 // Lets other ranks find the module. It must be called before heddle_mpi_start.
 void heddle_mpi_register(const HeddleModule *module);
 

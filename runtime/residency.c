@@ -51,8 +51,10 @@ bool heddle_may_stay(Thread *thread, const Buffer *buffer)
 {
     if (thread->scope == NULL || buffer->is_local || heddle_state()->settings.checks)
         return false;
+    // Host code does not acquire a named scalar, which a region may have reached by a pointer.
+    bool may_be_scalar = buffer->end - buffer->begin <= (intptr_t)sizeof(HeddleValue);
     return is_promised(thread, buffer) ||
-           (thread->scope->is_automatic && !is_on_stack(thread, buffer));
+           (thread->scope->is_automatic && !may_be_scalar && !is_on_stack(thread, buffer));
 }
 
 Whereabouts heddle_find_resident(Thread *thread, const Grid *grid, const HeddleBox *box)

@@ -36,19 +36,23 @@ Device *heddle_wait(uint64_t places)
     return failed;
 }
 
-#define MERGE_UNITS(Unit)                                                                          \
-    for (int64_t at = 0; at < bytes; at += sizeof(Unit))                                           \
-        if (memcmp(now + at, before + at, sizeof(Unit)) != 0)                                      \
-    memcpy(target + at, now + at, sizeof(Unit))
+// Inlined, so that `unit` is a constant.
+__attribute__((always_inline)) static inline void
+merge_units(char *target, const char *now, const char *before, int64_t bytes, int unit)
+{
+    for (int64_t at = 0; at < bytes; at += unit)
+        if (memcmp(now + at, before + at, unit) != 0)
+            memcpy(target + at, now + at, unit);
+}
 
 void heddle_merge(char *target, const char *now, const char *before, int64_t bytes, int granule)
 {
     if (granule >= 8 && ((intptr_t)target | bytes) % 8 == 0)
-        MERGE_UNITS(uint64_t);
+        merge_units(target, now, before, bytes, 8);
     else if (granule >= 4 && ((intptr_t)target | bytes) % 4 == 0)
-        MERGE_UNITS(uint32_t);
+        merge_units(target, now, before, bytes, 4);
     else
-        MERGE_UNITS(uint8_t);
+        merge_units(target, now, before, bytes, 1);
 }
 
 static char *snapshot_at(Buffer *buffer, intptr_t address)
