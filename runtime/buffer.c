@@ -108,7 +108,8 @@ int64_t heddle_slice_bytes(const Slice *slice)
 static int64_t slice_offset(const Slice *slice, intptr_t address)
 {
     int64_t distance = address - slice->area.begin, pitch = slice->area.pitch;
-    return slice->lead + (pitch == 0 ? distance : distance / pitch * slice->pitch + distance % pitch);
+    return slice->lead +
+           (pitch == 0 ? distance : distance / pitch * slice->pitch + distance % pitch);
 }
 
 bool heddle_slice_spot(const Slice *slice, const Area *area, Spot *spot)
@@ -159,7 +160,7 @@ bool heddle_buffer_reserve(Buffer *buffer)
     Device **devices = heddle_state()->devices;
     bool has_room = true;
     FOR_EACH_PLACE(place, buffer->places)
-        has_room &= reserve_slice(&buffer->slices[place], devices[place]);
+    has_room &= reserve_slice(&buffer->slices[place], devices[place]);
     return has_room;
 }
 
@@ -201,7 +202,7 @@ void heddle_buffer_drop(Thread *thread, Buffer *buffer, bool keeps_data)
     }
     Device **devices = heddle_state()->devices;
     FOR_EACH_PLACE(place, buffer->places)
-        heddle_device_give(devices[place], buffer->slices[place].block);
+    heddle_device_give(devices[place], buffer->slices[place].block);
     Buffer **link = &thread->buffers;
     while (*link != buffer)
         link = &(*link)->next;

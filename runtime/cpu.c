@@ -85,13 +85,10 @@ bool heddle_run_on_cpu(Call *call, int threads)
     find_boxes(call, boxes);
     Device *host = &call->thread->host;
     host->limits.thread_limit = threads;
-    CpuRun run = {{launch_kernel, plan},
-                  {.call = call,
-                   .device = host,
-                   .values = call->values,
-                   .windows = windows,
-                   .boxes = boxes},
-                  0};
+    CpuRun run = {
+        {launch_kernel, plan},
+        {.call = call, .device = host, .values = call->values, .windows = windows, .boxes = boxes},
+        0};
     bool has_room = true;
     for (int i = 0; i < count && has_room; i++)
         has_room = place_array(&run, i, &blocks[i], &windows[i]);

@@ -126,7 +126,8 @@ static void *address_of(Spot spot, int64_t row)
 static CudaSide side_of(Spot spot, bool is_on_device)
 {
     if (is_on_device)
-        return (CudaSide){.type = CU_MEMORYTYPE_DEVICE, .device = address_of(spot, 0), .pitch = spot.pitch};
+        return (CudaSide){
+            .type = CU_MEMORYTYPE_DEVICE, .device = address_of(spot, 0), .pitch = spot.pitch};
     return (CudaSide){.type = CU_MEMORYTYPE_HOST, .host = address_of(spot, 0), .pitch = spot.pitch};
 }
 
@@ -138,7 +139,8 @@ static void move(Device *device, Spot to, bool is_to_device, Spot from, bool is_
     CudaSession *session = session_of(device);
     session->is_event_current = false;
     if (rows > 1 && GREATEST(to.pitch, from.pitch) < INT32_MAX) {
-        CudaRectangle rectangle = {side_of(from, is_from_device), side_of(to, is_to_device), width, rows};
+        CudaRectangle rectangle = {side_of(from, is_from_device), side_of(to, is_to_device), width,
+                                   rows};
         CALL(device, cuMemcpy2DAsync_v2, &rectangle, session->stream);
     } else {
         int (*copy_row)(void *, const void *, size_t, void *) =
@@ -146,8 +148,9 @@ static void move(Device *device, Spot to, bool is_to_device, Spot from, bool is_
             : is_to_device  ? heddle_cuda.cuMemcpyDtoDAsync_v2
                             : heddle_cuda.cuMemcpyDtoHAsync_v2;
         for (int64_t row = 0; row < rows; row++)
-            heddle_cuda_check(device, "a copy",
-                              copy_row(address_of(to, row), address_of(from, row), width, session->stream));
+            heddle_cuda_check(
+                device, "a copy",
+                copy_row(address_of(to, row), address_of(from, row), width, session->stream));
     }
     leave();
 }
@@ -315,7 +318,8 @@ static void describe(Device *device)
     device->limits = (HeddleLimits){
         .processor_count = attribute(device, CU_DEVICE_ATTRIBUTE_MULTIPROCESSOR_COUNT, 1),
         .block_thread_limit = attribute(device, CU_DEVICE_ATTRIBUTE_MAX_THREADS_PER_BLOCK, 1024),
-        .shared_byte_limit = attribute(device, CU_DEVICE_ATTRIBUTE_MAX_SHARED_MEMORY_PER_BLOCK, 48 << 10),
+        .shared_byte_limit =
+            attribute(device, CU_DEVICE_ATTRIBUTE_MAX_SHARED_MEMORY_PER_BLOCK, 48 << 10),
         .warp_width = attribute(device, CU_DEVICE_ATTRIBUTE_WARP_SIZE, 32),
         .compute_capability = capability,
     };

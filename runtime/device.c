@@ -46,7 +46,8 @@ Device *heddle_fleet_start(Fleet *fleet, int index)
     State *state = heddle_state();
     if (state->device_count == MAX_DEVICES)
         heddle_fail("a program can use at most %d devices", MAX_DEVICES);
-    device->place = FIRST_DEVICE_PLACE + __atomic_fetch_add(&state->device_count, 1, __ATOMIC_RELAXED);
+    device->place =
+        FIRST_DEVICE_PLACE + __atomic_fetch_add(&state->device_count, 1, __ATOMIC_RELAXED);
     state->devices[device->place] = device;
     if (state->settings.device_memory > 0)
         device->model.memory = LEAST(device->model.memory, (double)state->settings.device_memory);
@@ -59,8 +60,9 @@ void heddle_device_fail(Device *device, const char *format, ...)
 {
     if (!heddle_device_works(device))
         return;
-    int length = snprintf(device->failure, sizeof device->failure, "%s device %d (%s) failed: ",
-                          device->backend->name, device->ordinal, device->name);
+    int length = snprintf(device->failure, sizeof device->failure,
+                          "%s device %d (%s) failed: ", device->backend->name, device->ordinal,
+                          device->name);
     va_list arguments;
     va_start(arguments, format);
     vsnprintf(device->failure + length, sizeof device->failure - length, format, arguments);

@@ -67,7 +67,8 @@ static int64_t copy_runs(const Launch *launch, int index, char *packed, const ch
         View view = heddle_piece(&array, box, piece);
         int64_t rows = view.rank > 0 ? view.counts[0] : 1, bytes = rows * view.run;
         for (int64_t run = 0; run < heddle_view_run_count(&view); run += rows, at += bytes) {
-            Spot there = {launch->windows[index].memory, heddle_view_run_at(&view, run), view.strides[0]};
+            Spot there = {launch->windows[index].memory, heddle_view_run_at(&view, run),
+                          view.strides[0]};
             Spot here = {packed, at, view.run};
             if (packed != NULL && latest == NULL)
                 device->backend->download(device, here, there, view.run, rows);
@@ -126,7 +127,8 @@ static bool is_output_right(const Launch *launch, const Output *output)
     double total = 0, changed = 0;
     for (int64_t at = 0; at < output->bytes; at += type->size) {
         double value = heddle_number_load(type, output->expected + at).f64;
-        if (isfinite(value) && memcmp(output->expected + at, output->before + at, type->size) != 0) {
+        if (isfinite(value) &&
+            memcmp(output->expected + at, output->before + at, type->size) != 0) {
             total += fabs(value);
             changed++;
         }

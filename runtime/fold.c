@@ -78,7 +78,8 @@ void heddle_fold_end(Offload *offload, Fold *fold)
         offload->windows[p][fold->array] = fold->windows[p];
         if (fold->blocks[p].memory == NULL)
             continue;
-        download(offload, offload->devices[p], copy, (Spot){fold->blocks[p].memory, 0, 0}, fold->span);
+        download(offload, offload->devices[p], copy, (Spot){fold->blocks[p].memory, 0, 0},
+                 fold->span);
         fold_copy(type, fold, totals, copy);
         heddle_device_give(offload->devices[p], fold->blocks[p]);
         offload->call->counts.bytes_between_devices += p > 0 ? fold->span : 0;

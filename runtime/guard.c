@@ -192,7 +192,8 @@ static bool locate_arrays(Call *call)
         if (call->footprints[i].is_unbounded)
             return heddle_refuse(call, "the range of '%s' depends on data", name_of(call, i));
         call->arrays[i].hull = call->footprints[i].read;
-        heddle_box_join(&call->arrays[i].hull, &call->footprints[i].written, region->arrays[i].rank);
+        heddle_box_join(&call->arrays[i].hull, &call->footprints[i].written,
+                        region->arrays[i].rank);
     }
     for (int i = 0; i < region->coinciding_count; i++) {
         const int *pair = region->coinciding[i];
@@ -250,7 +251,8 @@ static int list_claims(const Call *call, Claim *claims)
     for (int i = 0; i < call->region->peek_count; i++) {
         intptr_t address = (intptr_t)call->peeks[i].address;
         if (address != 0)
-            claims[count++] = (Claim){address, address + (intptr_t)call->peeks[i].size, .array = -1};
+            claims[count++] =
+                (Claim){address, address + (intptr_t)call->peeks[i].size, .array = -1};
     }
     for (int i = 0; i < call->region->array_count; i++) {
         count += add_claims(call, i, &call->footprints[i].read, false, claims + count);
@@ -310,7 +312,8 @@ static bool sweep_claims(Call *call, Claim *claims, int count)
         for (; j < count && claims[j].begin < claim->end; j++) {
             if (claim->is_written && !check_claims(call, claim, &claims[j]))
                 return false;
-            if (!claim->is_written && claims[j].is_written && !check_claims(call, &claims[j], claim))
+            if (!claim->is_written && claims[j].is_written &&
+                !check_claims(call, &claims[j], claim))
                 return false;
         }
     }
@@ -368,7 +371,8 @@ static bool can_inspect(const Call *call)
     bool has_doubt = false;
     for (int i = 0; i < call->region->array_count; i++)
         has_doubt |= call->footprints[i].is_unbounded || call->footprints[i].is_uncertain;
-    return has_doubt && call->region->inspect != NULL && !call->is_inspected && call->cuda_owner < 0;
+    return has_doubt && call->region->inspect != NULL && !call->is_inspected &&
+           call->cuda_owner < 0;
 }
 
 bool heddle_guard(Call *call, bool will_copy)

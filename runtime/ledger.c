@@ -60,7 +60,8 @@ static void add_copy(Planner *planner, int from, intptr_t begin, intptr_t end, b
         plan->copies = copies;
         plan->copy_capacity = capacity;
     }
-    plan->copies[plan->copy_count++] = (Copy){from, planner->place, merges, {begin, end - begin, 1, 0}};
+    plan->copies[plan->copy_count++] =
+        (Copy){from, planner->place, merges, {begin, end - begin, 1, 0}};
 }
 
 static uint64_t read_on_host(intptr_t begin, intptr_t end, uint64_t state, void *planner)
@@ -70,7 +71,8 @@ static uint64_t read_on_host(intptr_t begin, intptr_t end, uint64_t state, void 
     return (state | bit(PLACE_HOST)) & ~(bit(PLACE_SNAPSHOT) | bit(MERGE_BIT));
 }
 
-// Older copies on devices are dropped: they may differ from the snapshot where another thread wrote.
+// Older copies on devices are dropped: they may differ from the snapshot where another thread
+// wrote.
 static uint64_t take_snapshot(intptr_t begin, intptr_t end, uint64_t state, void *planner)
 {
     if ((state & bit(PLACE_HOST)) == 0)

@@ -60,7 +60,8 @@ static bool describe_array(Offload *offload, int index, const HeddleFootprint *f
         array->grid.base += TEMPORARY_ADDRESSES + index * TEMPORARY_SPACING;
         if (bytes < 0 || bytes >= TEMPORARY_SPACING / 2)
             return false;
-    } else if (offload->call->arrays[index].has_uneven_rows && !heddle_gather_rows(offload, index)) {
+    } else if (offload->call->arrays[index].has_uneven_rows &&
+               !heddle_gather_rows(offload, index)) {
         return false;
     }
     array->written = heddle_view_of(&array->grid, &array->footprint.written);
@@ -204,12 +205,13 @@ static void make_windows(Offload *offload, int index)
         Grid grid = array->grid;
         grid.base = offload->call->arrays[i].is_on_device ? grid.base : 0;
         if (array->buffer != NULL && need->is_touched)
-            *window =
-                heddle_buffer_window(array->buffer, device, &array->grid, need, array->fixed_strides);
+            *window = heddle_buffer_window(array->buffer, device, &array->grid, need,
+                                           array->fixed_strides);
         else
             *window = heddle_window(NULL, &grid, array->fixed_strides);
         if (is_first_user(offload, i))
-            offload->slice_bytes[index] += heddle_slice_bytes(&array->buffer->slices[device->place]);
+            offload->slice_bytes[index] +=
+                heddle_slice_bytes(&array->buffer->slices[device->place]);
     }
 }
 
@@ -425,7 +427,8 @@ static size_t lay_out(Offload *offload, char *memory)
         Part *part = &offload->parts[d];
         offload->needs[d] = carve(memory, &used, arrays, sizeof(HeddleBox));
         offload->windows[d] = carve(memory, &used, arrays, sizeof(HeddleWindow));
-        part->values = carve(memory, &used, offload->call->region->value_count, sizeof(HeddleValue));
+        part->values =
+            carve(memory, &used, offload->call->region->value_count, sizeof(HeddleValue));
         part->footprints = carve(memory, &used, arrays, sizeof(HeddleFootprint));
         part->written = carve(memory, &used, arrays, sizeof(View));
     }

@@ -69,8 +69,8 @@ HeddleBox heddle_folded_box(const Offload *offload, int array);
 typedef struct {
     int array;
     HeddleOperator op;
-    View view;    // Of its box in the first device's window
-    int64_t span; // Of that view
+    View view;                         // Of its box in the first device's window
+    int64_t span;                      // Of that view
     HeddleWindow windows[MAX_DEVICES]; // The devices' own, which the copies stand in for
     Block blocks[MAX_DEVICES];
 } Fold;

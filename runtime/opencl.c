@@ -117,10 +117,11 @@ static void upload(Device *device, Spot to, Spot from, int64_t width, int64_t ro
     void *queue = queue_of(device), *host = (char *)from.memory + from.offset;
     const size_t size[] = {width, rows, 1};
     check(device, "a copy to it",
-          rows == 1 ? cl.clEnqueueWriteBuffer(queue, to.memory, false, to.offset, width, host, 0,
-                                              NULL, NULL)
-                    : cl.clEnqueueWriteBufferRect(queue, to.memory, false, ORIGIN(to), NO_OFFSET, size,
-                                                  to.pitch, 0, from.pitch, 0, host, 0, NULL, NULL));
+          rows == 1
+              ? cl.clEnqueueWriteBuffer(queue, to.memory, false, to.offset, width, host, 0, NULL,
+                                        NULL)
+              : cl.clEnqueueWriteBufferRect(queue, to.memory, false, ORIGIN(to), NO_OFFSET, size,
+                                            to.pitch, 0, from.pitch, 0, host, 0, NULL, NULL));
 }
 
 static void download(Device *device, Spot to, Spot from, int64_t width, int64_t rows)
@@ -145,11 +146,11 @@ static void copy(Device *device, Spot to, Device *source, Spot from, int64_t wid
     void *queue = queue_of(device);
     const size_t size[] = {width, rows, 1};
     check(device, "a copy within it",
-          rows == 1 ? cl.clEnqueueCopyBuffer(queue, from.memory, to.memory, from.offset, to.offset,
-                                             width, 0, NULL, NULL)
-                    : cl.clEnqueueCopyBufferRect(queue, from.memory, to.memory, ORIGIN(from),
-                                                 ORIGIN(to), size, from.pitch, 0, to.pitch, 0, 0,
-                                                 NULL, NULL));
+          rows == 1
+              ? cl.clEnqueueCopyBuffer(queue, from.memory, to.memory, from.offset, to.offset, width,
+                                       0, NULL, NULL)
+              : cl.clEnqueueCopyBufferRect(queue, from.memory, to.memory, ORIGIN(from), ORIGIN(to),
+                                           size, from.pitch, 0, to.pitch, 0, 0, NULL, NULL));
 }
 
 static void fail_to_build(Device *device, const HeddleModule *module, void *program)
@@ -175,7 +176,8 @@ static const char *load(Device *device, const HeddleModule *module)
     int status = 0;
     loaded->program =
         cl.clCreateProgramWithSource(session->context, 1, &module->opencl_source, NULL, &status);
-    bool rounds = property(device, CL_DEVICE_SINGLE_FP_CONFIG) & CL_FP_CORRECTLY_ROUNDED_DIVIDE_SQRT;
+    bool rounds =
+        property(device, CL_DEVICE_SINGLE_FP_CONFIG) & CL_FP_CORRECTLY_ROUNDED_DIVIDE_SQRT;
     const char *options = rounds ? "-w -cl-fp32-correctly-rounded-divide-sqrt" : "-w";
     if (check(device, "clCreateProgramWithSource", status) &&
         cl.clBuildProgram(loaded->program, 1, &device->identity, options, NULL, NULL) != 0)

@@ -72,7 +72,7 @@ Whereabouts heddle_find_resident(Thread *thread, const Grid *grid, const HeddleB
     View sample = heddle_view_of_range(address, address + 1);
     Whereabouts found = {0};
     FOR_EACH_PLACE(place, buffer->places)
-        found.is_on_device |= heddle_ledger_missing(&buffer->ledger, &sample, (int)place) == 0;
+    found.is_on_device |= heddle_ledger_missing(&buffer->ledger, &sample, (int)place) == 0;
     if (heddle_ledger_missing(&buffer->ledger, &sample, PLACE_HOST) > 0)
         found.bytes_not_on_host = (int64_t)heddle_box_volume(box, grid->rank) * grid->size;
     return found;
@@ -95,8 +95,8 @@ static void acquire_from(Thread *thread, Buffer *buffer, const View *view, Acces
 {
     if (kind == ACCESS_READ && !buffer->is_dirty)
         return;
-    bool is_whole = view->rank == 0 && view->begin <= buffer->begin &&
-                    buffer->end <= heddle_view_end(view);
+    bool is_whole =
+        view->rank == 0 && view->begin <= buffer->begin && buffer->end <= heddle_view_end(view);
     int saved_errno = lock_devices();
     if (!is_whole && ++buffer->acquisitions <= MOST_ACQUISITIONS) {
         heddle_buffer_fetch(buffer, view, kind);

@@ -16,7 +16,8 @@ static bool is_same_table(const Call *call, int first, int second)
 static bool is_written(const Offload *offload, int array)
 {
     for (int i = 0; i < offload->array_count; i++)
-        if (offload->call->footprints[i].written.is_touched && is_same_table(offload->call, array, i))
+        if (offload->call->footprints[i].written.is_touched &&
+            is_same_table(offload->call, array, i))
             return true;
     return false;
 }

@@ -45,7 +45,8 @@ static void find_device_pointers(Call *call, bool is_described)
         call->cuda_owner = heddle_cuda_owner(call->values[i].pointer);
     for (int i = 0; i < region->array_count && is_described; i++) {
         const HeddleFootprint *footprint = &call->footprints[i];
-        if (region->arrays[i].is_cell || !(footprint->read.is_touched || footprint->written.is_touched))
+        if (region->arrays[i].is_cell ||
+            !(footprint->read.is_touched || footprint->written.is_touched))
             continue;
         int owner = heddle_cuda_owner(call->layouts[i].base);
         call->arrays[i].is_on_device = owner >= 0;
@@ -360,8 +361,8 @@ HeddleOutcome heddle_run(const HeddleRegion *region, HeddleValue *values, const 
         memset(layouts, 0, sizeof layouts);
         memset(footprints, 0, sizeof footprints);
         memset(arrays, 0, sizeof arrays);
-        Call call = {region, values,     peeks,  iterations,      state, thread,
-                     layouts, footprints, arrays, .cuda_owner = -1};
+        Call call = {region, values,  peeks,      iterations, state,
+                     thread, layouts, footprints, arrays,     .cuda_owner = -1};
         outcome = run_call(&call);
     }
     errno = saved_errno;

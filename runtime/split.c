@@ -70,7 +70,8 @@ static bool writes_meet(const Offload *offload, int first, int second)
             continue;
         int rivals = first != second ? offload->part_count : view->begin < reach ? p : 0;
         for (int q = 0; q < rivals; q++)
-            if (q != p && parts[q].has_points && heddle_views_overlap(view, &parts[q].written[second]))
+            if (q != p && parts[q].has_points &&
+                heddle_views_overlap(view, &parts[q].written[second]))
                 return true;
         reach = GREATEST(reach, heddle_view_end(view));
     }
@@ -137,14 +138,15 @@ static double part_cost(const Offload *offload, int part, int index)
     if (view.run == 0)
         return 0;
     heddle_box_clip(&shared, &offload->needs[part][index], array->grid.rank);
-    double missing =
-        1 - heddle_box_volume(&shared, array->grid.rank) / heddle_box_volume(&box, array->grid.rank);
+    double missing = 1 - heddle_box_volume(&shared, array->grid.rank) /
+                             heddle_box_volume(&box, array->grid.rank);
     double bytes = (double)heddle_view_bytes(&view);
     const Buffer *buffer =
         heddle_buffer_find(offload->call->thread->buffers, view.begin, heddle_view_end(&view));
     if (buffer != NULL) {
         int place = offload->devices[part]->place;
-        missing = LEAST(missing, (double)heddle_ledger_missing(&buffer->ledger, &view, place) / bytes);
+        missing =
+            LEAST(missing, (double)heddle_ledger_missing(&buffer->ledger, &view, place) / bytes);
     }
     return missing * (bytes + (double)(heddle_view_run_count(&view) - 1) * RUN_COST);
 }
@@ -170,7 +172,8 @@ static Scheme choose_scheme(Offload *offload, const HeddleKernel *kernel)
     Scheme best = {0}, schemes[MAX_SCHEMES];
     double best_cost = 0;
     for (int parts = offload->device_count; parts > 1 && best.axis_count == 0; parts--) {
-        int count = heddle_list_schemes(offload->call->values, kernel->divisible_axes, parts, schemes);
+        int count =
+            heddle_list_schemes(offload->call->values, kernel->divisible_axes, parts, schemes);
         for (int i = 0; i < count; i++) {
             if (!cut(offload, kernel, &schemes[i]))
                 continue;
@@ -231,7 +234,8 @@ static void note_needs(HeddleLauncher *launcher, const HeddleKernel *kernel)
             if (!offload->parts[p].has_points)
                 continue;
             HeddleBox box = part_box(offload, p, i);
-            heddle_box_join(&offload->needs[is_folded ? 0 : p][i], &box, offload->arrays[i].grid.rank);
+            heddle_box_join(&offload->needs[is_folded ? 0 : p][i], &box,
+                            offload->arrays[i].grid.rank);
         }
     }
 }

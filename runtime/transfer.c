@@ -28,7 +28,8 @@ static uint64_t bit(int place)
 Device *heddle_wait(uint64_t places)
 {
     Device **devices = heddle_state()->devices, *failed = NULL;
-    FOR_EACH_PLACE(place, places) {
+    FOR_EACH_PLACE(place, places)
+    {
         devices[place]->backend->wait(devices[place]);
         if (!heddle_device_works(devices[place]))
             failed = devices[place];
@@ -63,7 +64,8 @@ static char *snapshot_at(Buffer *buffer, intptr_t address)
 }
 
 // Where an area lies at a place. With `staged`, the host's side is packed there instead.
-static bool find_spot(const Transfer *transfer, int place, const Area *area, char *staged, Spot *spot)
+static bool find_spot(const Transfer *transfer, int place, const Area *area, char *staged,
+                      Spot *spot)
 {
     if (place >= FIRST_DEVICE_PLACE)
         return heddle_slice_spot(&transfer->buffer->slices[place], area, spot);
@@ -122,8 +124,10 @@ static int64_t copy_bytes(const Copy *copy)
 static void order_devices(const Transfer *transfer, const uint64_t *sources, uint64_t targets,
                           bool are_queued)
 {
-    FOR_EACH_PLACE(to, targets) {
-        FOR_EACH_PLACE(from, sources[to]) {
+    FOR_EACH_PLACE(to, targets)
+    {
+        FOR_EACH_PLACE(from, sources[to])
+        {
             Device *later = transfer->devices[are_queued ? from : to];
             if (later->backend->follow != NULL)
                 later->backend->follow(later, transfer->devices[are_queued ? to : from]);
@@ -173,7 +177,8 @@ static void deliver(const Transfer *transfer, const Copy *copy, char *staged)
     for (int64_t row = 0; row < area->rows; row++) {
         intptr_t address = area->begin + row * area->pitch;
         heddle_merge((char *)address, staged + row * area->width,
-                     snapshot_at(transfer->buffer, address), area->width, transfer->buffer->granule);
+                     snapshot_at(transfer->buffer, address), area->width,
+                     transfer->buffer->granule);
     }
 }
 

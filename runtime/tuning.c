@@ -39,10 +39,12 @@ static TuningEntry make_key(const Launch *launch)
     TuningEntry key = {.hash = kernel->hash, .size = "0"};
     heddle_tuning_name_file(&key, launch->call->region->module->path);
     snprintf(key.kernel, sizeof key.kernel, "%s", kernel->name);
-    for (int axis = 0, length = 0; axis < LEAST(kernel->axis_count + kernel->sum_axis_count, 24); axis++)
+    for (int axis = 0, length = 0; axis < LEAST(kernel->axis_count + kernel->sum_axis_count, 24);
+         axis++)
         length += snprintf(key.size + length, 4, axis > 0 ? ",%d" : "%d",
                            heddle_size_class(launch->values, axis));
-    int length = snprintf(key.device, sizeof key.device, "%.8s %s", device->backend->name, device->name);
+    int length =
+        snprintf(key.device, sizeof key.device, "%.8s %s", device->backend->name, device->name);
     if (device->runs_cpu_routines)
         snprintf(key.device + length, sizeof key.device - length, ", %d threads",
                  (int)device->limits.thread_limit);

@@ -13,8 +13,8 @@ static const char *parse_entry(const char *line, TuningEntry ***tail, int number
     TuningEntry entry = {.line = number};
     int end = 0;
     char hash[17];
-    sscanf(line, "%127s %127s %16[0-9a-f] size=%95[0-9,] variant=%95s device=%127[^\n]%n", entry.file,
-           entry.kernel, hash, entry.size, entry.variant, entry.device, &end);
+    sscanf(line, "%127s %127s %16[0-9a-f] size=%95[0-9,] variant=%95s device=%127[^\n]%n",
+           entry.file, entry.kernel, hash, entry.size, entry.variant, entry.device, &end);
     if (end == 0 || line[end] != '\0')
         return "expected 'FILE KERNEL HASH size=N,... variant=NAME device=NAME'";
     entry.hash = strtoull(hash, NULL, 16);

@@ -1,7 +1,8 @@
 // The tuning file: a header line, then one line for each kernel, device and size class.
 //
 //     heddle-tuning 1
-//     matmul.c region0_gpu0 6f1c2d9ab0e47753 size=10,10,10 variant=128x128x16 device=cuda NVIDIA H100
+//     matmul.c region0_gpu0 6f1c2d9ab0e47753 size=10,10,10 variant=128x128x16 device=cuda NVIDIA
+//     H100
 //
 // The compiler reads it with this code too.
 #ifndef HEDDLE_TUNING_FILE_H

@@ -17,9 +17,9 @@ static void print_cuda_images(GString *output, const List *images)
         const CudaImage *image = list_at(images, i);
         size_t size = 0;
         const char *bytes = g_bytes_get_data(image->bytes, &size);
-        g_string_append_printf(output,
-                               "static _Alignas(16) const char heddle_cuda_image%d[] =\n    %s;\n\n",
-                               i, host_literal(bytes, size, LITERAL_WIDTH));
+        g_string_append_printf(
+            output, "static _Alignas(16) const char heddle_cuda_image%d[] =\n    %s;\n\n", i,
+            host_literal(bytes, size, LITERAL_WIDTH));
     }
     g_string_append(output, "static const HeddleCudaImage heddle_cuda_images[] = {\n");
     for (int i = 0; i < list_count(images); i++) {
@@ -51,8 +51,9 @@ static void print_module(const HostFile *file)
                            host_string(module->path), hash, list_count(file->gpu_routines),
                            list_count(file->cpu_routines));
     if (image_count > 0)
-        g_string_append_printf(
-            output, "    .cuda_image_count = %d, .cuda_images = heddle_cuda_images,\n", image_count);
+        g_string_append_printf(output,
+                               "    .cuda_image_count = %d, .cuda_images = heddle_cuda_images,\n",
+                               image_count);
     if (module->options->uses_mpi) {
         g_string_append(output, "    .cpu_routines = (const HeddleRoutine *const[]){\n");
         FOR_EACH (Routine, routine, file->cpu_routines)

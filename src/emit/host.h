@@ -19,10 +19,10 @@ typedef struct {
 typedef struct {
     HostFile *file;
     const Program *program;
-    const char *name; // Starts the names of its tables and functions
-    List *arrays;     // An array's index is its place
-    int box_slots;    // The values start with this many for the box of a launch
-    List *slots;      // The Variable of each later value, or the Array of a cell
+    const char *name;          // Starts the names of its tables and functions
+    List *arrays;              // An array's index is its place
+    int box_slots;             // The values start with this many for the box of a launch
+    List *slots;               // The Variable of each later value, or the Array of a cell
     GHashTable *box_variables; // A kernel's box Variable to its slot, plus one
     List *entry_values;        // Variable
     List *launch_values;       // Variable: what the kernel in hand has read so far
@@ -46,7 +46,7 @@ uint64_t host_hash(const char *text);
 
 int host_slot(HostRegion *region, const void *variable_or_cell);
 // Such as "values[3].f32".
-const char *host_value(HostRegion *region, const void *variable_or_cell, const Type *type);
+const char *host_slot_text(HostRegion *region, const void *variable_or_cell, const Type *type);
 // The member of HeddleValue that holds this type.
 const char *host_member(const Type *type);
 int host_array_index(const HostRegion *region, const Array *array);

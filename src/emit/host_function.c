@@ -22,9 +22,9 @@ static const Spelling HOST_SPELLINGS[] = {
 };
 
 // The parameters and locals of generated functions.
-static const char *const OWN_NAMES[] = {"values",  "layouts",  "footprints", "limits",
-                                        "variant", "setup",    "cost",       "launcher",
-                                        "peeks",   "boxes",    "outcome"};
+static const char *const OWN_NAMES[] = {"values",  "layouts", "footprints", "limits",
+                                        "variant", "setup",   "cost",       "launcher",
+                                        "peeks",   "boxes",   "outcome"};
 
 Dialect host_dialect(void)
 {
@@ -110,7 +110,7 @@ const char *host_member(const Type *type)
     return arena_printf("%s%d", letter, (int)type->size * 8);
 }
 
-const char *host_value(HostRegion *region, const void *variable_or_cell, const Type *type)
+const char *host_slot_text(HostRegion *region, const void *variable_or_cell, const Type *type)
 {
     return arena_printf("values[%d].%s", host_slot(region, variable_or_cell), host_member(type));
 }
@@ -245,7 +245,7 @@ void host_function_finish(HostFunction *function, const char *format, ...)
         g_string_append_printf(output, "    %s%s%s = %s;\n", type,
                                g_str_has_suffix(type, "*") ? "" : " ",
                                printer_name(function->printer, variable, variable->name),
-                               host_value(region, variable, variable->type));
+                               host_slot_text(region, variable, variable->type));
     }
     g_string_append_printf(output, "%s}\n\n", function->body->str);
 }

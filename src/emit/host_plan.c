@@ -120,7 +120,8 @@ static void print_setup(PlanPrinter *plan, const Kernel *kernel)
     host_function_stmt(function, kernel->setup);
     FOR_EACH (Variable, variable, function->declared)
         if (g_ptr_array_remove(plan->region->launch_values, variable))
-            printer_line(printer, "%s = %s;", host_value(plan->region, variable, variable->type),
+            printer_line(printer, "%s = %s;",
+                         host_slot_text(plan->region, variable, variable->type),
                          printer_name(printer, variable, variable->name));
     printer_line(printer, "switch (variant) {");
     for (int i = 0; i < list_count(kernel->variants); i++) {
@@ -148,8 +149,8 @@ static void print_touch(HostRegion *region, const char *name, const List *footpr
         host_function_footprint(function, footprint,
                                 kernel ? kernel_fold_operator(kernel, footprint) : OP_NONE);
     host_function_finish(
-        function, "HEDDLE_COLD void %s_touch(const HeddleValue *values, HeddleFootprint *footprints)",
-        name);
+        function,
+        "HEDDLE_COLD void %s_touch(const HeddleValue *values, HeddleFootprint *footprints)", name);
 }
 
 static const char *variant_entry(PlanPrinter *plan, const Variant *variant)
@@ -206,7 +207,7 @@ static void print_launch(Printer *printer, const Stmt *launch, void *context)
     FOR_EACH (Variable, variable, g_hash_table_lookup(plan->kernel_reads, kernel)) {
         if (!list_has(region->entry_values, variable) &&
             !g_hash_table_contains(region->box_variables, variable))
-            printer_line(printer, "%s = %s;", host_value(region, variable, variable->type),
+            printer_line(printer, "%s = %s;", host_slot_text(region, variable, variable->type),
                          printer_name(printer, variable, variable->name));
     }
     int slot = 0;
@@ -226,9 +227,9 @@ static void print_run(PlanPrinter *plan)
     FOR_EACH (Expr, use, stmt_find_exprs(plan->plan->host, EXPR_VARIABLE))
         launch_expr(plan, use);
     printer_stmt(plan->run->printer, plan->plan->host);
-    host_function_finish(
-        plan->run, "HEDDLE_COLD void %s_run(HeddleValue *values, HeddleLauncher *launcher)",
-        plan->name);
+    host_function_finish(plan->run,
+                         "HEDDLE_COLD void %s_run(HeddleValue *values, HeddleLauncher *launcher)",
+                         plan->name);
 }
 
 static void print_estimate(PlanPrinter *plan)
@@ -275,9 +276,9 @@ const char *host_print_plan(HostRegion *region, const Plan *plan, RoutineTarget 
                            "    .touch = %s_touch, .estimate = %s_estimate, .run = %s_run,\n",
                            name, name, name, name);
     if (kernels->len > 0)
-        g_string_append_printf(output,
-                               "    .kernel_count = %d, .kernels = (const HeddleKernel[]){\n%s    },\n",
-                               list_count(plan->kernels), kernels->str);
+        g_string_append_printf(
+            output, "    .kernel_count = %d, .kernels = (const HeddleKernel[]){\n%s    },\n",
+            list_count(plan->kernels), kernels->str);
     g_string_append_printf(output, "    .covers = %s};\n\n", host_places(plan->covers));
     return arena_printf("&%s", name);
 }

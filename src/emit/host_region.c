@@ -196,7 +196,8 @@ static void print_tables(HostRegion *region, const char *cpu, const char *gpu, i
         g_string_append_printf(output, "        %s,\n", array_entry(array, families));
     g_string_append(output, "    },\n");
     if (list_count(program->coinciding) > 0) {
-        g_string_append_printf(output, "    .coinciding_count = %d, .coinciding = (const int[][2]){",
+        g_string_append_printf(output,
+                               "    .coinciding_count = %d, .coinciding = (const int[][2]){",
                                list_count(program->coinciding));
         FOR_EACH (ArrayPair, pair, program->coinciding)
             g_string_append_printf(output, "{%d, %d}, ", host_array_index(region, pair->first),
@@ -242,11 +243,11 @@ static void print_values(HostRegion *region, Printer *printer)
                  region->box_slots + list_count(region->slots));
     FOR_EACH (Variable, variable, region->entry_values)
         if (list_has(region->slots, variable))
-            printer_line(printer, "%s = %s;", host_value(region, variable, variable->type),
+            printer_line(printer, "%s = %s;", host_slot_text(region, variable, variable->type),
                          variable_name(printer, variable));
     FOR_EACH (Array, array, region->arrays)
         if (is_cell(array))
-            printer_line(printer, "%s = %s;", host_value(region, array, array->variable->type),
+            printer_line(printer, "%s = %s;", host_slot_text(region, array, array->variable->type),
                          variable_name(printer, array->variable));
 }
 
@@ -258,7 +259,7 @@ static void print_results(HostRegion *region, Printer *printer)
     FOR_EACH (Array, array, region->arrays)
         if (is_cell(array))
             printer_line(printer, "%s = %s;", variable_name(printer, array->variable),
-                         host_value(region, array, array->variable->type));
+                         host_slot_text(region, array, array->variable->type));
     if (source->epilogue != NULL)
         printer_stmt(printer, source->epilogue);
     FOR_EACH (Capture, capture, source->captures)

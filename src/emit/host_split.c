@@ -50,8 +50,8 @@ static const Array *folded_array(const Kernel *kernel, const Accumulator *accumu
         int accesses = count_accesses(kernel->before, array) + count_accesses(kernel->body, array) +
                        count_accesses(kernel->after, array);
         FOR_EACH (Accumulator, other, kernel->accumulators)
-            accesses += other != accumulator &&
-                        list_has(expr_uses(other->initial).arrays_read, array);
+            accesses +=
+                other != accumulator && list_has(expr_uses(other->initial).arrays_read, array);
         return accesses == 1 ? array : NULL;
     }
     return NULL;
