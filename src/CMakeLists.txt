@@ -9,23 +9,22 @@ find_library(LIBCLANG_LIBRARY clang HINTS ${LIBCLANG_INCLUDE_FOLDER}/../lib REQU
 # Everything but the programs' entry points, so that unit tests can link it. A program loads only
 # the libraries that it uses, and isl comes before libclang, whose LLVM may hold another copy.
 file(GLOB_RECURSE compiler_sources CONFIGURE_DEPENDS *.c)
-list(FILTER compiler_sources EXCLUDE REGEX "/driver/(translate_)?main\\.c$")
+list(FILTER compiler_sources EXCLUDE REGEX "/driver/([a-z]+_)?main\\.c$")
 add_library(heddle_compiler STATIC ${compiler_sources})
 target_include_directories(heddle_compiler PUBLIC . ../runtime)
 target_include_directories(heddle_compiler SYSTEM PRIVATE ${LIBCLANG_INCLUDE_FOLDER})
 target_link_options(heddle_compiler PUBLIC LINKER:--as-needed)
 target_link_libraries(heddle_compiler PUBLIC PkgConfig::LIBRARIES ${LIBCLANG_LIBRARY} m)
 
-if(NOT TARGET heddle_runtime)
-    return()
-endif()
-
 add_executable(heddle driver/main.c)
 target_compile_definitions(heddle PRIVATE HEDDLE_VERSION="${PROJECT_VERSION}")
-target_link_libraries(heddle PRIVATE heddle_compiler heddle_runtime)
+target_link_libraries(heddle PRIVATE heddle_compiler)
+add_executable(heddle-devices driver/devices_main.c)
+target_link_libraries(heddle-devices PRIVATE heddle_runtime)
+add_dependencies(heddle heddle-devices)
 add_executable(heddle-translate EXCLUDE_FROM_ALL driver/translate_main.c)
 target_link_libraries(heddle-translate PRIVATE heddle_compiler ${CMAKE_DL_LIBS})
-set_target_properties(heddle heddle-translate PROPERTIES
+set_target_properties(heddle heddle-devices heddle-translate PROPERTIES
     RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR} INSTALL_RPATH_USE_LINK_PATH ON)
 
 # driver/installation.c finds the other parts by these paths, in the build folder and installed.
@@ -41,7 +40,7 @@ heddle_write_pkg_config(installed/heddle.pc .. ../../include)
 
 install(TARGETS heddle RUNTIME DESTINATION bin)
 install(FILES ${PROJECT_BINARY_DIR}/heddle-cc ${PROJECT_BINARY_DIR}/heddle-c++ DESTINATION bin)
-install(TARGETS heddle-translate RUNTIME DESTINATION libexec/heddle)
+install(TARGETS heddle-devices heddle-translate RUNTIME DESTINATION libexec/heddle)
 install(TARGETS heddle_runtime ARCHIVE DESTINATION lib)
 install(FILES ../runtime/heddle.h DESTINATION include)
 install(FILES ${CMAKE_CURRENT_BINARY_DIR}/installed/heddle.pc DESTINATION lib/pkgconfig)

@@ -13,9 +13,9 @@ static const char *find_part(const char *built, const char *installed)
     fail("a part of Heddle is missing: neither %s nor %s exists", candidates[0], candidates[1]);
 }
 
-const char *installed_translator(void)
+const char *installed_program(const char *name)
 {
-    return find_part("heddle-translate", "../libexec/heddle/heddle-translate");
+    return find_part(name, path_join("../libexec/heddle", name));
 }
 
 const char *installed_runtime_library(void)

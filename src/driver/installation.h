@@ -2,7 +2,7 @@
 #ifndef HEDDLE_DRIVER_INSTALLATION_H
 #define HEDDLE_DRIVER_INSTALLATION_H
 
-const char *installed_translator(void);
+const char *installed_program(const char *name);
 const char *installed_runtime_library(void);
 // The folder with the runtime's sources and headers.
 const char *installed_runtime_sources(void);

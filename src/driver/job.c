@@ -123,7 +123,7 @@ static List *translator_command(const Job *job)
     FOR_EACH (const char, word, job->line->words)
         g_string_append_len(words, word, (gssize)strlen(word) + 1);
     file_write(job_file(job, JOB_WORDS), words->str, (gssize)words->len);
-    List *command = list_of(installed_translator());
+    List *command = list_of(installed_program("heddle-translate"));
     command_add(command, job->folder, arena_printf("%d", job->line->task),
                 job->line->is_cxx_driver ? "c++" : "cc",
                 arena_printf("%d", list_find(job->line->inputs, job->source)), NULL);

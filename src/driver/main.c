@@ -1,7 +1,7 @@
 // The `heddle` program, which is also `heddle-cc` and `heddle-c++`: picks a command and runs it.
 #include "driver/commands.h"
+#include "driver/installation.h"
 #include "driver/system.h"
-#include "heddle_runtime.h"
 
 #include <stdio.h>
 
@@ -112,8 +112,7 @@ static int run_command(const Command *command, bool is_cxx_driver, const List *w
         return run_tune(words);
     if (list_count(words))
         fail("devices takes no arguments");
-    heddle_print_devices(stdout);
-    return 0;
+    command_execute(list_of(installed_program("heddle-devices")));
 }
 
 int main(int count, char **arguments)
