@@ -19,10 +19,9 @@ endif()
 
 find_package(PkgConfig REQUIRED)
 
-if(EXISTS ${PROJECT_SOURCE_DIR}/runtime/CMakeLists.txt)
-    add_subdirectory(runtime)
-endif()
+add_subdirectory(runtime)
 add_subdirectory(src)
+add_subdirectory(packaging)
 if(HEDDLE_TESTS)
     enable_testing()
     add_subdirectory(tests)

@@ -55,9 +55,7 @@ if(CUDA_INCLUDE_FOLDER)
 endif()
 
 heddle_add_unit_tests(unit heddle_compiler)
-if(TARGET heddle_runtime)
-    heddle_add_unit_tests(runtime heddle_runtime)
-endif()
+heddle_add_unit_tests(runtime heddle_runtime)
 
 # Scripts call the host compiler as users do, without the flags that a sanitized runtime needs.
 if(NOT HEDDLE_SANITIZE)

@@ -43,6 +43,7 @@ static void check_results(Input input, const double *got)
 {
     long a = input.a, b = input.b;
     double x = input.x, y = input.y;
+    // NOLINTNEXTLINE(bugprone-integer-division): those are under test too
     double want[] = {EXACT(AS_VALUE) CLOSE(AS_VALUE)};
     for (size_t i = 0; i < G_N_ELEMENTS(want); i++) {
         double tolerance = i < EXACT_COUNT ? 0 : strstr(EXPRESSIONS[i], "f(") ? 2e-6 : 1e-13;

@@ -25,15 +25,18 @@ CUfunction build_kernel(const char *parameters, const char *body)
         nvrtcGetProgramLogSize(program, &size);
         char *log = g_malloc(size);
         nvrtcGetProgramLog(program, log);
-        fail_msg("%s", log);
+        print_error("%s", log);
+        g_free(log);
+        fail();
     }
     nvrtcGetPTXSize(program, &size);
-    g_autofree char *ptx = g_malloc(size);
+    char *ptx = g_malloc(size);
     nvrtcGetPTX(program, ptx);
     nvrtcDestroyProgram(&program);
     CUmodule module;
     CUfunction kernel;
     MUST(cuModuleLoadData(&module, ptx));
+    g_free(ptx);
     MUST(cuModuleGetFunction(&kernel, module, "k"));
     return kernel;
 }
