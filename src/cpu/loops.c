@@ -66,6 +66,13 @@ static Stmt *join_border(Lowering *lowering, const Loop *loop, Range interior, S
 
 static Choice vectorise_whole(Lowering *lowering, const Loop *loop)
 {
+    Stmt *joined = lowering_allows(lowering, TACTIC_CHANNELS) ? loop_join_channels(loop) : NULL;
+    if (joined)
+        lowering_note(lowering, TACTIC_CHANNELS);
+    loop =
+        joined
+            ? &joined->loop
+            : &loop_remade(loop, loop_range(loop), loops_unroll(lowering, loop->body, false))->loop;
     Choice choice = loop_vectorise(lowering, loop, false);
     if (!choice.code || choice.goes_by_lanes || !stmt_has_loop(loop->body))
         return choice;
@@ -209,5 +216,5 @@ static Choice choose(Lowering *lowering, Stmt *stmt)
 
 Choice loops_optimise(Lowering *lowering, Stmt *stmt)
 {
-    return choose(lowering, loops_unroll(lowering, stmt));
+    return choose(lowering, loops_unroll(lowering, stmt, true));
 }

@@ -21,7 +21,13 @@ Stmt *independent_loop(Variable *counter, Range range, Stmt *body);
 Stmt *loop_remade(const Loop *loop, Range range, Stmt *body);
 
 // Replaces short loops with constant bounds by copies of their bodies.
-Stmt *loops_unroll(Lowering *lowering, Stmt *stmt);
+Stmt *loops_unroll(Lowering *lowering, Stmt *stmt, bool spares_channels);
+// Whether a short loop treats consecutive elements alike, as one over the colours of a pixel does.
+bool loop_is_over_channels(const Loop *loop);
+// One loop for this one and the loop over channels that is its body, or NULL.
+Stmt *loop_join_channels(const Loop *loop);
+// The same body in 16-bit integers, or NULL if that could change a result.
+Stmt *body_narrow(Stmt *body, Variable *counter);
 // A fresh copy of a body, with `counter + offset` for the counter.
 Stmt *body_at_offset(Stmt *body, Variable *counter, int64_t offset);
 // Interleaves copies of one body that may run in any order, sharing the loops that agree.

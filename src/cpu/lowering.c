@@ -17,6 +17,8 @@ static const struct {
     [TACTIC_JAM] = {"cpu-jam", "takes several rows at once"},
     [TACTIC_STRIPS] = {"cpu-strips", "walks columns in wide strips, row by row"},
     [TACTIC_UNROLL] = {"cpu-unroll", "short inner loops are unrolled"},
+    [TACTIC_CHANNELS] = {"cpu-channels", "interleaved channels run as one long row"},
+    [TACTIC_NARROW] = {"cpu-narrow", "integers are computed in 16-bit lanes"},
     [TACTIC_INTERIOR] = {"cpu-interior", "the interior runs without the tests for the border"},
     [TACTIC_ALIGN] = {"cpu-align", "stores start on a vector boundary"},
     [TACTIC_TRANSPOSE] = {"cpu-transpose", "tiles are transposed in registers"},

@@ -64,6 +64,13 @@ static Stmt *unroll(Stmt *stmt, void *lowering)
     return block;
 }
 
+static Stmt *unroll_but_channels(Stmt *stmt, void *lowering)
+{
+    bool is_spared = stmt->kind == STMT_FOR && loop_is_over_channels(&stmt->loop) &&
+                     lowering_allows(lowering, TACTIC_CHANNELS);
+    return is_spared ? stmt : unroll(stmt, lowering);
+}
+
 // Variables are known by their address, so a block can always give way to its statements.
 static Stmt *flatten(Stmt *stmt, void *context)
 {
@@ -76,11 +83,11 @@ static Stmt *flatten(Stmt *stmt, void *context)
     return flat;
 }
 
-Stmt *loops_unroll(Lowering *lowering, Stmt *stmt)
+Stmt *loops_unroll(Lowering *lowering, Stmt *stmt, bool spares_channels)
 {
     stmt = stmt_clone(stmt);
     if (lowering_allows(lowering, TACTIC_UNROLL))
-        stmt = stmt_rewrite(stmt, unroll, lowering);
+        stmt = stmt_rewrite(stmt, spares_channels ? unroll_but_channels : unroll, lowering);
     return stmt_rewrite(stmt, flatten, NULL);
 }
 

@@ -113,10 +113,34 @@ static Widened widen_step(const VectorLoop *vector, Expr *first, int copies, Exp
     return widen_body(vector->lowering, bodies_jam(bodies), &lanes);
 }
 
+static bool may_collide(const VectorLoop *vector)
+{
+    FOR_EACH (const Array, array, stmt_uses(vector->body).arrays_written)
+        if (list_has(vector->lowering->colliding, array))
+            return true;
+    return false;
+}
+
+static Widened try_narrow_lanes(VectorLoop *vector, Expr *first)
+{
+    Lowering *lowering = vector->lowering;
+    VectorLoop narrow = *vector;
+    if (!lowering_allows(lowering, TACTIC_NARROW) || list_count(vector->partials) > 0 ||
+        may_collide(vector) || !(narrow.body = body_narrow(vector->body, vector->loop->counter)))
+        return (Widened){0};
+    narrow.lanes = lowering->machine->vector_bytes / 2;
+    Widened widened = widen_step(&narrow, first, 1, NULL);
+    if (!widened.code || widened.goes_by_lanes)
+        return (Widened){0};
+    lowering_note(lowering, TACTIC_NARROW);
+    *vector = narrow;
+    return widened;
+}
+
 // Takes the most lanes for which every value fits a register.
 static Widened choose_lanes(VectorLoop *vector, Expr *first)
 {
-    Widened widened = {0};
+    Widened widened = try_narrow_lanes(vector, first);
     for (int size = 4; size <= 8 && !widened.code; size *= 2) {
         set_lanes(vector, vector->lowering->machine->vector_bytes / size);
         bool fits = true;
@@ -126,14 +150,6 @@ static Widened choose_lanes(VectorLoop *vector, Expr *first)
             widened = widen_step(vector, first, 1, NULL);
     }
     return widened;
-}
-
-static bool may_collide(const VectorLoop *vector)
-{
-    FOR_EACH (const Array, array, stmt_uses(vector->body).arrays_written)
-        if (list_has(vector->lowering->colliding, array))
-            return true;
-    return false;
 }
 
 static Widened stage_rows(VectorLoop *vector, Expr *first, Widened direct)

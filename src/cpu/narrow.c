@@ -1,0 +1,245 @@
+// Needs a loop body that computes on small integers in int, as C makes it; gives the same in 16
+// bits, which doubles the lanes of a vector.
+//
+// Sums, products and bitwise operations are right modulo 2^16 whatever their operands are. Any
+// other operation needs whole values, so the range of each value is followed and must fit.
+#include "cpu/loops.h"
+
+#include "cpu/cost.h"
+
+// A value modulo 2^16, and the range of the source's value. Without `low`, it cannot be had.
+typedef struct {
+    Expr *low;
+    double least, most;
+} Value;
+
+typedef struct {
+    Variable *counter;
+    GHashTable *variables; // Those of the body, to their Value so far
+    List *locals;
+    bool has_failed;
+} Narrowing;
+
+static const Type *low_type(void)
+{
+    return type_integer(2, false);
+}
+
+static Value any_value(Expr *low, const Type *type)
+{
+    double most = type->size == 8 ? 0x1p64 : (double)type_highest(type);
+    return (Value){low, (double)type_lowest(type), most};
+}
+
+// A range that leaves the type means that the source wraps.
+static Value value_in(const Type *type, Expr *low, double least, double most)
+{
+    bool fits = least >= (double)type_lowest(type) && most <= (double)type_highest(type);
+    if (fits)
+        return (Value){low, least, most};
+    if (type->size == 1)
+        low = expr_cast(low_type(), expr_cast(type, low));
+    return any_value(low, type);
+}
+
+static Value fail(Narrowing *narrowing)
+{
+    narrowing->has_failed = true;
+    return (Value){expr_integer(low_type(), 0), 0, 0};
+}
+
+// The 16-bit type that holds two values whole.
+static const Type *whole_type(Narrowing *narrowing, Value left, Value right)
+{
+    double least = MIN(left.least, right.least), most = MAX(left.most, right.most);
+    narrowing->has_failed |= least < INT16_MIN || most > (least < 0 ? INT16_MAX : UINT16_MAX);
+    return type_integer(2, least < 0);
+}
+
+static Expr *on_whole(Narrowing *narrowing, Operator op, Value left, Value right)
+{
+    const Type *type = whole_type(narrowing, left, right);
+    return expr_binary(op, expr_cast(type, left.low), expr_cast(type, right.low));
+}
+
+static Value narrow(Narrowing *narrowing, Expr *expr);
+
+static Expr *narrow_condition(Narrowing *narrowing, Expr *expr)
+{
+    if (!expr_mentions_any(expr, narrowing->locals))
+        return expr;
+    if (expr->kind == EXPR_UNARY && expr->op == OP_NOT)
+        return expr_not(narrow_condition(narrowing, expr->operands[0]));
+    if (expr->kind != EXPR_BINARY)
+        return fail(narrowing).low;
+    Expr *left = expr->operands[0], *right = expr->operands[1];
+    if (expr->op == OP_AND || expr->op == OP_OR)
+        return expr_binary(expr->op, narrow_condition(narrowing, left),
+                           narrow_condition(narrowing, right));
+    if (left->type == type_index && list_count(expr_find(expr, EXPR_CAST)) == 0)
+        return expr;
+    narrowing->has_failed |= !operator_is_comparison(expr->op);
+    return on_whole(narrowing, expr->op, narrow(narrowing, left), narrow(narrowing, right));
+}
+
+static Value narrow_product(const Type *type, Value left, Value right)
+{
+    double corners[] = {left.least * right.least, left.least * right.most, left.most * right.least,
+                        left.most * right.most};
+    return value_in(type, expr_multiply(left.low, right.low),
+                    MIN(MIN(corners[0], corners[1]), MIN(corners[2], corners[3])),
+                    MAX(MAX(corners[0], corners[1]), MAX(corners[2], corners[3])));
+}
+
+static Value narrow_by_constant(Narrowing *narrowing, const Expr *expr, Value left, Value right)
+{
+    bool is_shift = expr->op == OP_SHIFT_LEFT || expr->op == OP_SHIFT_RIGHT;
+    if (expr->operands[1]->kind != EXPR_INTEGER || right.least < !is_shift ||
+        right.most > (is_shift ? 15 : INT16_MAX))
+        return fail(narrowing);
+    double factor = is_shift ? 1 << (int)right.least : right.least;
+    if (expr->op == OP_SHIFT_LEFT)
+        return value_in(expr->type, expr_binary(expr->op, left.low, right.low), left.least * factor,
+                        left.most * factor);
+    Expr *low = expr_cast(low_type(), on_whole(narrowing, expr->op, left, right));
+    if (expr->op == OP_REMAINDER)
+        return (Value){low, left.least < 0 ? -factor : 0, factor};
+    return (Value){low, left.least < 0 ? left.least / factor - 1 : 0, MAX(left.most / factor, 0)};
+}
+
+static Value narrow_binary(Narrowing *narrowing, const Expr *expr)
+{
+    Value left = narrow(narrowing, expr->operands[0]), right = narrow(narrowing, expr->operands[1]);
+    Operator op = expr->op;
+    switch (op) {
+    case OP_ADD:
+        return value_in(expr->type, expr_add(left.low, right.low), left.least + right.least,
+                        left.most + right.most);
+    case OP_SUBTRACT:
+        return value_in(expr->type, expr_subtract(left.low, right.low), left.least - right.most,
+                        left.most - right.least);
+    case OP_MULTIPLY:
+        return narrow_product(expr->type, left, right);
+    case OP_BIT_AND:
+    case OP_BIT_OR:
+    case OP_BIT_XOR:
+        if (op == OP_BIT_AND && right.least >= 0)
+            return (Value){expr_binary(op, left.low, right.low), 0, right.most};
+        if (left.least < 0 || right.least < 0)
+            return any_value(expr_binary(op, left.low, right.low), expr->type);
+        return value_in(expr->type, expr_binary(op, left.low, right.low), 0,
+                        left.most + right.most);
+    case OP_MINIMUM:
+        return (Value){expr_cast(low_type(), on_whole(narrowing, op, left, right)),
+                       MIN(left.least, right.least), MIN(left.most, right.most)};
+    case OP_MAXIMUM:
+        return (Value){expr_cast(low_type(), on_whole(narrowing, op, left, right)),
+                       MAX(left.least, right.least), MAX(left.most, right.most)};
+    case OP_DIVIDE:
+    case OP_REMAINDER:
+    case OP_SHIFT_LEFT:
+    case OP_SHIFT_RIGHT:
+        return narrow_by_constant(narrowing, expr, left, right);
+    default:
+        return fail(narrowing);
+    }
+}
+
+static Value narrow_leaf(Narrowing *narrowing, Expr *expr)
+{
+    Value *known = expr->kind == EXPR_VARIABLE
+                       ? g_hash_table_lookup(narrowing->variables, expr->variable)
+                       : NULL;
+    if (known)
+        return *known;
+    List *others = list_copy(narrowing->locals);
+    g_ptr_array_remove(others, narrowing->counter);
+    if (expr_mentions_any(expr, others))
+        return fail(narrowing);
+    if (expr->kind == EXPR_INTEGER && (expr->type->is_signed || expr->integer >= 0))
+        return (Value){expr_cast(low_type(), expr), (double)expr->integer, (double)expr->integer};
+    return any_value(expr_cast(low_type(), expr), expr->type);
+}
+
+static Value narrow(Narrowing *narrowing, Expr *expr)
+{
+    if (expr->type == type_bool)
+        return (Value){expr_cast(low_type(), narrow_condition(narrowing, expr)), 0, 1};
+    if (expr->type->kind != TYPE_INTEGER)
+        return fail(narrowing);
+    bool is_cast = expr->kind == EXPR_CAST && type_is_integral(expr->operands[0]->type);
+    if (!is_cast && (!expr_mentions_any(expr, narrowing->locals) || expr->count == 0 ||
+                     expr->kind == EXPR_LOAD))
+        return narrow_leaf(narrowing, expr);
+    if (expr->kind == EXPR_BINARY)
+        return narrow_binary(narrowing, expr);
+    if (expr->kind == EXPR_SELECT) {
+        Value yes = narrow(narrowing, expr->operands[1]), no = narrow(narrowing, expr->operands[2]);
+        return (Value){expr_select(narrow_condition(narrowing, expr->operands[0]), yes.low, no.low),
+                       MIN(yes.least, no.least), MAX(yes.most, no.most)};
+    }
+    if (!is_cast && expr->kind != EXPR_UNARY)
+        return fail(narrowing);
+    Value operand = narrow(narrowing, expr->operands[0]);
+    if (is_cast)
+        return value_in(expr->type, operand.low, operand.least, operand.most);
+    int carry = expr->op == OP_COMPLEMENT;
+    return value_in(expr->type, expr_unary(expr->op, operand.low), -operand.most - carry,
+                    -operand.least - carry);
+}
+
+// Without loops, a variable has no value but those assigned earlier in the text.
+static Stmt *narrow_assignment(Narrowing *narrowing, Expr *target, Expr *expr)
+{
+    Value value = narrow(narrowing, expr);
+    if (target->kind == EXPR_LOAD) {
+        narrow_leaf(narrowing, target);
+        narrowing->has_failed |= target->type->size > 2 || target->type == type_bool;
+        return stmt_assign(target, expr_cast(target->type, value.low));
+    }
+    Value *known = g_hash_table_lookup(narrowing->variables, target->variable);
+    if (!known)
+        return stmt_evaluate(fail(narrowing).low);
+    known->least = MIN(known->least, value.least);
+    known->most = MAX(known->most, value.most);
+    return stmt_assign(known->low, value.low);
+}
+
+static Stmt *narrow_stmt(Stmt *stmt, void *context)
+{
+    Narrowing *narrowing = context;
+    if (stmt->kind == STMT_UPDATE && stmt->update.target->kind == EXPR_VARIABLE)
+        return narrow_stmt(update_spelled_out(stmt), narrowing);
+    if (stmt->kind == STMT_UPDATE && expr_mentions(stmt->update.target, narrowing->counter) &&
+        list_count(expr_find(stmt->update.target, EXPR_LOAD)) == 1)
+        return narrow_stmt(update_spelled_out(stmt), narrowing);
+    if (stmt->kind == STMT_ASSIGN)
+        return narrow_assignment(narrowing, stmt->assign.target, stmt->assign.value);
+    if (stmt->kind == STMT_DECLARE) {
+        Variable *source = stmt->declare.variable;
+        Value value = stmt->declare.value ? narrow(narrowing, stmt->declare.value) : (Value){0};
+        Stmt *declaration = stmt_declare(variable_new(source->name, low_type()), value.low);
+        value.low = expr_variable(declaration->declare.variable);
+        narrowing->has_failed |= source->type->kind != TYPE_INTEGER;
+        g_hash_table_insert(narrowing->variables, source, arena_copy(&value, sizeof value));
+        list_add(narrowing->locals, source);
+        return declaration;
+    }
+    narrowing->has_failed |= stmt->kind != STMT_BLOCK && stmt->kind != STMT_IF;
+    Expr *condition =
+        stmt->kind == STMT_IF ? narrow_condition(narrowing, stmt->branch.condition) : NULL;
+    stmt = stmt_map_parts(stmt, narrow_stmt, narrowing);
+    if (condition)
+        stmt->branch.condition = condition;
+    return stmt;
+}
+
+Stmt *body_narrow(Stmt *body, Variable *counter)
+{
+    Narrowing narrowing = {counter, table_new(), list_of(counter), false};
+    FOR_EACH (Expr, load, stmt_find_exprs(body, EXPR_LOAD))
+        if (expr_mentions(load, counter) && load->type->size > 2)
+            return NULL;
+    Stmt *narrowed = stmt_has_loop(body) ? NULL : narrow_stmt(body, &narrowing);
+    return narrowing.has_failed ? NULL : narrowed;
+}
