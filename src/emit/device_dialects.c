@@ -31,10 +31,10 @@ static const char *const RESERVED[] = {
 
 static const Spelling CUDA_SPELLINGS[] = {
     {"thread", "(int)threadIdx.x"},
-    {"block_x", "(long)blockIdx.x"},
-    {"block_y", "(long)blockIdx.y"},
-    {"blocks_x", "(long)gridDim.x"},
-    {"blocks_y", "(long)gridDim.y"},
+    {"block_x", "blockIdx.x"},
+    {"block_y", "blockIdx.y"},
+    {"blocks_x", "gridDim.x"},
+    {"blocks_y", "gridDim.y"},
     {"barrier", "__syncthreads()"},
     {"shuffle_xor", "__shfl_xor_sync(0xffffffff, $0, $1)"},
     {"address_is_aligned", "heddle_is_aligned($&0, $1)"},
@@ -54,10 +54,10 @@ static const Spelling CUDA_SPELLINGS[] = {
 
 static const Spelling OPENCL_SPELLINGS[] = {
     {"thread", "(int)get_local_id(0)"},
-    {"block_x", "(long)get_group_id(0)"},
-    {"block_y", "(long)get_group_id(1)"},
-    {"blocks_x", "(long)get_num_groups(0)"},
-    {"blocks_y", "(long)get_num_groups(1)"},
+    {"block_x", "get_group_id(0)"},
+    {"block_y", "get_group_id(1)"},
+    {"blocks_x", "get_num_groups(0)"},
+    {"blocks_y", "get_num_groups(1)"},
     {"barrier", "barrier(CLK_LOCAL_MEM_FENCE | CLK_GLOBAL_MEM_FENCE)"},
     {"address_is_aligned", "heddle_is_aligned($&0, $1)"},
     {"global_vector", "*(__global $T *)$0"},

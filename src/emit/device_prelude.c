@@ -14,6 +14,11 @@ static const char MAXIMUM[] = "$F $T $N($T a, $T b)\n{\n    return b > a ? b : a
 static const char FLOOR_DIVIDE[] = "$F $T $N($T a, $T b)\n{\n    return a / b - (a % b < 0);\n}\n";
 static const char ROUNDED_PRODUCT[] =
     "$F $T $N($T a, $T b)\n{\n#pragma OPENCL FP_CONTRACT OFF\n    return a * b;\n}\n";
+static const char SLACK[] = "// How far a tile's corner is from a bound, cut to fit an int.\n"
+                            "$F int $N(long distance)\n"
+                            "{\n"
+                            "    return (int)max(min(distance, 1L << 28), -(1L << 28));\n"
+                            "}\n";
 static const char IS_ALIGNED[] = "$F bool $N($Sconst void *address, int bytes)\n"
                                  "{\n"
                                  "    return ((size_t)address & (bytes - 1)) == 0;\n"
@@ -181,6 +186,8 @@ static Expr *adapt_intrinsic(Prelude *prelude, Expr *expr)
                           prelude->language == LANGUAGE_OPENCL ? ROUNDED_PRODUCT : NULL, expr);
     if (strcmp(expr->name, "address_is_aligned") == 0)
         define(prelude, "is_aligned", IS_ALIGNED, (const char *[]){"$S", space, NULL});
+    else if (strcmp(expr->name, "slack") == 0)
+        define(prelude, expr->name, SLACK, NULL);
     else if (strcmp(expr->name, "copy_async") == 0)
         define(prelude, expr->name, COPY_ASYNC, NULL);
     else if (strcmp(expr->name, "wait_for_copies") == 0)

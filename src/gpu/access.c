@@ -168,3 +168,11 @@ bool arrays_meet(const List *first, const List *second)
                 return true;
     return false;
 }
+
+bool is_delicate(const Expr *expr)
+{
+    if (expr->kind != EXPR_BINARY)
+        return expr->kind == EXPR_LOAD || expr->kind == EXPR_SELECT;
+    bool divides = expr->op == OP_DIVIDE || expr->op == OP_REMAINDER || expr->op == OP_FLOOR_DIVIDE;
+    return expr->op == OP_AND || expr->op == OP_OR || (divides && type_is_integral(expr->type));
+}

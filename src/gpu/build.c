@@ -20,6 +20,13 @@ Expr *widen(Expr *value)
     return expr_cast(type_index, value);
 }
 
+Expr *widen_terms(Expr *value)
+{
+    if (value->kind != EXPR_BINARY || value->op != OP_ADD)
+        return widen(value);
+    return expr_add(widen_terms(value->operands[0]), widen_terms(value->operands[1]));
+}
+
 Expr *divide(Expr *value, Expr *divisor)
 {
     return expr_binary(OP_DIVIDE, value, divisor);
@@ -77,6 +84,11 @@ Expr *device_value(const char *name)
     return expr_intrinsic(name, type_index, 0, NULL);
 }
 
+Expr *grid_value(const char *name)
+{
+    return widen(expr_intrinsic(name, type_unsigned, 0, NULL));
+}
+
 Expr *declare_thread(Stmt *block)
 {
     return stmt_let(block, "thread", expr_intrinsic("thread", type_int, 0, NULL));
@@ -125,8 +137,11 @@ Expr *shifted(Expr *load, int amount)
 Repeat loop_between(Stmt *block, const char *name, Expr *lower, Expr *upper, Expr *step)
 {
     Variable *counter = variable_new(name, lower->type);
-    Stmt *body = stmt_block(NULL);
-    stmt_append(block, stmt_for_step(counter, lower, upper, step, body));
+    Stmt *body = stmt_block(NULL), *loop = stmt_for_step(counter, lower, upper, step, body);
+    // To unroll it, a compiler would divide by the step.
+    if (step->kind != EXPR_INTEGER)
+        loop->loop.pragma = "unroll 1";
+    stmt_append(block, loop);
     return (Repeat){expr_variable(counter), body};
 }
 

@@ -14,6 +14,8 @@ enum {
 Expr *small(int64_t value);
 Expr *narrow(Expr *value);
 Expr *widen(Expr *value);
+// Widens each term of a sum, so that a compiler sees what unrolled addresses have in common.
+Expr *widen_terms(Expr *value);
 Expr *divide(Expr *value, Expr *divisor);
 Expr *modulo(Expr *value, Expr *divisor);
 // For a value that is not negative and a positive divisor.
@@ -28,8 +30,10 @@ Expr *within(Expr *value, Expr *lower, Expr *upper);
 Expr *ceiling_log2(Expr *value, int most);
 int log2_of(int power_of_two);
 
-// An intrinsic without operands, of type_index, such as "block_x" or "processor_count".
+// One of the intrinsics that a Variant may use, such as "processor_count".
 Expr *device_value(const char *name);
+// "block_x", "block_y", "blocks_x" or "blocks_y", as an index.
+Expr *grid_value(const char *name);
 // Declares `thread`, the thread's place in its block.
 Expr *declare_thread(Stmt *block);
 Stmt *barrier(void);

@@ -1,10 +1,9 @@
 // Needs affine constraints and a tile; gives tests for the whole tile and for its elements.
 #include "gpu/constraint.h"
 
-// Slopes times sides stay far below the slack's limit, so cutting a slack never changes a test.
+// Slopes times sides stay far below heddle_slack's limit, so cutting a slack never changes a test.
 enum {
     SLOPE_LIMIT = 64,
-    SLACK_LIMIT = 1 << 28,
 };
 
 Side *side_new(Variable *counter, Expr *origin, int size)
@@ -108,6 +107,17 @@ Expr *highest_in(Expr *affine, const List *sides)
     return at_corner(affine, sides, 1);
 }
 
+// As a reader would write it: i + 128 <= n.
+static Expr *is_not_negative(Expr *value)
+{
+    Polynomial *gains = list_new(), *losses = list_new();
+    FOR_EACH (Term, term, polynomial_from_expr(value)) {
+        list_add(term->coefficient > 0 ? gains : losses, term);
+        term->coefficient = ABS(term->coefficient);
+    }
+    return expr_binary(OP_LESS_EQUAL, polynomial_to_expr(losses), polynomial_to_expr(gains));
+}
+
 static Expr *hold_at_corner(const List *constraints, const List *sides, int direction)
 {
     List *values = list_new();
@@ -122,7 +132,7 @@ static Expr *hold_at_corner(const List *constraints, const List *sides, int dire
                           (excess > 0 ||
                            (excess == 0 && list_find(values, other) < list_find(values, value)));
         if (!is_implied)
-            all = expr_and(all, at_least(value, expr_index(0)));
+            all = expr_and(all, is_not_negative(value));
     }
     return all;
 }
@@ -141,10 +151,9 @@ Mask mask_new(Stmt *block, const List *constraints, const List *sides)
 {
     Mask mask = {constraints, sides, list_new()};
     FOR_EACH (Expr, constraint, constraints) {
-        Expr *slack = at_corner(constraint, sides, 0);
-        slack =
-            expr_maximum(expr_minimum(slack, expr_index(SLACK_LIMIT)), expr_index(-SLACK_LIMIT));
-        list_add(mask.slacks, stmt_let(block, "slack", narrow(slack)));
+        Expr *value = at_corner(constraint, sides, 0);
+        list_add(mask.slacks,
+                 stmt_let(block, "slack", expr_intrinsic("slack", type_int, 1, &value)));
     }
     return mask;
 }

@@ -44,6 +44,7 @@ typedef struct {
 } Tiling;
 
 int tiling_threads(const Tiling *tiling);
+int tiling_threads_along(const Tiling *tiling, int side);
 // Elements between the rows of a shared tile.
 int tiling_pitch(const Tiling *tiling, int side, const Type *element);
 
@@ -72,6 +73,20 @@ typedef struct {
 Transfer transfer_slab(const TileBuilder *builder, Stmt *invariants, Stmt *declarations,
                        Expr *depth_origin, Expr *buffer);
 bool factor_can_copy_async(const Product *product, const Factor *factor);
+
+// The shared array through which the sums pass, `rows` of each thread's at a time.
+typedef struct {
+    Array *array;
+    int rows;
+} Exchange;
+
+// One of the tiles if it can be; else a new array, which is declared in `block`.
+Exchange exchange_choose(const TileBuilder *builder, Stmt *block);
+// `mask` tells the tile's points from the rest.
+void sums_start(const TileBuilder *builder, Exchange exchange, Stmt *block, const Mask *mask);
+// With several parts, the sums go to `scratch` instead of `after`.
+void sums_finish(const TileBuilder *builder, Exchange exchange, Stmt *block, const Mask *mask,
+                 const List *scratch, Expr *parts);
 
 // Builds the routine and adds it to the variant, with what steps follow it.
 void contract_add_steps(const Product *product, const Tiling *tiling, Variant *variant);

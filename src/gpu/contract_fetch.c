@@ -21,20 +21,12 @@ typedef struct {
     Expr *depth_origin, *first_row; // Of the slab, and of its buffer in the tile
 } Fetch;
 
-static bool is_piece(const Expr *expr)
-{
-    if (expr->kind != EXPR_BINARY)
-        return expr->kind == EXPR_LOAD || expr->kind == EXPR_SELECT;
-    bool divides = expr->op == OP_DIVIDE || expr->op == OP_REMAINDER || expr->op == OP_FLOOR_DIVIDE;
-    return expr->op == OP_AND || expr->op == OP_OR || (divides && type_is_integral(expr->type));
-}
-
 // Whatever could go wrong outside the kernel's bounds is in a piece.
 static bool collect_pieces(Expr *expr, void *pieces)
 {
-    if (is_piece(expr))
+    if (is_delicate(expr))
         add_distinct(pieces, expr);
-    return !is_piece(expr);
+    return !is_delicate(expr);
 }
 
 static Variable *counter_of(const Product *product, int axis)
@@ -108,7 +100,7 @@ static Chunk each_chunk(const Fetch *fetch, Stmt *block)
         skipped = small(0);
     }
     Chunk chunk = {each.body, each.counter, NULL, NULL};
-    chunk.line = stmt_let(each.body, "line", expr_add(divide(place, small(per_line)), skipped));
+    chunk.line = expr_add(stmt_let(each.body, "line", divide(place, small(per_line))), skipped);
     chunk.start =
         stmt_let(each.body, "start", expr_scale(modulo(place, small(per_line)), fetch->lanes));
     if (lines * per_line % threads != 0)
@@ -130,9 +122,9 @@ static Expr *evaluate_at(const Fetch *fetch, Expr *expr, Expr *depth_origin, Exp
     const TileBuilder *builder = fetch->builder;
     int side = fetch->factor->side;
     expr = expr_replace(expr, counter_of(builder->product, side),
-                        expr_add(builder->origin[side], widen(offsets[side])));
+                        expr_add(builder->origin[side], widen_terms(offsets[side])));
     return expr_replace(expr, counter_of(builder->product, DEPTH),
-                        expr_add(depth_origin, widen(offsets[DEPTH])));
+                        expr_add(depth_origin, widen_terms(offsets[DEPTH])));
 }
 
 static Expr *copy_place(const Fetch *fetch, int piece, Chunk chunk, Expr *lane)

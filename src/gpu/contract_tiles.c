@@ -6,14 +6,12 @@
 //     for each few rows of the tile { sums to shared memory; barrier; before and after; barrier; }
 //
 // A slab that crosses a bound of the sum leaves terms out, and never adds zeros in their place.
-// The sums leave through shared memory so that `after` is there once, and its accesses coalesce.
 #include "gpu/contract.h"
 
 enum {
     ROWS_PER_GROUP = 8, // Blocks run down this many tiles before they move to the next column
     MIN_DEPTH_PER_PART = 128,
     MAX_PARTS = 256,
-    EXCHANGE_BYTES = 4096,
     UNROLLED_TERM_SIZE = 8,
 };
 
@@ -31,7 +29,7 @@ int tiling_pitch(const Tiling *tiling, int side, const Type *element)
            vector * (tiling->uses_mma ? 2 : 1);
 }
 
-static int threads_along(const Tiling *tiling, int side)
+int tiling_threads_along(const Tiling *tiling, int side)
 {
     return tiling->tile[side] / tiling->per_thread[side];
 }
@@ -53,7 +51,7 @@ Expr *tile_place(const TileBuilder *builder, int side, Expr *position, Expr *ind
     const Tiling *tiling = builder->tiling;
     int lanes = tiling->lanes[side], run = tiling->run[side];
     Expr *place = expr_scale(position, run);
-    if (lanes < threads_along(tiling, side))
+    if (lanes < tiling_threads_along(tiling, side))
         place =
             expr_add(expr_scale(divide(position, small(lanes)), lanes * tiling->per_thread[side]),
                      expr_scale(modulo(position, small(lanes)), run));
@@ -66,7 +64,7 @@ static void place_thread(TileBuilder *builder, Stmt *block)
     const Tiling *tiling = builder->tiling;
     Expr *width = small(tiling->lanes[ROWS] * tiling->lanes[COLUMNS]);
     Expr *lanes_across = small(tiling->lanes[COLUMNS]);
-    Expr *warps_across = small(threads_along(tiling, COLUMNS) / tiling->lanes[COLUMNS]);
+    Expr *warps_across = small(tiling_threads_along(tiling, COLUMNS) / tiling->lanes[COLUMNS]);
     builder->thread = declare_thread(block);
     Expr *warp = stmt_let(block, "warp", divide(builder->thread, width));
     Expr *lane = stmt_let(block, "warp_lane", modulo(builder->thread, width));
@@ -85,7 +83,7 @@ static void place_block(TileBuilder *builder, Stmt *block, Expr *const *counts)
 {
     const Product *product = builder->product;
     Expr *rows = narrow(counts[ROWS]), *columns = narrow(counts[COLUMNS]);
-    Expr *tile = stmt_let(block, "tile", narrow(device_value("block_x")));
+    Expr *tile = stmt_let(block, "tile", narrow(grid_value("block_x")));
     if (list_count(product->batch) > 0) {
         ranges_decode(block, product->batch, divide(tile, expr_multiply(rows, columns)));
         tile = stmt_let(block, "tile_in_batch", modulo(tile, expr_multiply(rows, columns)));
@@ -132,7 +130,7 @@ static Span span_of_sum(const TileBuilder *builder, Stmt *block, Expr *part_dept
     List *sides = tile_sides(builder, NULL);
     Span span = {depth->start, depth->end};
     if (part_depth) {
-        span.begin = expr_add(span.begin, expr_multiply(device_value("block_y"), part_depth));
+        span.begin = expr_add(span.begin, expr_multiply(grid_value("block_y"), part_depth));
         span.end = expr_minimum(span.end, expr_add(span.begin, part_depth));
     }
     FOR_EACH (Expr, constraint, constraints_on_depth(product, true)) {
@@ -252,7 +250,7 @@ static Stmt *multiply_whole_slab(const TileBuilder *builder, Expr *first_row)
     Expr *term = builder->product->lowering->kernel->contraction->term;
     bool is_small = code_size(stmt_evaluate(term)) <= UNROLLED_TERM_SIZE;
     Repeat step =
-        repeat(block, "step", builder->tiling->tile[DEPTH], is_small ? "unroll" : "unroll 1");
+        repeat(block, "step", builder->tiling->tile[DEPTH], is_small ? "unroll 4" : "unroll 1");
     multiply_fragments(builder, step.body, expr_add(first_row, step.counter), step.counter, NULL);
     return block;
 }
@@ -317,130 +315,6 @@ static void run_in_turn(const TileBuilder *builder, Stmt *block, Span span)
     stmt_splice(block, loop);
 }
 
-// The shared array through which the sums pass, `rows` of each thread at a time.
-typedef struct {
-    Array *array;
-    int rows;
-} Exchange;
-
-static Exchange choose_exchange(const TileBuilder *builder, Stmt *block)
-{
-    const Tiling *tiling = builder->tiling;
-    const Type *type = builder->product->accumulator->total->type;
-    int across = threads_along(tiling, ROWS), pitch = tiling_pitch(tiling, COLUMNS, type);
-    Exchange exchange = {NULL, 1};
-    int64_t room = MAX(across, EXCHANGE_BYTES / tiling->tile[COLUMNS] / type->size);
-    FOR_EACH (Array, tile, builder->tiles)
-        if (tile->element == type && tile->extents[1] >= pitch && tile->extents[0] >= across) {
-            exchange.array = tile;
-            room = tile->extents[0];
-        }
-    while (across * exchange.rows * 2 <= room &&
-           tiling->per_thread[ROWS] % (exchange.rows * 2) == 0)
-        exchange.rows *= 2;
-    if (!exchange.array) {
-        exchange.array = declare_array(block, "exchange", type, STORAGE_SHARED, 2,
-                                       (int64_t[]){across * exchange.rows, pitch});
-        exchange.array->alignment = VECTOR_BYTES;
-    }
-    return exchange;
-}
-
-// Registers cannot be indexed, so each row tests whether it belongs to this pass.
-static void move_sums(const TileBuilder *builder, Exchange exchange, Stmt *block, Expr *pass,
-                      bool is_leaving)
-{
-    const Tiling *tiling = builder->tiling;
-    int run = tiling->run[COLUMNS];
-    Repeat row = unrolled(block, "row", tiling->per_thread[ROWS]);
-    Expr *is_due = equals(divide(row.counter, small(exchange.rows)), pass);
-    Repeat each = unrolled(when(row.body, is_due), "run", tiling->per_thread[COLUMNS] / run);
-    Expr *line = expr_add(expr_scale(builder->position[ROWS], exchange.rows),
-                          modulo(row.counter, small(exchange.rows)));
-    Expr *place = expr_add(tile_place(builder, COLUMNS, builder->position[COLUMNS], small(0)),
-                           expr_scale(each.counter, run * tiling->lanes[COLUMNS]));
-    Expr *shared = as_vector(element2(exchange.array, line, place), run);
-    Expr *own = as_vector(element2(builder->sums, row.counter, expr_scale(each.counter, run)), run);
-    stmt_append(each.body, is_leaving ? stmt_assign(shared, own) : stmt_assign(own, shared));
-}
-
-// Adds a loop over the points of one pass. Gives its body, with the point's place in the exchange.
-static Repeat each_point(const TileBuilder *builder, Exchange exchange, Stmt *block, Expr *pass,
-                         const Mask *mask)
-{
-    const Tiling *tiling = builder->tiling;
-    int threads = tiling_threads(tiling), width = tiling->tile[COLUMNS];
-    int count = threads_along(tiling, ROWS) * exchange.rows * width / threads;
-    Repeat each = repeat(block, "point", count, "unroll 2");
-    Expr *index = expr_add(builder->thread, expr_scale(each.counter, threads));
-    Expr *line = stmt_let(each.body, "line", divide(index, small(width)));
-    Expr *own_row = expr_add(expr_scale(pass, exchange.rows), modulo(line, small(exchange.rows)));
-    Expr *offsets[] = {
-        stmt_let(each.body, "row",
-                 tile_place(builder, ROWS, divide(line, small(exchange.rows)), own_row)),
-        stmt_let(each.body, "column", modulo(index, small(width)))};
-    Stmt *body = when(each.body, mask_holds(mask, offsets));
-    for (int side = ROWS; side <= COLUMNS; side++)
-        stmt_append(body, stmt_declare(builder->product->ranges[side]->counter,
-                                       expr_add(builder->origin[side], widen(offsets[side]))));
-    return (Repeat){element2(exchange.array, line, offsets[COLUMNS]), body};
-}
-
-static Repeat each_pass(const TileBuilder *builder, Exchange exchange, Stmt *block)
-{
-    return repeat(block, "pass", builder->tiling->per_thread[ROWS] / exchange.rows, "unroll 1");
-}
-
-// An ordered sum must start from its initial value; any other starts from the identity.
-static void start_sums(const TileBuilder *builder, Exchange exchange, Stmt *block, const Mask *mask)
-{
-    const Accumulator *accumulator = builder->product->accumulator;
-    const Kernel *kernel = builder->product->lowering->kernel;
-    Repeat row = unrolled(block, "row", builder->tiling->per_thread[ROWS]);
-    Repeat column = unrolled(row.body, "column", builder->tiling->per_thread[COLUMNS]);
-    stmt_append(column.body, stmt_assign(element2(builder->sums, row.counter, column.counter),
-                                         accumulator->identity));
-    if (!kernel->is_ordered)
-        return;
-    Stmt *passes = stmt_block(NULL);
-    Repeat pass = each_pass(builder, exchange, passes);
-    Repeat point = each_point(builder, exchange, pass.body, pass.counter, mask);
-    stmt_splice(point.body, kernel->before);
-    stmt_append(point.body, stmt_assign(point.counter, accumulator->initial));
-    stmt_append(pass.body, barrier());
-    move_sums(builder, exchange, pass.body, pass.counter, false);
-    stmt_append(pass.body, barrier());
-    stmt_splice(block, stmt_clone(passes));
-}
-
-static Stmt *finish_point(const Product *product, const List *scratch, Expr *parts)
-{
-    const Kernel *kernel = product->lowering->kernel;
-    if (kernel->is_ordered) {
-        Stmt *block = stmt_block(NULL);
-        if (list_count(stmt_uses(kernel->before).arrays_written) == 0)
-            stmt_splice(block, kernel->before);
-        stmt_splice(block, kernel->after);
-        return block;
-    }
-    Expr *place[] = {device_value("block_y"),
-                     ranges_position(ranges_of(product->lowering, kernel->axes))};
-    return stmt_if(has_several(parts), fold_store(&product->fold, scratch, place),
-                   fold_finish_point(kernel, &product->fold));
-}
-
-static void finish_sums(const TileBuilder *builder, Exchange exchange, Stmt *block,
-                        const Mask *mask, Stmt *finish)
-{
-    Repeat pass = each_pass(builder, exchange, block);
-    move_sums(builder, exchange, pass.body, pass.counter, true);
-    stmt_append(pass.body, barrier());
-    Repeat point = each_point(builder, exchange, pass.body, pass.counter, mask);
-    stmt_append(point.body, stmt_declare(builder->product->accumulator->total, point.counter));
-    stmt_splice(point.body, finish);
-    stmt_append(pass.body, barrier());
-}
-
 static void declare_tiles(TileBuilder *builder, Stmt *block)
 {
     const Tiling *tiling = builder->tiling;
@@ -476,7 +350,7 @@ static void build_routine(TileBuilder *builder, Stmt *block, Expr *const *counts
     const Product *product = builder->product;
     const Tiling *tiling = builder->tiling;
     declare_tiles(builder, block);
-    Exchange exchange = choose_exchange(builder, block);
+    Exchange exchange = exchange_choose(builder, block);
     place_thread(builder, block);
     place_block(builder, block, counts);
     builder->sums =
@@ -484,7 +358,7 @@ static void build_routine(TileBuilder *builder, Stmt *block, Expr *const *counts
                       (int64_t[]){tiling->per_thread[ROWS], tiling->per_thread[COLUMNS]});
     builder->sums->alignment = VECTOR_BYTES;
     Mask outputs = mask_new(block, constraints_on_depth(product, false), tile_sides(builder, NULL));
-    start_sums(builder, exchange, block, &outputs);
+    sums_start(builder, exchange, block, &outputs);
     Expr *part_depth = NULL;
     if (tiling->splits) {
         Expr *slabs = expr_divide_up(product->ranges[DEPTH]->extent, tiling->tile[DEPTH]);
@@ -493,7 +367,7 @@ static void build_routine(TileBuilder *builder, Stmt *block, Expr *const *counts
     }
     Span span = span_of_sum(builder, block, part_depth);
     (tiling->prefetches ? run_prefetching : run_in_turn)(builder, block, span);
-    finish_sums(builder, exchange, block, &outputs, finish_point(product, scratch, parts));
+    sums_finish(builder, exchange, block, &outputs, scratch, parts);
 }
 
 void contract_add_steps(const Product *product, const Tiling *tiling, Variant *variant)

@@ -211,7 +211,7 @@ bool cooperate_lower(Lowering *lowering, bool only_around_sum)
     Stmt *block = stmt_block(NULL), *work = block;
     if (list_count(ranges) > 0) {
         Repeat each =
-            loop_between(block, "point", device_value("block_x"), points, device_value("blocks_x"));
+            loop_between(block, "point", grid_value("block_x"), points, grid_value("blocks_x"));
         ranges_decode(each.body, ranges, each.counter);
         work = when(each.body, ranges_hold(ranges));
     }

@@ -79,7 +79,7 @@ Stmt *fold_store(const Fold *fold, const List *arrays, Expr *const *subscripts)
 static Stmt *fold_by_shuffles(const Fold *fold, int lanes)
 {
     Stmt *block = stmt_block(NULL);
-    Repeat round = unrolled(block, "round", log2_of(lanes));
+    Repeat round = unrolled(block, "turn", log2_of(lanes));
     Expr *distance = expr_binary(OP_SHIFT_RIGHT, small(lanes / 2), round.counter);
     List *values = list_new();
     FOR_EACH (const Accumulator, accumulator, fold->accumulators) {
@@ -120,6 +120,17 @@ void fold_group(Lowering *lowering, const Fold *fold, Stmt *block, Expr *thread,
                                fold_by_slots(fold, thread, lanes, 1)));
     if (group > lanes)
         stmt_splice(block, fold_by_slots(fold, thread, group / lanes, lanes));
+}
+
+Stmt *fold_columns(const Fold *fold, Stmt *block, Expr *thread, Expr *width, int threads,
+                   Expr *is_wanted)
+{
+    stmt_splice(block, fold_store(fold, fold->slots, &thread));
+    stmt_append(block, barrier());
+    Stmt *leader = when(block, expr_and(is_wanted, expr_less(thread, width)));
+    Repeat slot = loop_between(leader, "slot", expr_add(thread, width), small(threads), width);
+    stmt_splice(slot.body, fold_in(fold, fold->slots, &slot.counter));
+    return leader;
 }
 
 Expr *has_several(Expr *parts)

@@ -24,6 +24,11 @@ Stmt *fold_store(const Fold *fold, const List *arrays, Expr *const *subscripts);
 // Every thread of the block must run it, and pass a barrier before it runs it again.
 void fold_group(Lowering *lowering, const Fold *fold, Stmt *block, Expr *thread, int group);
 
+// The same for threads that stand `width` apart. Gives the block in which the first of each has
+// their total, if it `is_wanted`.
+Stmt *fold_columns(const Fold *fold, Stmt *block, Expr *thread, Expr *width, int threads,
+                   Expr *is_wanted);
+
 // An array in scratch memory for each accumulator, of [part][point]. It takes no memory unless
 // there are several parts.
 List *fold_add_scratch(Lowering *lowering, const Fold *fold, Variant *variant, Expr *parts,

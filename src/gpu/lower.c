@@ -8,7 +8,7 @@
 
 static void add_variants(Lowering *lowering)
 {
-    bool is_tiled = contract_lower(lowering);
+    bool is_tiled = contract_lower(lowering) || both_ways_lower(lowering);
     bool is_staged = !is_tiled && stage_lower(lowering);
     bool is_served = is_tiled || is_staged || cooperate_lower(lowering, true);
     if (is_staged || !reduce_lower(lowering)) {

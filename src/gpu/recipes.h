@@ -16,6 +16,10 @@ void map_add_step(Lowering *lowering, Variant *variant, const char *suffix, cons
 
 // Threads share each sum. The last variant is always wanted.
 bool reduce_lower(Lowering *lowering);
+// Sums along rows that also update scattered arrays along columns. It may not apply to every box.
+bool both_ways_lower(Lowering *lowering);
+// The part of `before` that every thread of a shared sum must run; NULL if it cannot be shared.
+Stmt *prelude_of_shared_sum(Lowering *lowering);
 // Block and register tiles of a contraction. They may not apply to every box.
 bool contract_lower(Lowering *lowering);
 // Windows of the inputs in shared memory: stencils and transposes. It may not apply to every box.

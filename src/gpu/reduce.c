@@ -36,10 +36,12 @@ static bool lists_meet(const List *first, const List *second)
 }
 
 // The statements of `before` that give the variables and private arrays which `user` reads.
-static Stmt *needed_part(Stmt *before, Stmt *user)
+static Stmt *needed_part(const Kernel *kernel, Stmt *user)
 {
-    List *children = stmt_children(before), *kept = list_new();
+    List *children = stmt_children(kernel->before), *kept = list_new();
     Uses needed = stmt_uses(user);
+    FOR_EACH (Array, array, kernel->scattered)
+        g_ptr_array_remove(needed.arrays_read, array);
     for (int index = list_count(children) - 1; index >= 0; index--) {
         Stmt *child = list_at(children, index);
         Uses uses = stmt_uses(child);
@@ -77,6 +79,10 @@ static bool can_share(const Kernel *kernel, Stmt *prelude, Stmt *sum)
     FOR_EACH (const Array, array, in_sum.arrays_written)
         if (!is_global(array))
             return false;
+    // Scattered updates are atomic, and may come in any order.
+    FOR_EACH (Array, array, kernel->scattered) {
+        g_ptr_array_remove(in_sum.arrays_written, array);
+    }
     return list_count(in_sum.variables_written) == 0 &&
            list_count(stmt_uses(prelude).arrays_written) == 0 &&
            !arrays_meet(in_sum.arrays_written, early.arrays_read) &&
@@ -255,7 +261,7 @@ static void add_rows(Reduction *reduction, int size, int groups, Expr *preferenc
         fold_add_scratch(lowering, &reduction->fold, variant, parts, reduction->point_count);
 
     Group group = start_group(reduction, routine, size);
-    Expr *part = expr_is_integer(parts, 1) ? expr_index(0) : device_value("block_y");
+    Expr *part = expr_is_integer(parts, 1) ? expr_index(0) : grid_value("block_y");
     Share along = {part, counts.along}, across = {expr_index(0), counts.across};
     if (!expr_is_integer(counts.across, 1)) {
         along.index = widen(modulo(narrow(part), narrow(counts.along)));
@@ -336,7 +342,7 @@ static void add_columns(Reduction *reduction, int threads, Expr *preference)
     Expr *parts = count_column_parts(reduction, wanted, batches, slices);
     List *scratch = fold_add_scratch(lowering, fold, variant, parts, reduction->point_count);
 
-    Expr *thread = declare_thread(routine->body), *part = device_value("block_y");
+    Expr *thread = declare_thread(routine->body), *part = grid_value("block_y");
     fold_declare_slots(fold, routine->body, threads);
     Repeat batch = each_batch(routine->body, reduction->point_count, widen(width));
     Expr *column = expr_binary(OP_BIT_AND, thread, expr_offset(width, -1));
@@ -347,11 +353,7 @@ static void add_columns(Reduction *reduction, int threads, Expr *preference)
         expr_add(expr_multiply(narrow(part), slices), expr_binary(OP_SHIFT_RIGHT, thread, power));
     run_slice(reduction, when(batch.body, is_point), widen(slice),
               expr_multiply(parts, widen(slices)));
-    stmt_splice(batch.body, fold_store(fold, fold->slots, &thread));
-    stmt_append(batch.body, barrier());
-    Stmt *leader = when(batch.body, expr_and(is_point, expr_less(thread, width)));
-    Repeat slot = loop_between(leader, "slot", expr_add(thread, width), small(threads), width);
-    stmt_splice(slot.body, fold_in(fold, fold->slots, &slot.counter));
+    Stmt *leader = fold_columns(fold, batch.body, thread, width, threads, is_point);
     stmt_splice(leader, finish_or_store(reduction, scratch, parts, part, point));
     stmt_append(batch.body, barrier());
     routine->body = stmt_clone(routine->body);
@@ -386,7 +388,7 @@ static void lower_by_rows(Reduction *reduction, int sized, bool explores)
                last->counter->name);
     if (sized)
         add_rows(reduction, sized, groups, expr_bool(true));
-    else if (!is_whole && !last->is_irregular && lowering->kernel->shape != SHAPE_CONTRACT)
+    else if (!is_whole && !last->is_irregular && list_count(lowering->kernel->variants) == 0)
         map_lower_if(lowering, at_least(expr_index(SHORT_SUM), reduction->term_count));
     add_rows(reduction, size, groups, expr_bool(true));
     if (!explores)
@@ -412,22 +414,28 @@ static void lower_by_columns(Reduction *reduction, int sized, bool explores)
     add_rows(reduction, reduction->lowering->target->warp_width, 1, expr_bool(false));
 }
 
-bool reduce_lower(Lowering *lowering)
+Stmt *prelude_of_shared_sum(Lowering *lowering)
 {
-    Kernel *kernel = lowering->kernel;
+    const Kernel *kernel = lowering->kernel;
     if (kernel->is_ordered || has_ordered_scatter(kernel) ||
         list_count(kernel->accumulators) == 0 || list_count(kernel->sum_axes) == 0 ||
         !may(lowering, "gpu-reduce"))
-        return false;
+        return NULL;
+    Stmt *sum = ranges_as_loops(ranges_of(lowering, kernel->sum_axes), kernel->body);
+    Stmt *prelude = needed_part(kernel, sum);
+    return can_share(kernel, prelude, sum) ? prelude : NULL;
+}
+
+bool reduce_lower(Lowering *lowering)
+{
+    Kernel *kernel = lowering->kernel;
     Reduction reduction = {.lowering = lowering,
                            .fold = fold_new(kernel->accumulators, kernel->combine),
                            .points = ranges_of(lowering, kernel->axes),
                            .sums = ranges_of(lowering, kernel->sum_axes),
+                           .prelude = prelude_of_shared_sum(lowering),
                            .body = kernel->body};
-    Stmt *sum = ranges_as_loops(reduction.sums, kernel->body);
-    reduction.prelude = needed_part(kernel->before, sum);
-    if (!can_share(kernel, reduction.prelude, sum) ||
-        fold_bytes(&reduction.fold) > MAX_ACCUMULATOR_BYTES)
+    if (!reduction.prelude || fold_bytes(&reduction.fold) > MAX_ACCUMULATOR_BYTES)
         return false;
     keep_numbered_ranges(&reduction);
     reduction.point_count = ranges_volume(lowering, reduction.points, "points");

@@ -18,6 +18,7 @@ enum {
     MAX_CHANNELS = 4,
     SHARED_BUDGET = 32 * 1024,
     MAX_UNROLLED_SIZE = 6000,
+    MAX_UNROLLED_BORDER_SIZE = 2000,
     MAX_WINDOW_TERMS = 512,
     MIN_USEFUL_EXTENT = 8,
 };
@@ -212,14 +213,14 @@ static Stmt *run_points(const Tile *tile, Stmt *body, bool is_interior)
     const Layout *layout = tile->layout;
     Stmt *block = stmt_block(NULL), *inner = block;
     int size = expanded_size(body);
-    bool unrolls = is_interior && size <= MAX_UNROLLED_SIZE;
-    body = stmt_rewrite(body, set_pragma, unrolls ? "unroll" : is_interior ? NULL : "unroll 1");
+    bool unrolls = size <= (is_interior ? MAX_UNROLLED_SIZE : MAX_UNROLLED_BORDER_SIZE);
+    body = stmt_rewrite(body, set_pragma, unrolls ? "unroll" : NULL);
     Mask mask = mask_new(block, is_interior ? NULL : tile->bounds, tile->sides);
     Expr *offsets[MAX_SIDES];
     for (int index = 0; index < layout->count; index++) {
         const Strip *strip = &layout->strips[index];
-        const char *name = strip->range->counter->name;
-        int copies = unrolls ? CLAMP(MAX_UNROLLED_SIZE / MAX(size, 1), 1, strip->points) : 1;
+        int copies =
+            unrolls && is_interior ? CLAMP(MAX_UNROLLED_SIZE / MAX(size, 1), 1, strip->points) : 1;
         copies = 1 << log2_of(copies);
         size *= copies;
         Repeat each =
@@ -230,12 +231,13 @@ static Stmt *run_points(const Tile *tile, Stmt *body, bool is_interior)
                            ? expr_add(position, expr_scale(each.counter, strip->threads))
                            : expr_add(expr_scale(position, strip->points), each.counter);
         inner = each.body;
-        offsets[index] = stmt_let(inner, arena_printf("%s_offset", name), offset);
+        offsets[index] = offset;
     }
     inner = when(inner, mask_holds(&mask, offsets));
     for (int index = 0; index < layout->count; index++)
-        stmt_append(inner, stmt_declare(layout->strips[index].range->counter,
-                                        expr_add(tile->origins[index], widen(offsets[index]))));
+        stmt_append(inner,
+                    stmt_declare(layout->strips[index].range->counter,
+                                 expr_add(tile->origins[index], widen_terms(offsets[index]))));
     stmt_splice(inner, windows_read(tile->staging->windows, body, tile->sides, offsets));
     return stmt_clone(block);
 }
@@ -244,7 +246,7 @@ static Stmt *run_points(const Tile *tile, Stmt *body, bool is_interior)
 static Expr *place_tile(Tile *tile, Stmt *block, Expr *thread)
 {
     Lowering *lowering = tile->staging->lowering;
-    Expr *rest = stmt_let(block, "tile", narrow(device_value("block_x")));
+    Expr *rest = stmt_let(block, "tile", narrow(grid_value("block_x")));
     Expr *total = ranges_volume(lowering, tile->batch, "batch");
     for (int index = tile->layout->count - 1; index >= 0; index--) {
         const Strip *strip = &tile->layout->strips[index];

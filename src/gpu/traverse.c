@@ -2,7 +2,7 @@
 //
 //     for (row = this thread's first; row < rows; row += all groups' rows)
 //         for (origin = this group's first; origin < end; origin += all groups' segments)
-//             if (aligned and inside) vectors; else guarded points;
+//             if (aligned and inside) vectors; else if (inside) points; else guarded points;
 #include "gpu/traverse.h"
 
 // A row this short gains nothing from vectors.
@@ -101,12 +101,12 @@ GroupCounts traversal_fit(Lowering *lowering, const Traversal *traversal, Expr *
 
 Share blocks_along_x(void)
 {
-    return (Share){device_value("block_x"), device_value("blocks_x")};
+    return (Share){grid_value("block_x"), grid_value("blocks_x")};
 }
 
 Share blocks_along_y(void)
 {
-    return (Share){device_value("block_y"), device_value("blocks_y")};
+    return (Share){grid_value("block_y"), grid_value("blocks_y")};
 }
 
 // The bounds of the row that a thread is in, and its place in the segment.
@@ -119,7 +119,9 @@ static Stmt *run_guarded(const Traversal *traversal, Segment segment, Expr *firs
 {
     Stmt *block = stmt_block(NULL);
     int count = points_per_thread(traversal);
-    Repeat each = repeat(block, "point", count, has_loops(traversal->body) ? NULL : "unroll 4");
+    Repeat each =
+        repeat(block, "point", count,
+               traversal->vectors || has_loops(traversal->body) ? "unroll 1" : "unroll 4");
     Expr *counter = expr_variable(traversal->last->counter);
     Expr *is_inside = traversal->alignment > 1 ? within(counter, segment.lower, segment.upper)
                                                : expr_less(counter, segment.upper);
@@ -137,28 +139,33 @@ static Expr *covers(Segment segment, Expr *first, Expr *count)
 }
 
 // With one vector for each thread, only the threads at the ends of an aligned row go point by
-// point. Otherwise the segment goes one way or the other as a whole.
+// point. Otherwise the segment goes one way or another as a whole.
 static void run_segment(Stmt *block, const Traversal *traversal, Segment segment)
 {
     const Vectors *vectors = traversal->vectors;
+    Expr *start = segment.column, *step = traversal->width;
     if (!vectors) {
-        stmt_splice(block, run_guarded(traversal, segment, segment.column, traversal->width));
+        stmt_splice(block, run_guarded(traversal, segment, start, step));
         return;
     }
+    int count = points_per_thread(traversal);
     Expr *aligned = stmt_let(block, "is_aligned", vectors_are_aligned(vectors, segment.origin));
     Expr *offset = expr_scale(segment.column, vectors->lanes);
     Expr *first = stmt_let(block, "first", expr_add(segment.origin, widen(offset)));
-    Expr *spacing = expr_scale(traversal->width, vectors->lanes);
-    Stmt *fast = vectors_run(vectors, first, traversal->groups, spacing);
-    Expr *is_inside = covers(segment, segment.origin, expr_scale(spacing, traversal->groups));
-    Expr *start = segment.column, *step = traversal->width;
+    Stmt *by_vectors =
+        vectors_run(vectors, first, traversal->groups, expr_scale(step, vectors->lanes));
+    Vectors scalars = *vectors;
+    scalars.lanes = 1;
+    Stmt *by_scalars = vectors_run(&scalars, expr_add(segment.origin, widen(start)), count, step);
+    Expr *is_whole = covers(segment, segment.origin, expr_scale(step, count));
+    Expr *is_inside = is_whole;
     if (traversal->groups == 1) {
         is_inside = covers(segment, first, small(vectors->lanes));
         start = expr_select(aligned, offset, start);
         step = expr_select(aligned, small(1), step);
     }
-    stmt_append(block, stmt_if(expr_and(aligned, is_inside), fast,
-                               run_guarded(traversal, segment, start, step)));
+    Stmt *unaligned = stmt_if(is_whole, by_scalars, run_guarded(traversal, segment, start, step));
+    stmt_append(block, stmt_if(expr_and(aligned, is_inside), by_vectors, unaligned));
 }
 
 static Expr *named(Stmt *block, const char *name, Expr *value)

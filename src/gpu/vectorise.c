@@ -203,7 +203,8 @@ Stmt *vectors_run(const Vectors *vectors, Expr *first, int groups, Expr *spacing
         Array *values =
             declare_array(block, arena_printf("%s_values", array->name), array->element,
                           STORAGE_PRIVATE, 1, (int64_t[]){groups * vectors->lanes * stream->slope});
-        values->alignment = vectors->lanes * (int)array->element->size;
+        if (vectors->lanes > 1)
+            values->alignment = vectors->lanes * (int)array->element->size;
         list_add(copies, values);
     }
     copy_streams(block, vectors, copies, first, groups, spacing, false);

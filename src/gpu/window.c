@@ -8,7 +8,7 @@ enum {
     MAX_FILL_LANES = 4,
     MAX_SPREAD = 256, // Loads further apart than this have windows of their own
     BANK_BYTES = 4,
-    MAX_UNROLLED_ROUNDS = 16,
+    BATCH_BYTES = 64, // Of the loads that one thread has in flight
 };
 
 // A subscript as base + (terms in constant loops' counters) + constant.
@@ -173,30 +173,81 @@ static int64_t base_offset(const Window *window, const List *sides, int dimensio
     return margin - window->lowest[dimension] - least_shift(window->base[dimension], sides);
 }
 
-// Copies the window in runs of `lanes`, and only what `mask` allows if it is given.
+// How threads copy a window: each keeps to one column of runs if the rows are short enough.
+typedef struct {
+    const Window *window;
+    Expr *thread;
+    int threads, lanes;
+    int rows, runs; // Of the window, and of each row
+    int rows_per_turn, turns_per_row;
+} Copy;
+
+// Adds the test of whether a thread has a run in this turn, and gives the block that it guards.
+static Stmt *find_run(const Copy *copy, Stmt *block, Expr *turn, Expr **offsets)
+{
+    const Window *window = copy->window;
+    int last = window->array->rank - 1;
+    Expr *runs = small(copy->runs), *turns = small(copy->turns_per_row);
+    Expr *row, *run, *has_run = expr_bool(true);
+    if (copy->turns_per_row > 1) {
+        row = divide(turn, turns);
+        run = expr_add(copy->thread, expr_scale(modulo(turn, turns), copy->threads));
+        has_run = expr_less(run, runs);
+    } else {
+        row = expr_add(divide(copy->thread, runs), expr_scale(turn, copy->rows_per_turn));
+        run = modulo(copy->thread, runs);
+        if (copy->threads % copy->runs != 0)
+            has_run = expr_less(copy->thread, small(copy->rows_per_turn * copy->runs));
+    }
+    Stmt *body = when(block, expr_and(has_run, expr_less(row, small(copy->rows))));
+    offsets[last] = expr_scale(run, copy->lanes);
+    for (int dimension = last - 1; dimension >= 0; dimension--) {
+        Expr *extent = small(window->extents[dimension]);
+        offsets[dimension] = dimension > 0 ? modulo(row, extent) : row;
+        row = divide(row, extent);
+    }
+    return body;
+}
+
+// Copies the window in runs of `lanes`, and only what `mask` allows if it is given. A thread makes
+// a batch of loads before it stores the first.
 static Stmt *copy_window(const Window *window, Expr *thread, int threads, int lanes,
                          const Mask *mask)
 {
+    int last = window->array->rank - 1, runs = (int)window->extents[last] / lanes;
+    Copy copy = {window,
+                 thread,
+                 threads,
+                 lanes,
+                 (int)(window_cells(window) / window->extents[last]),
+                 runs,
+                 MAX(threads / runs, 1),
+                 (runs + threads - 1) / threads};
+    int turns = (copy.rows + copy.rows_per_turn - 1) / copy.rows_per_turn * copy.turns_per_row;
+    int most = MAX(BATCH_BYTES / lanes / (int)MAX(window->array->element->size, BANK_BYTES), 1);
+    int batches = (turns + most - 1) / most, per_batch = (turns + batches - 1) / batches;
     Stmt *block = stmt_block(NULL);
-    int last = window->array->rank - 1, runs = (int)window_cells(window) / lanes;
-    int rounds = (runs + threads - 1) / threads;
-    Repeat round =
-        repeat(block, "round", rounds, rounds <= MAX_UNROLLED_ROUNDS ? "unroll" : "unroll 8");
-    Expr *run = stmt_let(round.body, "run", expr_add(thread, expr_scale(round.counter, threads)));
-    Stmt *body = when(round.body, runs % threads ? expr_less(run, small(runs)) : expr_bool(true));
-    Expr *offsets[MAX_RANK], *subscripts[MAX_RANK];
-    for (int dimension = last; dimension >= 0; dimension--) {
-        int step = dimension == last ? lanes : 1;
-        Expr *count = small(window->extents[dimension] / step);
-        Expr *offset = expr_scale(dimension > 0 ? modulo(run, count) : run, step);
-        offsets[dimension] = stmt_let(body, dimension == last ? "column" : "row", offset);
-        subscripts[dimension] = expr_add(window->origin[dimension], widen(offsets[dimension]));
-        run = divide(run, count);
+    Repeat batch = repeat(block, "batch", batches, "unroll 1");
+    Array *values = declare_array(batch.body, "values", window->array->element, STORAGE_PRIVATE, 1,
+                                  (int64_t[]){per_batch * lanes});
+    values->alignment = VECTOR_BYTES;
+    for (int is_store = 0; is_store <= 1; is_store++) {
+        Expr *offsets[MAX_RANK], *subscripts[MAX_RANK];
+        Repeat turn = unrolled(batch.body, "turn", per_batch);
+        Stmt *body =
+            find_run(&copy, turn.body, expr_add(expr_scale(batch.counter, per_batch), turn.counter),
+                     offsets);
+        for (int dimension = 0; dimension <= last; dimension++)
+            subscripts[dimension] =
+                expr_add(window->origin[dimension], widen_terms(offsets[dimension]));
+        Expr *own = as_vector(element(values, expr_scale(turn.counter, lanes)), lanes);
+        Expr *value = expr_load_vector(window->array, subscripts, lanes);
+        if (mask)
+            value = expr_select(mask_holds(mask, offsets), value, expr_number(value->type, 0));
+        stmt_append(body, is_store
+                              ? stmt_assign(expr_load_vector(window->tile, offsets, lanes), own)
+                              : stmt_assign(own, value));
     }
-    Expr *value = expr_load_vector(window->array, subscripts, lanes);
-    if (mask)
-        value = expr_select(mask_holds(mask, offsets), value, expr_number(value->type, 0));
-    stmt_append(body, stmt_assign(expr_load_vector(window->tile, offsets, lanes), value));
     return block;
 }
 
@@ -211,6 +262,12 @@ static Expr *rows_are_aligned(const Window *window)
             all = expr_and(all, is_aligned(expr_load(window->array, next), bytes));
     }
     return all;
+}
+
+static const char *dimension_name(const Array *array, int dimension)
+{
+    static const char *const NAMES[] = {"column", "row", "plane"};
+    return NAMES[MIN(array->rank - 1 - dimension, 2)];
 }
 
 void window_fill(Lowering *lowering, Window *window, const List *sides, Stmt *declarations,
@@ -228,15 +285,15 @@ void window_fill(Lowering *lowering, Window *window, const List *sides, Stmt *de
         Expr *origin = expr_offset(window->base[dimension], -base_offset(window, sides, dimension));
         FOR_EACH (const Side, side, sides)
             origin = expr_replace(origin, side->counter, side->origin);
-        window->origin[dimension] =
-            stmt_let(block, arena_printf("%s_origin", array->name), expr_simplify(origin));
+        const char *name = arena_printf("%s_%s", array->name, dimension_name(array, dimension));
+        window->origin[dimension] = stmt_let(block, name, expr_simplify(origin));
         Variable *cell = variable_new("cell", type_index);
         list_add(cells, side_new(cell, window->origin[dimension], (int)window->extents[dimension]));
         Expr *lower =
-            host_value(lowering, arena_printf("%s_first", array->name),
+            host_value(lowering, arena_printf("%s_begin", name),
                        expr_select(box->is_touched, box->lower[dimension], expr_index(0)));
         Expr *upper =
-            host_value(lowering, arena_printf("%s_limit", array->name),
+            host_value(lowering, arena_printf("%s_end", name),
                        expr_select(box->is_touched, box->upper[dimension], expr_index(0)));
         list_add(readable, constraint_at_most(lower, expr_variable(cell)));
         list_add(readable, constraint_at_most(expr_offset(expr_variable(cell), 1), upper));

@@ -144,7 +144,10 @@ static const char *find_pattern(const Dialect *dialect, const char *name)
 static const char *pattern_operand(Printer *printer, const Expr *operand, char before, char after)
 {
     bool is_whole = before && strchr("([,", before) && after && strchr(")],", after);
-    return operand_text(printer, operand, is_whole ? PRECEDENCE_ASSIGN : PRECEDENCE_PRIMARY);
+    if (is_whole || (before == '=' && !after))
+        return operand_text(printer, operand, PRECEDENCE_ASSIGN);
+    bool is_cast = before == ')' && (!after || after == ' ');
+    return operand_text(printer, operand, is_cast ? PRECEDENCE_UNARY : PRECEDENCE_PRIMARY);
 }
 
 static char last_visible(const GString *text)
