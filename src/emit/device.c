@@ -3,6 +3,7 @@
 
 #include "emit/emit.h"
 #include "emit/signature.h"
+#include "ir/polynomial.h"
 #include "ir/walk.h"
 
 #include <string.h>
@@ -76,9 +77,43 @@ static Stmt *tidy(Stmt *body)
     }
 }
 
+// a[(i + 4 * turn) * stride + j] becomes a[i * stride + j + 4 * turn * stride] if the loop over
+// `turn` is unrolled. The copies then share one product, which device compilers do not find.
+static Expr *share_row_products(Expr *load, void *unrolled)
+{
+    int last = load->count - 1;
+    if (load->kind != EXPR_LOAD || last < 1 || !load->array->strides[last] ||
+        !expr_is_integer(load->array->strides[last], 1))
+        return load;
+    Expr **subscripts = arena_copy(load->operands, sizeof(Expr *) * (size_t)load->count);
+    for (int dimension = 0; dimension < last; dimension++) {
+        Expr *stride = load->array->strides[dimension];
+        if (stride->kind == EXPR_INTEGER || subscripts[dimension]->type != type_index ||
+            !expr_mentions_any(subscripts[dimension], unrolled))
+            continue;
+        Polynomial *fixed = list_new(), *moving = list_new();
+        FOR_EACH (const Term, term, polynomial_from_expr(subscripts[dimension]))
+            list_add(expr_mentions_any(term_product(term), unrolled) ? moving : fixed, term);
+        subscripts[dimension] = polynomial_to_expr(fixed);
+        subscripts[last] =
+            expr_add(subscripts[last], expr_multiply(polynomial_to_expr(moving), stride));
+    }
+    return expr_with_operands(load, subscripts);
+}
+
+static List *unrolled_counters(Stmt *body)
+{
+    List *counters = list_new();
+    FOR_EACH (const Stmt, stmt, stmt_find(body, STMT_FOR))
+        if (g_strcmp0(stmt->loop.pragma, "unroll") == 0 && stmt->loop.counter->type == type_int)
+            list_add(counters, stmt->loop.counter);
+    return counters;
+}
+
 static Stmt *prepare_body(Emitter *emitter, const Signature *signature)
 {
     Stmt *body = tidy(stmt_rewrite_exprs(signature->body, settle_language, &emitter->prelude));
+    body = stmt_rewrite_exprs(body, share_row_products, unrolled_counters(body));
     FOR_EACH (const Parameter, parameter, signature->parameters)
         if (parameter->kind == PARAMETER_WINDOW &&
             g_hash_table_contains(emitter->exact, parameter->array))
@@ -236,6 +271,8 @@ static void print_routine(Emitter *emitter, const Routine *routine)
     printer_indent(head.printer, 1);
     FOR_EACH (const char, pointer, head.pointers)
         printer_line(head.printer, "%s", pointer);
+    if (emitter->prelude.language == LANGUAGE_CUDA && has_barrier(body))
+        printer_line(head.printer, "__builtin_assume(threadIdx.x < %d);", routine->block[0]);
     printer_stmt(head.printer, body);
     printer_indent(head.printer, -1);
     printer_line(head.printer, "}");

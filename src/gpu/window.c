@@ -298,18 +298,17 @@ void window_fill(Lowering *lowering, Window *window, const List *sides, Stmt *de
         list_add(readable, constraint_at_most(lower, expr_variable(cell)));
         list_add(readable, constraint_at_most(expr_offset(expr_variable(cell), 1), upper));
     }
-    Expr *is_whole = constraints_hold_throughout(readable, cells);
+    Stmt *whole = copy_window(window, thread, threads, 1, NULL), *masked = stmt_block(NULL);
     if (window->lanes > 1) {
-        is_whole = expr_and(is_whole, rows_are_aligned(window));
+        whole = stmt_if(rows_are_aligned(window),
+                        copy_window(window, thread, threads, window->lanes, NULL), whole);
         decide(lowering, "gpu-vectorise",
                "tiles of %s are filled %d elements at a time, if aligned", array->name,
                window->lanes);
     }
-    Stmt *masked = stmt_block(NULL);
     Mask mask = mask_new(masked, readable, cells);
     stmt_splice(masked, copy_window(window, thread, threads, 1, &mask));
-    stmt_append(block, stmt_if(is_whole, copy_window(window, thread, threads, window->lanes, NULL),
-                               masked));
+    stmt_append(block, stmt_if(constraints_hold_throughout(readable, cells), whole, masked));
 }
 
 typedef struct {
