@@ -77,8 +77,9 @@ typedef struct Kernel {
     const char *name; // Unique in the file
     Location location;
     Shape shape;
-    List *axes;     // Outermost first; memory is most nearly contiguous along the last
-    List *sum_axes; // In the source's order
+    const char *optimisation; // The one that gave its loops a new order, or NULL
+    List *axes;               // Outermost first; memory is most nearly contiguous along the last
+    List *sum_axes;           // In the source's order
     Stmt *before, *body, *after;
 
     List *accumulators;

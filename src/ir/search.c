@@ -139,3 +139,15 @@ Uses expr_uses(Expr *expr)
     expr_visit(expr, note_read, &search);
     return search.uses;
 }
+
+static bool count_down(Expr *expr, void *left)
+{
+    (void)expr;
+    return --*(int *)left >= 0;
+}
+
+bool expr_size_exceeds(Expr *expr, int limit)
+{
+    expr_visit(expr, count_down, &limit);
+    return limit < 0;
+}

@@ -41,6 +41,8 @@ Stmt *stmt_clone(Stmt *stmt);
 List *expr_find(Expr *expr, ExprKind kind);
 List *stmt_find(Stmt *stmt, StmtKind kind);
 List *stmt_find_exprs(Stmt *stmt, ExprKind kind);
+// Whether it has more nodes than this; the answer takes no longer than that.
+bool expr_size_exceeds(Expr *expr, int limit);
 bool expr_mentions(Expr *expr, const Variable *variable);
 bool expr_mentions_any(Expr *expr, const List *variables);
 bool stmt_mentions(Stmt *stmt, const Variable *variable);

@@ -1,10 +1,12 @@
 // Walks a tree and records each access with the iterations at which it may happen.
 #include "model/access.h"
 
+#include "ir/polynomial.h"
 #include "ir/walk.h"
 
 enum {
-    MAX_DOMAIN_PIECES = 16
+    MAX_DOMAIN_PIECES = 16,
+    NEAR_ELEMENTS = 4
 };
 
 typedef struct {
@@ -236,4 +238,23 @@ const char *access_name(const Access *access)
 {
     const Expr *place = access->place;
     return place->kind == EXPR_LOAD ? place->array->name : place->variable->name;
+}
+
+static bool moves_along_memory(const Expr *load, const Variable *counter)
+{
+    const Expr *slope = load_slope(load, counter);
+    if (!slope)
+        return expr_mentions(load->operands[load->count - 1], counter);
+    return slope->kind == EXPR_INTEGER && slope->integer != 0 &&
+           ABS(slope->integer) <= NEAR_ELEMENTS;
+}
+
+int accesses_contiguity(const List *accesses, const Variable *counter)
+{
+    int score = 0;
+    FOR_EACH (const Access, access, accesses)
+        if (access->place->count > 0 && moves_along_memory(access->place, counter))
+            score += (access->writes ? 5 : 2)
+                     << (2 * MIN(access->place->count, 3)); // Matrices outweigh vectors.
+    return score;
 }

@@ -56,10 +56,22 @@ static Bounds read_bounds(Scope scope, isl_set *points, Variable *counter)
 {
     Bounds bounds = {.scope = scope, .condition = expr_bool(true)};
     points = isl_set_remove_divs(set_lift_counters(scope.model, points, list_of(counter)));
+    isl_basic_set *known = isl_set_simple_hull(isl_set_remove_divs(isl_set_copy(scope.holds)));
     isl_basic_set *hull = isl_basic_set_remove_redundancies(isl_set_polyhedral_hull(points));
+    hull = isl_basic_set_align_params(hull, isl_basic_set_get_space(known));
+    known = isl_basic_set_align_params(known, isl_basic_set_get_space(hull));
+    known = isl_basic_set_add_dims(isl_basic_set_from_params(known), isl_dim_set, 1);
+    hull = isl_basic_set_gist(hull, known);
     isl_basic_set_foreach_constraint(hull, add_constraint, &bounds);
     isl_basic_set_free(hull);
     return bounds;
+}
+
+Stmt *loop_over_set(Scope scope, isl_set *points, Variable *counter)
+{
+    Bounds bounds = read_bounds(scope, points, counter);
+    return bounds.lower && bounds.upper ? stmt_for(counter, bounds.lower, bounds.upper, NULL)
+                                        : NULL;
 }
 
 // Takes the set and gives it back if it is a plain polyhedron that tells the whole truth.

@@ -117,3 +117,32 @@ bool carried_is_nothing(Carried carried)
 {
     return !carried.blocker && list_count(carried.updated) == 0;
 }
+
+// What a write has surely stored by the time that a later access runs, within their common loops.
+static isl_set *give_stored_before(Model *model, const Access *write, const Access *later)
+{
+    List *finished = list_new();
+    FOR_EACH (const Variable, counter, write->counters)
+        if (!list_has(later->counters, counter))
+            list_add(finished, counter);
+    return set_forget_counters(model, isl_set_copy(write->elements), finished);
+}
+
+bool accesses_write_first(Model *model, const List *accesses)
+{
+    List *writes = list_new();
+    FOR_EACH (const Access, access, accesses) {
+        if (access->writes && !access->reads && access->is_exact)
+            list_add(writes, access);
+        if (!access->reads)
+            continue;
+        isl_set *unwritten = isl_set_copy(access->elements);
+        FOR_EACH (const Access, write, writes)
+            unwritten = isl_set_subtract(unwritten, give_stored_before(model, write, access));
+        bool is_covered = isl_set_is_empty(unwritten) == isl_bool_true;
+        isl_set_free(unwritten);
+        if (!is_covered)
+            return false;
+    }
+    return true;
+}

@@ -13,6 +13,9 @@ bool accesses_commute(const Access *first, const Access *second);
 bool accesses_meet(Model *model, const Access *first, const Access *second, const List *same,
                    Variable *counter);
 
+// Whether every element that these accesses to one array read was surely written by an earlier one.
+bool accesses_write_first(Model *model, const List *accesses);
+
 // What ties the iterations of one loop together.
 typedef struct {
     const Access *blocker, *blocked; // A pair that must keep its order, or NULL

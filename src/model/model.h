@@ -51,5 +51,7 @@ typedef struct {
 // The accesses to everything that is declared outside the tree.
 List *model_accesses(Scope scope, Stmt *tree);
 const char *access_name(const Access *access);
+// How well memory suits this counter as the one along which neighbouring threads or lanes run.
+int accesses_contiguity(const List *accesses, const Variable *counter);
 
 #endif

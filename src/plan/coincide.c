@@ -50,19 +50,38 @@ static bool has_every_counter(const List *accesses, const Array *array)
     return true;
 }
 
+static void remove_loaded(Expr *expr, List *arrays)
+{
+    FOR_EACH (Array, array, expr_uses(expr).arrays_read)
+        g_ptr_array_remove(arrays, array);
+}
+
+// Loads in subscripts and bounds are taken not to change when another array is stored to.
+static void remove_steering(Stmt *body, List *arrays)
+{
+    FOR_EACH (const Expr, load, stmt_find_exprs(body, EXPR_LOAD))
+        for (int dimension = 0; dimension < load->count; dimension++)
+            remove_loaded(load->operands[dimension], arrays);
+    FOR_EACH (const Stmt, loop, stmt_find(body, STMT_FOR))
+        remove_loaded(expr_less(loop->loop.lower, loop->loop.upper), arrays);
+}
+
 List *find_coinciding(Scope scope, Stmt *body)
 {
     Uses uses = stmt_uses(body);
     List *arrays = list_copy(uses.arrays_written), *pairs = list_new();
     FOR_EACH (const Array, array, uses.arrays_read)
         list_add_once(arrays, array);
+    remove_steering(body, arrays);
     if (list_count(arrays) < 2 || list_count(arrays) > MAX_ARRAYS)
         return pairs;
     const List *accesses = model_accesses(scope, body);
-    for (int index = 0; index < list_count(uses.arrays_written); index++)
+    for (int index = 0; index < list_count(arrays); index++)
         for (int later = index + 1; later < list_count(arrays); later++) {
             ArrayPair pair = {list_at(arrays, index), list_at(arrays, later)};
-            if (!list_has(uses.arrays_read, pair.second) && !list_has(uses.arrays_read, pair.first))
+            if (!list_has(uses.arrays_written, pair.first) ||
+                (!list_has(uses.arrays_read, pair.second) &&
+                 !list_has(uses.arrays_read, pair.first)))
                 continue;
             if (!are_alike(pair.first, pair.second) || !has_every_counter(accesses, pair.first) ||
                 !has_every_counter(accesses, pair.second) ||

@@ -9,7 +9,8 @@
 enum {
     UNKNOWN_TRIPS = 12,
     DIVISION_WEIGHT = 6,
-    FUNCTION_WEIGHT = 20
+    FUNCTION_WEIGHT = 20,
+    LARGEST_VALUE = 60
 };
 
 typedef enum {
@@ -61,7 +62,8 @@ static Expr *typical_value(const Estimate *estimate, Expr *expr)
 {
     if (!expr || !host_can_evaluate(expr) || expr_mentions_any(expr, estimate->unknown))
         return NULL;
-    return expr_without_traps(expr_simplify(expr_substitute(expr, estimate->typical)));
+    expr = expr_substitute(expr, estimate->typical);
+    return expr_size_exceeds(expr, LARGEST_VALUE) ? NULL : expr_without_traps(expr_simplify(expr));
 }
 
 static Expr *enter_loop(Estimate *estimate, const Loop *loop)
@@ -155,6 +157,28 @@ static Expr *measure_launch(const Estimate *outer, const Kernel *kernel)
     return measure_stmt(&estimate, kernel_as_loops(kernel));
 }
 
+static Expr *measure_reordered(Estimate *estimate, const Loop *loop)
+{
+    // What is typical of a new order: the share of a blocked nest's work that is in contractions,
+    // and how many operations a tile does for each byte that it moves.
+    const double tiled_share = 0.9, operations_per_byte = 8;
+    const List *launches = stmt_find(loop->body, STMT_LAUNCH);
+    if (estimate->measure == MEASURE_LAUNCHES)
+        return times(enter_loop(estimate, loop), real(list_count(launches)));
+    bool contracts = false, is_tiled = false;
+    FOR_EACH (const Stmt, launch, launches) {
+        contracts |= launch->kernel->shape == SHAPE_CONTRACT;
+        is_tiled |= launch->kernel->shape == SHAPE_GENERAL;
+    }
+    double share = 1;
+    if (estimate->measure == MEASURE_BYTES)
+        share = contracts || is_tiled ? 1 / operations_per_byte : 2;
+    else if (estimate->measure != MEASURE_OPERATIONS)
+        share = estimate->measure == MEASURE_TILED_OPERATIONS && contracts ? tiled_share : 0;
+    Estimate inside = {MEASURE_OPERATIONS, estimate->typical, estimate->unknown, true};
+    return times(measure_stmt(&inside, loop->stands_for), real(share));
+}
+
 static Expr *measure_loop(Estimate *estimate, Expr *trips, Stmt *body)
 {
     Expr *inside = measure_stmt(estimate, body);
@@ -166,6 +190,8 @@ static Expr *measure_stmt(Estimate *estimate, Stmt *stmt)
 {
     if (stmt->kind == STMT_LAUNCH)
         return measure_launch(estimate, stmt->kernel);
+    if (stmt->kind == STMT_FOR && stmt->loop.stands_for)
+        return measure_reordered(estimate, &stmt->loop);
     if (stmt->kind == STMT_FOR)
         return measure_loop(estimate, enter_loop(estimate, &stmt->loop), stmt->loop.body);
     if (stmt->kind == STMT_WHILE)

@@ -45,7 +45,7 @@ void explain_plan(const Plan *plan, const char *target, List *remarks)
             continue;
         Remark *remark = remark_add(remarks, REMARK_DECISION, kernel->location, "%s kernel %s %s",
                                     target, kernel->name, describe_kernel(kernel));
-        remark->optimisation = kernel->shape == SHAPE_CONTRACT ? "contract" : NULL;
+        remark->optimisation = kernel->shape == SHAPE_CONTRACT ? "contract" : kernel->optimisation;
         List *nests = list_new();
         stmt_visit(kernel_as_loops(kernel), note_nest, nests);
         FOR_EACH (const SourceLoop, nest, list_count(nests) > 1 ? nests : NULL)

@@ -129,24 +129,17 @@ Stmt *forward_stores(Stmt *block)
     return stmt_block(list_copy(children));
 }
 
-static bool count_node(Expr *expr, void *count)
-{
-    (void)expr;
-    return ++*(int *)count <= LARGEST_INLINED;
-}
-
 static bool can_inline(const Stmt *declaration, const List *written)
 {
     if (declaration->kind != STMT_DECLARE || !declaration->declare.value ||
         list_has(written, declaration->declare.variable))
         return false;
     Expr *value = declaration->declare.value;
-    int size = 0;
-    expr_visit(value, count_node, &size);
+
     FOR_EACH (const Array, array, expr_uses(value).arrays_read)
         if (list_has(written, array) || array->may_coincide)
             return false;
-    return size <= LARGEST_INLINED && !expr_mentions_any(value, written);
+    return !expr_size_exceeds(value, LARGEST_INLINED) && !expr_mentions_any(value, written);
 }
 
 Stmt *inline_block_scalars(Stmt *block)

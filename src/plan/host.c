@@ -54,7 +54,7 @@ Stmt *pieces_as_host(const List *pieces)
     return host;
 }
 
-static List *kernels_of(const List *pieces)
+List *pieces_kernels(const List *pieces)
 {
     List *kernels = list_new();
     FOR_EACH (const Stmt, launch, stmt_find(pieces_as_host(pieces), STMT_LAUNCH))
@@ -64,7 +64,7 @@ static List *kernels_of(const List *pieces)
 
 bool pieces_have(const List *pieces, Shape shape)
 {
-    FOR_EACH (const Kernel, kernel, kernels_of(pieces))
+    FOR_EACH (const Kernel, kernel, pieces_kernels(pieces))
         if (kernel->shape == shape)
             return true;
     return false;
@@ -72,7 +72,7 @@ bool pieces_have(const List *pieces, Shape shape)
 
 bool pieces_are_parallel(const List *pieces)
 {
-    FOR_EACH (const Kernel, kernel, kernels_of(pieces))
+    FOR_EACH (const Kernel, kernel, pieces_kernels(pieces))
         if (kernel->shape != SHAPE_SERIAL)
             return true;
     return false;
@@ -80,7 +80,7 @@ bool pieces_are_parallel(const List *pieces)
 
 static bool is_worth_a_launch(const List *pieces)
 {
-    FOR_EACH (const Kernel, kernel, kernels_of(pieces)) {
+    FOR_EACH (const Kernel, kernel, pieces_kernels(pieces)) {
         int64_t size = band_constant_size(stmt_find(kernel_as_loops(kernel), STMT_FOR));
         if (kernel->shape != SHAPE_SERIAL && (size < 0 || size >= FEWEST_POINTS_PER_LAUNCH))
             return true;
@@ -106,7 +106,7 @@ static Piece *plan_data_dependent(Planner *planner, Scope scope, Stmt *stmt)
     return piece_new(stmt);
 }
 
-static Piece *plan_host_loop(Planner *planner, Scope scope, Stmt *loop)
+Piece *plan_host_loop(Planner *planner, Scope scope, Stmt *loop)
 {
     if (!stmt_has_loops(loop->loop.body))
         return piece_new(loop);
@@ -116,84 +116,6 @@ static Piece *plan_host_loop(Planner *planner, Scope scope, Stmt *loop)
     if (!is_worth_a_launch(inside))
         return piece_new(loop);
     return host_piece(loop, band_around(list_of(loop), pieces_as_host(inside)));
-}
-
-static int most_axes(const List *pieces)
-{
-    int most = 0;
-    FOR_EACH (const Piece, piece, pieces)
-        if (piece->kernel)
-            most = MAX(most, list_count(kernel_all_axes(piece->kernel)));
-    return most;
-}
-
-// A contraction is worth any rearranging. A GPU also wants every loop spread over threads, while a
-// CPU does better to finish with a row while it is in the cache.
-static bool is_better(const Planner *planner, const List *candidate, const List *best)
-{
-    bool contracts = pieces_have(candidate, SHAPE_CONTRACT);
-    if (contracts != pieces_have(best, SHAPE_CONTRACT))
-        return contracts;
-    if (most_axes(best) == 0)
-        return most_axes(candidate) > 0 ||
-               (!pieces_are_parallel(best) && pieces_are_parallel(candidate));
-    return planner->is_gpu && most_axes(candidate) > most_axes(best);
-}
-
-static bool may_hide_contraction(Stmt *loop)
-{
-    return list_count(stmt_find(loop, STMT_FOR)) >= 3;
-}
-
-static List *plan_undivided(Planner *planner, Scope scope, Stmt *loop)
-{
-    Piece *whole = piece_from_nest(planner, scope, loop);
-    if (!whole)
-        return list_of(plan_host_loop(planner, scope, loop));
-    // A loop that had to move inside the axes may have broken up a contraction, as a repeat does.
-    bool has_moved = !list_has(band_counters(whole->band), loop->loop.counter);
-    if (has_moved && whole->kernel->shape != SHAPE_CONTRACT &&
-        may_hide_contraction(loop->loop.body)) {
-        List *hosted = list_of(plan_host_loop(planner, scope, loop));
-        if (pieces_have(hosted, SHAPE_CONTRACT))
-            return hosted;
-    }
-    return list_of(whole);
-}
-
-static List *plan_divided(Planner *planner, Scope scope, Stmt *loop, List *best)
-{
-    List *parts = planner_allows(planner, "distribute") ? distribute_loop(scope, loop) : NULL;
-    if (list_count(parts) < 2)
-        return best;
-    List *pieces = list_new();
-    FOR_EACH (Stmt, part, parts)
-        list_add_all(pieces, plan_undivided(planner, scope, part));
-    return is_better(planner, pieces, best) ? pieces : best;
-}
-
-// Whether another arrangement of the nest could be better than this one.
-static bool may_improve(const Planner *planner, Stmt *loop, const List *best)
-{
-    const Piece *first = list_at(best, 0);
-    if (list_count(best) > 1 || !first->kernel)
-        return !pieces_have(best, SHAPE_CONTRACT) || list_count(best) == 1;
-    if (planner->is_modest || !stmt_has_loops(first->kernel->body))
-        return false;
-    return planner->is_gpu || may_hide_contraction(loop);
-}
-
-List *plan_loop(Planner *planner, Scope scope, Stmt *loop)
-{
-    List *best = plan_undivided(planner, scope, loop);
-    if (may_improve(planner, loop, best))
-        best = plan_divided(planner, scope, loop, best);
-    Stmt *inlined = may_improve(planner, loop, best) ? inline_scalars(loop) : loop;
-    if (inlined == loop)
-        return best;
-    List *candidate = plan_undivided(planner, scope, inlined);
-    return plan_divided(planner, scope, inlined,
-                        is_better(planner, candidate, best) ? candidate : best);
 }
 
 static Piece *plan_if(Planner *planner, Scope scope, Stmt *stmt)

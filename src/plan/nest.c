@@ -4,13 +4,11 @@
 // none, loops that only share updates will do: as sum axes, or as axes with scattered arrays.
 #include "plan/planner.h"
 
-#include "ir/polynomial.h"
 #include "model/bounds.h"
 #include "model/dependence.h"
 
 enum {
-    FEWEST_USEFUL_POINTS = 4,
-    NEAR_ELEMENTS = 4
+    FEWEST_USEFUL_POINTS = 4
 };
 
 typedef struct {
@@ -38,29 +36,12 @@ static List *free_loops(const Nest *nest)
     return loops;
 }
 
-// How well memory suits this loop as the one along which neighbouring threads or lanes run.
-static int contiguity(const Nest *nest, const Stmt *loop)
-{
-    int score = 0;
-    FOR_EACH (const Access, access, nest->accesses) {
-        if (access->place->kind != EXPR_LOAD || access->place->count == 0)
-            continue;
-        const Expr *slope = load_slope(access->place, loop->loop.counter);
-        bool is_near = slope ? slope->kind == EXPR_INTEGER && slope->integer != 0 &&
-                                   ABS(slope->integer) <= NEAR_ELEMENTS
-                             : expr_mentions(access->place->operands[access->place->count - 1],
-                                             loop->loop.counter);
-        if (is_near)
-            score += access->writes ? 5 : 2;
-    }
-    return score;
-}
-
 static List *contiguous_last(const Nest *nest, const List *loops)
 {
     const Stmt *best = list_last(loops);
     FOR_EACH (const Stmt, loop, loops)
-        if (contiguity(nest, loop) > contiguity(nest, best))
+        if (accesses_contiguity(nest->accesses, loop->loop.counter) >
+            accesses_contiguity(nest->accesses, best->loop.counter))
             best = loop;
     List *order = list_copy(loops);
     g_ptr_array_remove(order, (void *)best);
@@ -219,4 +200,16 @@ Piece *piece_from_nest(const Planner *planner, Scope scope, Stmt *source)
     List *loops = free_loops(&nest);
     Piece *piece = list_count(loops) > 0 ? piece_over_free_loops(&nest, loops) : NULL;
     return piece ? piece : piece_over_updates(&nest, source);
+}
+
+Piece *piece_from_tiles(Scope scope, const List *band)
+{
+    Piece *piece = piece_with_kernel(list_at(band, 0), list_new());
+    Kernel *kernel = piece->kernel;
+    kernel->shape = SHAPE_GENERAL;
+    kernel->optimisation = "tile";
+    kernel->before = stmt_block(NULL);
+    kernel->body = band_body(band);
+    kernel->after = stmt_block(NULL);
+    return add_axes(&scope, kernel, band) ? piece : NULL;
 }

@@ -12,8 +12,10 @@ enum {
 typedef struct {
     const Options *options;
     bool is_gpu;
-    bool is_modest;  // The full plan ran out of budget
-    Remark *refusal; // Its text is set once the region must be turned down
+    bool is_modest;              // The full plan ran out of budget
+    bool is_rescheduled;         // The loops already come from a new schedule
+    int block_level, block_size; // How often they were blocked, and the last size
+    Remark *refusal;             // Its text is set once the region must be turned down
 } Planner;
 
 // Some consecutive work of a region, and how it runs: as a parallel kernel, as host code that may
@@ -46,23 +48,45 @@ List *find_coinciding(Scope scope, Stmt *body);
 
 // host.c: the pieces of a block that the host runs, and the host code for them.
 List *plan_block(Planner *planner, Scope scope, Stmt *block);
-List *plan_loop(Planner *planner, Scope scope, Stmt *loop);
+// The host runs the loop if there are kernels inside it; else one thread does.
+Piece *plan_host_loop(Planner *planner, Scope scope, Stmt *loop);
+List *pieces_kernels(const List *pieces);
 Stmt *pieces_as_host(const List *pieces);
 Piece *piece_new(Stmt *source);
 bool pieces_have(const List *pieces, Shape shape);
 bool pieces_are_parallel(const List *pieces);
+
+// choose.c: the pieces of the best arrangement of a loop.
+List *plan_loop(Planner *planner, Scope scope, Stmt *loop);
 
 // storage.c: moves what a block declares into device memory, except scalars that the host can work
 // out for itself.
 Stmt *block_with_cells(Stmt *block);
 bool host_can_evaluate(Expr *expr);
 Array *temporary_new(const char *name, const Type *element, int rank);
+// Notes that `place` replaces the declared variable, and gives the store of its first value, or
+// NULL.
+Stmt *declaration_as_store(const Stmt *declaration, Expr *place, GHashTable *replacements);
+
+// expand.c: the loop with a copy per iteration of each scalar that lives across its inner loops.
+Stmt *expand_scalars(Stmt *loop);
+// A block that does the same for the scratch array that ties the loop's iterations; or NULL.
+Stmt *expand_scratch(Scope scope, Stmt *loop);
+
+// reschedule.c: each gives the pieces of a loop, or NULL if its method does not apply.
+List *plan_expanded(Planner *planner, Scope scope, Stmt *loop);
+List *plan_blocked(const Planner *planner, Scope scope, Stmt *loop);
+List *plan_tiled(const Planner *planner, Scope scope, Stmt *loop);
+List *plan_skewed(const Planner *planner, Scope scope, Stmt *loop);
 
 // distribute.c: the most loops that one can be split into, in a legal order.
 List *distribute_loop(Scope scope, Stmt *loop);
 
 // nest.c: one kernel for a loop, or for a block around one loop; NULL if nothing is parallel.
 Piece *piece_from_nest(const Planner *planner, Scope scope, Stmt *nest);
+
+// A kernel of the general shape over loops that are known to be independent.
+Piece *piece_from_tiles(Scope scope, const List *band);
 
 // sum.c: fills in a kernel from the work of one point, with sum axes where they pay.
 void piece_set_point(const Planner *planner, Scope scope, Piece *piece, Stmt *point);

@@ -48,6 +48,16 @@ static Array *temporary_for_private(const Array *private)
     return array;
 }
 
+Stmt *declaration_as_store(const Stmt *declaration, Expr *place, GHashTable *replacements)
+{
+    g_hash_table_insert(replacements, declaration->declare.variable, place);
+    if (!declaration->declare.value)
+        return NULL;
+    Stmt *store = stmt_assign(place, declaration->declare.value);
+    store->origin = declaration->origin;
+    return store;
+}
+
 Stmt *block_with_cells(Stmt *block)
 {
     List *assigned = list_new();
@@ -68,12 +78,7 @@ Stmt *block_with_cells(Stmt *block)
             continue;
         }
         Expr *cell = expr_load(temporary_new(variable->name, variable->type, 0), NULL);
-        g_hash_table_insert(cells, variable, cell);
-        if (value) {
-            Stmt *store = stmt_assign(cell, value);
-            store->origin = child->origin;
-            stmt_append(result, store);
-        }
+        stmt_append(result, declaration_as_store(child, cell, cells));
     }
     return result;
 }

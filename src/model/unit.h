@@ -1,0 +1,69 @@
+// A nest as isl's scheduler sees it: units of code, their instances and the order that they need.
+#ifndef HEDDLE_MODEL_UNIT_H
+#define HEDDLE_MODEL_UNIT_H
+
+#include <isl/schedule.h>
+#include <isl/schedule_node.h>
+#include <isl/union_map.h>
+#include <isl/union_set.h>
+
+#include "model/affine.h"
+
+// Statements that are scheduled as one. It is the user pointer of its instances' tuple.
+typedef struct {
+    Stmt *body;
+    List *loops, *counters;     // Around it, outermost first
+    int position[MAX_RANK + 1]; // In the source: its place before, within and after each loop
+    int rank;                   // Among units of the same position
+    int number;                 // Of its making
+    isl_set *instances;         // Kept by the model
+    List *accesses;
+} ScheduleUnit;
+
+// NULL if the nest is too large.
+List *units_of_nest(Scope scope, Stmt *loop);
+// A unit in the same place with another body, and those of the instances that `keep` has. It is
+// over parameters, counters included, and is taken. Gives NULL if none is left.
+ScheduleUnit *unit_derive(Scope scope, const ScheduleUnit *unit, Stmt *body, isl_set *keep);
+Stmt *unit_as_loops(const ScheduleUnit *unit);
+// Takes some of the unit's instances, and gives them as a set over parameters.
+isl_set *unit_lower_counters(Model *model, const ScheduleUnit *unit, isl_set *instances);
+// The first of those with the most loops.
+ScheduleUnit *units_deepest(const List *units);
+// The counter along which the unit's accesses are most nearly contiguous, as a place in `counters`.
+int unit_contiguous_counter(const ScheduleUnit *unit);
+isl_union_set *units_give_instances(Scope scope, const List *units);
+// From each instance to the later ones that depend on it. `relaxed` lets updates swap.
+isl_union_map *units_give_dependences(Scope scope, const List *units, bool relaxed);
+// From the instances of one unit to those of another that come later in the source.
+isl_map *units_give_order(const ScheduleUnit *first, const ScheduleUnit *second);
+// From a unit's instances to the elements that one of its accesses touches.
+isl_map *unit_give_elements(Model *model, const ScheduleUnit *unit, const Access *access);
+
+// The first node of isl's schedule. It keeps both arguments.
+isl_schedule_node *schedule_give_root(isl_union_set *instances, isl_union_map *dependences);
+// Those of the dependences, which are kept, whose ends have the same value of a function.
+isl_union_map *dependences_give_level(isl_union_map *dependences, isl_union_pw_aff *function);
+// Whether no instance of the unit depends on another one at the same value of the function.
+bool function_frees_unit(isl_union_pw_aff *function, isl_union_map *dependences,
+                         const ScheduleUnit *unit);
+// Whether the function grows or shrinks with the unit's counter at this place.
+bool function_follows(isl_union_pw_aff *function, const ScheduleUnit *unit, int counter);
+// Takes the instances and a tile's coordinate, and gives those whose function lies in that tile.
+isl_union_set *instances_in_tile(Model *model, isl_union_set *instances, isl_union_pw_aff *function,
+                                 isl_pw_aff *coordinate, int size);
+// A loop, still without a body, over every value of the counter at which some of the instances
+// exist. It keeps them, and forgets the counters in `inner`. NULL if there are no bounds.
+Stmt *loop_over_instances(Scope scope, isl_union_set *instances, Variable *counter,
+                          const List *inner);
+
+typedef enum {
+    ORDER_PARALLEL_OUTSIDE,
+    ORDER_VECTOR_INSIDE,
+} LoopOrder;
+
+// Loops that run the units in an order that their dependences allow, or NULL. Only instances in
+// `window` run, unless it is NULL. It is kept, and hidden from the scheduler, which it would slow.
+Stmt *units_generate(Scope scope, const List *units, isl_union_set *window, LoopOrder order);
+
+#endif

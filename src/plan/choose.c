@@ -1,0 +1,169 @@
+// Tries the arrangements of one loop, cheapest first, and keeps the best.
+#include "plan/planner.h"
+
+static int most_axes(const List *pieces)
+{
+    int most = 0;
+    FOR_EACH (const Piece, piece, pieces)
+        if (piece->kernel)
+            most = MAX(most, list_count(kernel_all_axes(piece->kernel)));
+    return most;
+}
+
+// A contraction is worth any rearranging. A GPU also wants every loop spread over threads, while a
+// CPU does better to finish with a row while it is in the cache.
+static bool is_better(const Planner *planner, const List *candidate, const List *best)
+{
+    if (!candidate || !best)
+        return candidate != NULL;
+    bool contracts = pieces_have(candidate, SHAPE_CONTRACT);
+    if (contracts != pieces_have(best, SHAPE_CONTRACT))
+        return contracts;
+    if (most_axes(best) == 0)
+        return most_axes(candidate) > 0 ||
+               (!pieces_are_parallel(best) && pieces_are_parallel(candidate));
+    return planner->is_gpu && most_axes(candidate) > most_axes(best);
+}
+
+static int loop_depth(Stmt *stmt)
+{
+    int depth = 0;
+    FOR_EACH (Stmt, part, stmt_parts(stmt)) {
+        int inner = loop_depth(part);
+        depth = MAX(depth, inner);
+    }
+    return depth + (stmt->kind == STMT_FOR);
+}
+
+static bool may_hide_contraction(Stmt *nest)
+{
+    return loop_depth(nest) >= 3;
+}
+
+// Whether every loop of the nest stays within one block of a blocked factorisation.
+static bool fits_in_block(const Planner *planner, Scope scope, Stmt *stmt)
+{
+    if (stmt->kind == STMT_FOR) {
+        Expr *most = expr_offset(stmt->loop.lower, 3 * (int64_t)planner->block_size);
+        if (!scope_implies(scope, expr_less(stmt->loop.upper, most)))
+            return false;
+        scope = scope_enter_loop(scope, &stmt->loop);
+    }
+    FOR_EACH (Stmt, part, stmt_parts(stmt))
+        if (!fits_in_block(planner, scope, part))
+            return false;
+    return true;
+}
+
+// Whether the host runs one loop at most, around kernels that have work for many threads.
+static bool launches_well(const List *pieces)
+{
+    return pieces_are_parallel(pieces) && loop_depth(pieces_as_host(pieces)) <= 1;
+}
+
+static bool has_serial_nest(const List *pieces)
+{
+    FOR_EACH (const Kernel, kernel, pieces_kernels(pieces))
+        if (kernel->shape == SHAPE_SERIAL && loop_depth(kernel->body) > 1)
+            return true;
+    return false;
+}
+
+static List *plan_sequential(Planner *planner, Scope scope, Stmt *loop)
+{
+    if (loop_depth(loop) < 2)
+        return list_of(piece_new(loop));
+    if (planner->block_level > 0 && fits_in_block(planner, scope, loop))
+        return list_of(piece_new(loop));
+    List *pieces = plan_expanded(planner, scope, loop);
+    if (!pieces && may_hide_contraction(loop))
+        pieces = plan_blocked(planner, scope, loop);
+    if (!pieces)
+        pieces = plan_tiled(planner, scope, loop);
+    if (pieces)
+        return pieces;
+    // The loops inside are taken as they stand first, since that costs little.
+    Planner plain = *planner;
+    plain.is_rescheduled = true;
+    plain.block_level = INT16_MAX;
+    pieces = list_of(plan_host_loop(&plain, scope, loop));
+    if (launches_well(pieces) && !has_serial_nest(pieces))
+        return pieces;
+    List *skewed = plan_skewed(planner, scope, loop);
+    return skewed && launches_well(skewed) ? skewed : list_of(plan_host_loop(planner, scope, loop));
+}
+
+// `whole` is the loop as one kernel, or NULL.
+static List *plan_undivided(Planner *planner, Scope scope, Stmt *loop, Piece *whole)
+{
+    if (!whole)
+        return plan_sequential(planner, scope, loop);
+    if (whole->kernel->shape == SHAPE_CONTRACT || !may_hide_contraction(loop))
+        return list_of(whole);
+    // What is sequential within a point may be a triangular solve, or a repeat around a product.
+    bool has_moved = !list_has(band_counters(whole->band), loop->loop.counter);
+    List *pieces = list_count(whole->kernel->axes) == 1 ? plan_blocked(planner, scope, loop) : NULL;
+    if (!pieces && has_moved && may_hide_contraction(loop->loop.body))
+        pieces = list_of(plan_host_loop(planner, scope, loop));
+    return pieces_have(pieces, SHAPE_CONTRACT) ? pieces : list_of(whole);
+}
+
+// NULL if the loop cannot be split.
+static List *plan_divided(Planner *planner, Scope scope, Stmt *loop)
+{
+    List *parts = planner_allows(planner, "distribute") ? distribute_loop(scope, loop) : NULL;
+    if (list_count(parts) < 2)
+        return NULL;
+    List *pieces = list_new();
+    FOR_EACH (Stmt, part, parts)
+        list_add_all(pieces,
+                     plan_undivided(planner, scope, part, piece_from_nest(planner, scope, part)));
+    return pieces_are_parallel(pieces) ? pieces : NULL;
+}
+
+// Whether the kernel's threads each run loops that another arrangement might share out.
+static bool may_improve(const Planner *planner, Stmt *loop, const List *best)
+{
+    if (planner->is_modest || pieces_have(best, SHAPE_CONTRACT) ||
+        !(planner->is_gpu || may_hide_contraction(loop)))
+        return false;
+    FOR_EACH (const Kernel, kernel, pieces_kernels(best))
+        if (stmt_has_loops(kernel->body) && kernel->shape != SHAPE_STENCIL)
+            return true;
+    return false;
+}
+
+static List *best_arrangement(Planner *planner, Scope scope, Stmt *loop, List *best)
+{
+    Piece *whole = piece_from_nest(planner, scope, loop);
+    List *divided = !whole || may_improve(planner, loop, list_of(whole))
+                        ? plan_divided(planner, scope, loop)
+                        : NULL;
+    bool divides = divided && (!whole || is_better(planner, divided, list_of(whole)));
+    if (!divides && !whole && best)
+        return best;
+    List *candidate = divides ? divided : plan_undivided(planner, scope, loop, whole);
+    return is_better(planner, candidate, best) ? candidate : best;
+}
+
+// A single axis is few threads for a GPU, and may stand around a contraction.
+static bool has_narrow_kernel(const List *pieces)
+{
+    FOR_EACH (const Piece, piece, pieces)
+        if (piece->kernel && list_count(piece->kernel->axes) == 1 &&
+            stmt_has_loops(piece->kernel->body))
+            return true;
+    return false;
+}
+
+List *plan_loop(Planner *planner, Scope scope, Stmt *loop)
+{
+    List *best = best_arrangement(planner, scope, loop, NULL);
+    Stmt *inlined = may_improve(planner, loop, best) ? inline_scalars(loop) : loop;
+    if (inlined != loop)
+        best = best_arrangement(planner, scope, inlined, best);
+    bool expands = planner_allows(planner, "expand") && may_improve(planner, loop, best) &&
+                   has_narrow_kernel(best);
+    Stmt *expanded = expands ? expand_scalars(inlined) : inlined;
+    return expanded == inlined ? best : best_arrangement(planner, scope, expanded, best);
+}

@@ -1,0 +1,164 @@
+// Gives each iteration its own copy of a scalar or scratch array, which frees the loops that shared
+// it.
+#include "plan/planner.h"
+
+#include "model/dependence.h"
+#include "model/footprint.h"
+#include "model/schedule.h"
+
+enum {
+    // A copy for each point of more loops than this would outweigh the data.
+    MOST_EXPANDED_LOOPS = 2
+};
+
+static bool has_long_loop(const Stmt *block)
+{
+    FOR_EACH (const Stmt, child, block->children)
+        if (child->kind == STMT_FOR && !loop_is_short(child))
+            return true;
+    return false;
+}
+
+static Expr *copy_of_scalar(const Variable *variable, const List *counters)
+{
+    Expr *subscripts[MAX_RANK];
+    for (int index = 0; index < list_count(counters); index++)
+        subscripts[index] = expr_variable(list_at(counters, index));
+    return expr_load(temporary_new(variable->name, variable->type, list_count(counters)),
+                     subscripts);
+}
+
+// A scalar that steers a loop or picks an element is worth more to analysis as it is.
+static bool only_holds_data(Stmt *block, const Variable *variable)
+{
+    FOR_EACH (Expr, load, stmt_find_exprs(block, EXPR_LOAD))
+        if (expr_mentions(load, variable))
+            return false;
+    FOR_EACH (const Stmt, loop, stmt_find(block, STMT_FOR))
+        if (expr_mentions(loop->loop.lower, variable) || expr_mentions(loop->loop.upper, variable))
+            return false;
+    return true;
+}
+
+static Stmt *expand_in_loop(Stmt *loop, List *counters, bool *has_changed)
+{
+    Stmt *block = loop->loop.body;
+    if (!has_long_loop(block) || list_count(counters) == MOST_EXPANDED_LOOPS ||
+        !host_can_evaluate(loop->loop.lower) || !host_can_evaluate(loop->loop.upper))
+        return loop;
+    counters = list_copy(counters);
+    list_add(counters, loop->loop.counter);
+    GHashTable *copies = table_new();
+    Stmt *body = stmt_block(NULL);
+    FOR_EACH (Stmt, child, block->children) {
+        child = stmt_substitute(child, copies);
+        if (child->kind == STMT_DECLARE && only_holds_data(block, child->declare.variable))
+            child = declaration_as_store(child, copy_of_scalar(child->declare.variable, counters),
+                                         copies);
+        else if (child->kind == STMT_FOR)
+            child = expand_in_loop(child, counters, has_changed);
+        stmt_append(body, child);
+    }
+    *has_changed |= g_hash_table_size(copies) > 0;
+    return band_around(list_of(loop), body);
+}
+
+Stmt *expand_scalars(Stmt *loop)
+{
+    bool has_changed = false;
+    Stmt *expanded = expand_in_loop(loop, list_new(), &has_changed);
+    return has_changed ? expanded : loop;
+}
+
+typedef struct {
+    const Array *scratch;
+    Array *copies;
+    List *iteration; // Expr: the subscripts that pick a copy
+} Expansion;
+
+static Expr *load_from_copy(Expr *expr, void *context)
+{
+    const Expansion *expansion = context;
+    if (expr->kind != EXPR_LOAD || expr->array != expansion->scratch)
+        return expr;
+    List *subscripts = list_copy(expansion->iteration);
+    for (int dimension = 0; dimension < expr->count; dimension++)
+        list_add(subscripts, expr->operands[dimension]);
+    return expr_load(expansion->copies, (Expr **)subscripts->pdata);
+}
+
+// The program may look at the scratch array afterwards, and must find the last iteration's values.
+static Stmt *copy_back(Expansion expansion, const List *band, const Footprint *footprint)
+{
+    Expr *has_run = footprint->written->is_touched;
+    expansion.iteration = list_new();
+    FOR_EACH (const Stmt, loop, band) {
+        list_add(expansion.iteration, expr_offset(loop->loop.upper, -1));
+        has_run = expr_and(has_run, expr_less(loop->loop.lower, loop->loop.upper));
+    }
+    Expr *subscripts[MAX_RANK];
+    List *loops = list_new();
+    for (int dimension = 0; dimension < footprint->array->rank; dimension++) {
+        Variable *counter = variable_new("element", type_index);
+        subscripts[dimension] = expr_variable(counter);
+        list_add(loops, stmt_for(counter, footprint->written->lower[dimension],
+                                 footprint->written->upper[dimension], NULL));
+    }
+    Expr *element = expr_load(footprint->array, subscripts);
+    Stmt *copy = band_around(loops, stmt_assign(element, load_from_copy(element, &expansion)));
+    return stmt_if(has_run, stmt_block(list_of(copy)), NULL);
+}
+
+static bool varies(const Box *box, int rank, const List *counters)
+{
+    for (int dimension = 0; dimension < rank; dimension++)
+        if (expr_mentions_any(box->lower[dimension], counters) ||
+            expr_mentions_any(box->upper[dimension], counters))
+            return true;
+    return expr_mentions_any(box->is_touched, counters);
+}
+
+// Every pass of the body must write the same box of the array, and read only what it wrote.
+static const Footprint *scratch_footprint(Scope scope, const List *band, const Array *array)
+{
+    const List *counters = band_counters(band);
+    FOR_EACH (const Stmt, loop, band) {
+        Expr *has_trips = expr_less(loop->loop.lower, loop->loop.upper);
+        if (!host_can_evaluate(has_trips) || expr_mentions_any(has_trips, counters))
+            return NULL;
+    }
+    List *own = list_new();
+    FOR_EACH (const Access, access, model_accesses(scope, band_body(band)))
+        if (access->object == array)
+            list_add(own, access);
+    if (list_count(own) == 0 || !accesses_write_first(scope.model, own))
+        return NULL;
+    const Footprint *footprint = list_at(model_footprints(scope, own), 0);
+    bool is_same_box = !footprint->is_unbounded &&
+                       expr_is_integer(footprint->fills_written, true) &&
+                       !varies(footprint->written, array->rank, counters);
+    return is_same_box ? footprint : NULL;
+}
+
+Stmt *expand_scratch(Scope scope, Stmt *loop)
+{
+    const Access *blocker =
+        model_carried(scope.model, model_accesses(scope, loop), loop, NULL).blocker;
+    const List *band = perfect_band(loop);
+    if (!blocker || blocker->place->count == 0 || list_count(band) > MOST_EXPANDED_LOOPS)
+        return NULL;
+    const Array *array = blocker->place->array;
+    if (array->may_coincide || array->rank + list_count(band) > MAX_KERNEL_AXES)
+        return NULL;
+    const Footprint *footprint = scratch_footprint(scope, band, array);
+    if (!footprint)
+        return NULL;
+    Expansion expansion = {
+        array, temporary_new(array->name, array->element, array->rank + list_count(band)),
+        list_new()};
+    FOR_EACH (Variable, counter, band_counters(band))
+        list_add(expansion.iteration, expr_variable(counter));
+    Stmt *expanded = stmt_block(list_of(stmt_rewrite_exprs(loop, load_from_copy, &expansion)));
+    stmt_splice(expanded, copy_back(expansion, band, footprint));
+    return expanded;
+}

@@ -1,0 +1,91 @@
+// Plans for nests whose outer loop is not parallel as written, from the model's new schedules.
+#include "plan/planner.h"
+
+#include "model/schedule.h"
+
+// Panels of a block are blocked again, more finely.
+static const int CPU_BLOCKS[] = {128, 16};
+static const int GPU_BLOCKS[] = {32};
+
+static bool may_reschedule(const Planner *planner, const char *optimisation)
+{
+    return !planner->is_modest && planner_allows(planner, optimisation);
+}
+
+// Scalars that live across inner loops would glue those loops into one unit of the schedule.
+static Stmt *without_scalars(const Planner *planner, Stmt *loop)
+{
+    loop = inline_scalars(loop);
+    return planner_allows(planner, "expand") ? expand_scalars(loop) : loop;
+}
+
+// The new loops' bounds are too intricate to estimate work from, so the source stands in.
+static List *reordered_piece(Stmt *source, Stmt *host)
+{
+    Piece *piece = piece_new(source);
+    piece->host = host;
+    FOR_EACH (Stmt, loop, stmt_find(host, STMT_FOR)) {
+        loop->loop.stands_for = source;
+        source = stmt_block(NULL);
+    }
+    return list_of(piece);
+}
+
+static List *plan_new_order(Planner planner, Scope scope, Stmt *source, Stmt *code,
+                            const char *optimisation)
+{
+    if (!code)
+        return NULL;
+    planner.is_rescheduled = true;
+    Stmt *host = pieces_as_host(plan_block(&planner, scope, tidy_body(scope, code)));
+    FOR_EACH (const Stmt, launch, stmt_find(host, STMT_LAUNCH))
+        launch->kernel->optimisation = optimisation;
+    return reordered_piece(source, host);
+}
+
+List *plan_blocked(const Planner *planner, Scope scope, Stmt *loop)
+{
+    const int *sizes = planner->is_gpu ? GPU_BLOCKS : CPU_BLOCKS;
+    int levels = planner->is_gpu ? G_N_ELEMENTS(GPU_BLOCKS) : G_N_ELEMENTS(CPU_BLOCKS);
+    if (!may_reschedule(planner, "block") || !planner_allows(planner, "contract") ||
+        planner->block_level >= levels)
+        return NULL;
+    Planner inside = *planner;
+    inside.block_size = sizes[inside.block_level++];
+    Stmt *code = model_block(scope, without_scalars(planner, loop), inside.block_size);
+    List *pieces = plan_new_order(inside, scope, loop, code, "block");
+    return pieces_have(pieces, SHAPE_CONTRACT) ? pieces : NULL;
+}
+
+List *plan_tiled(const Planner *planner, Scope scope, Stmt *loop)
+{
+    if (planner->is_gpu || planner->is_rescheduled || !may_reschedule(planner, "tile"))
+        return NULL;
+    int tile_loops = 0;
+    Stmt *waves = model_tile(scope, without_scalars(planner, loop), &tile_loops);
+    if (!waves)
+        return NULL;
+    List *band = perfect_band(list_at(waves->loop.body->children, 0));
+    g_ptr_array_set_size(band, tile_loops);
+    Piece *tiles = piece_from_tiles(scope_enter_loop(scope, &waves->loop), band);
+    if (!tiles)
+        return NULL;
+    return reordered_piece(loop, band_around(list_of(waves), pieces_as_host(list_of(tiles))));
+}
+
+List *plan_skewed(const Planner *planner, Scope scope, Stmt *loop)
+{
+    if (planner->is_rescheduled || !may_reschedule(planner, "skew"))
+        return NULL;
+    Planner inside = *planner;
+    inside.block_level = INT16_MAX;
+    // A step that overwrites its own row and column is parallel once those are set apart.
+    Stmt *prepared = without_scalars(planner, loop), *code = model_block(scope, prepared, 1);
+    return plan_new_order(inside, scope, loop, code ? code : model_skew(scope, prepared), "skew");
+}
+
+List *plan_expanded(Planner *planner, Scope scope, Stmt *loop)
+{
+    Stmt *expanded = may_reschedule(planner, "expand") ? expand_scratch(scope, loop) : NULL;
+    return expanded ? plan_block(planner, scope, expanded) : NULL;
+}
