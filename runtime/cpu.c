@@ -3,6 +3,10 @@
 
 #include <string.h>
 
+enum {
+    STAGGER_BYTES = 448
+};
+
 typedef struct {
     HeddleLauncher launcher;
     Launch launch;
@@ -63,11 +67,13 @@ static bool place_array(CpuRun *run, int index, Block *block, HeddleWindow *wind
     grid.base = (intptr_t)call->layouts[index].base;
     if (info->is_temporary) {
         int64_t bytes = heddle_grid_pack(&grid, &run->launch.boxes[index], info->cpu_fixed_strides);
+        // Large blocks all start on a page, and would compete for the same sets of the cache.
+        int64_t stagger = index % 8 * STAGGER_BYTES;
         if (bytes > 0)
-            *block = heddle_device_take(run->launch.device, bytes);
+            *block = heddle_device_take(run->launch.device, stagger + bytes);
         if (bytes != 0 && block->memory == NULL)
             return false;
-        grid.base += (intptr_t)block->memory;
+        grid.base += (intptr_t)block->memory + stagger;
         run->temporary_bytes += bytes;
     }
     *window = heddle_window(NULL, &grid, info->cpu_fixed_strides);

@@ -209,7 +209,7 @@ typedef struct {
 
 typedef struct {
     const HeddleModule *module;
-    const char *function;
+    const char *name, *function;
     int line;
     const char *const *loops; // Ends with NULL
     int value_count, array_count, peek_count, coinciding_count;
@@ -248,7 +248,7 @@ void heddle_check_real(const char *name, double expected, double actual, int siz
 bool heddle_window_is_aligned(const HeddleWindow *window, int64_t bytes, const int64_t *subscripts);
 // Lists the devices found, and why a back end has none.
 void heddle_print_devices(FILE *output);
-// Lets other ranks find the module. It must be called before heddle_mpi_start.
+// Lets other ranks find the module. It is called before they start.
 void heddle_mpi_register(const HeddleModule *module);
 
 // Residency. A scope keeps its thread's data on the devices from one region to the next.

@@ -73,23 +73,34 @@ static int count_gpus(const Fleet *fleet)
     return count;
 }
 
-// NULL until a driver has been started, or if it found nothing of use.
-static Fleet *automatic_fleet(State *state)
+// Other ranks need the region's code, and their cores cannot follow this rank's row pointers.
+static bool can_use_ranks(const Call *call)
 {
-    Fleet *const fleets[] = {&state->ranks, &state->cuda, &state->opencl};
-    for (int i = 0; i < 3; i++)
-        if (count_gpus(fleets[i]) > 0)
-            return fleets[i];
-    return NULL;
+    const State *state = call->state;
+    if (state->ranks.count == 0 || state->has_lost_devices || call->cuda_owner >= 0 ||
+        heddle_mpi_find_module(call->region->module->hash) == NULL)
+        return false;
+    for (int i = 0; i < call->region->array_count; i++)
+        if (call->region->arrays[i].has_row_table && state->ranks.devices[0]->runs_cpu_routines)
+            return false;
+    return true;
 }
 
-static void start_drivers(State *state)
+// Starts the drivers. NULL if they find nothing of use.
+static Fleet *automatic_fleet(const Call *call)
 {
+    State *state = call->state;
+    if (can_use_ranks(call))
+        return &state->ranks;
     heddle_list_cuda(&state->cuda);
-    if (automatic_fleet(state) == NULL)
+    if (count_gpus(&state->cuda) > 0)
+        return &state->cuda;
+    if (heddle_sees_gpu())
         heddle_list_opencl(&state->opencl);
-    if (automatic_fleet(state) == NULL)
-        __atomic_store_n(&state->may_use_devices, false, __ATOMIC_RELAXED);
+    if (count_gpus(&state->opencl) > 0)
+        return &state->opencl;
+    __atomic_store_n(&state->may_use_devices, state->ranks.count > 0, __ATOMIC_RELAXED);
+    return NULL;
 }
 
 static void count_bytes(const Call *call, Work *work)
@@ -169,11 +180,9 @@ static Target choose_automatically(Call *call)
     bool considers_devices = __atomic_load_n(&state->may_use_devices, __ATOMIC_RELAXED);
     Choice choice = predict(call, NULL, considers_devices);
     Fleet *fleet = NULL;
-    if (choice.site == SITE_DEVICE || (considers_devices && state->ranks.count > 0)) {
+    if (choice.site == SITE_DEVICE || can_use_ranks(call)) {
         lock_devices(state);
-        if (automatic_fleet(state) == NULL)
-            start_drivers(state);
-        fleet = automatic_fleet(state);
+        fleet = automatic_fleet(call);
         choice = predict(call, fleet, fleet != NULL);
         unlock_devices(state);
     }
@@ -189,7 +198,7 @@ static Target choose_fleet(Call *call, Mode mode)
     Fleet *fleet = mode == MODE_CUDA ? &state->cuda : &state->opencl;
     const char *name = mode == MODE_CUDA ? "CUDA" : "OpenCL";
     lock_devices(state);
-    if (state->ranks.count > 0 && call->cuda_owner < 0)
+    if (can_use_ranks(call))
         fleet = &state->ranks;
     else
         (mode == MODE_CUDA ? heddle_list_cuda : heddle_list_opencl)(fleet);
@@ -214,12 +223,25 @@ static Target choose(Call *call)
     Target on_cpu = {SITE_CPU, thread_limit(state), NULL, 0};
     if (call->cuda_owner >= 0)
         return choose_fleet(call, MODE_CUDA);
-    if (mode == MODE_CPU && (state->ranks.count == 0 || state->has_lost_devices))
+    if (mode == MODE_CPU && !can_use_ranks(call))
         return on_cpu;
-    if (mode != MODE_AUTO)
-        return state->has_lost_devices ? on_cpu : choose_fleet(call, mode);
-    Target target = choose_automatically(call);
+    if (mode != MODE_AUTO && state->has_lost_devices)
+        return on_cpu;
+    Target target = mode == MODE_AUTO ? choose_automatically(call) : choose_fleet(call, mode);
+    // Alone, this rank's cores need no copies.
+    if (target.site == SITE_DEVICE && target.count == 1 &&
+        target.fleet->devices[0]->runs_cpu_routines)
+        return on_cpu;
     return target.site == SITE_ORIGINAL && state->settings.checks ? on_cpu : target;
+}
+
+static void open_record(Call *call, const HeddlePlan *plan, const char *device)
+{
+    HeddleCost cost = {0};
+    call->record = heddle_record(call->region, plan, device, NULL);
+    if (call->record != NULL)
+        plan->estimate(call->values, &cost);
+    call->counts = (Counts){.operations = cost.operations, .kernel_bytes = cost.bytes};
 }
 
 static bool run_on_cpu(Call *call, int threads)
@@ -227,7 +249,7 @@ static bool run_on_cpu(Call *call, int threads)
     if (call->region->cpu == NULL)
         return heddle_refuse(call, "the program has no CPU code for it");
     heddle_acquire_footprints(call);
-    call->record = heddle_record(call->region, call->region->cpu, "cpu", NULL);
+    open_record(call, call->region->cpu, "cpu");
     return heddle_run_on_cpu(call, threads);
 }
 
@@ -240,7 +262,7 @@ static bool run_on_devices(Call *call, const Target *target)
     lock_devices(call->state);
     for (int i = 0; i < target->count; i++)
         devices[i] = heddle_fleet_start(target->fleet, target->first + i);
-    call->record = heddle_record(call->region, plan, devices[0]->backend->name, NULL);
+    open_record(call, plan, devices[0]->backend->name);
     bool has_run = heddle_run_on_devices(call, plan, devices, target->count);
     unlock_devices(call->state);
     return has_run;
@@ -264,7 +286,6 @@ static bool run_at(Call *call, const Target *target)
     if (call->state->settings.mode != MODE_AUTO || call->cuda_owner >= 0)
         heddle_fail("%s: %s", call->region->function, call->reason);
     warn_of_fallback(call);
-    call->counts = (Counts){0};
     return run_on_cpu(call, thread_limit(call->state));
 }
 

@@ -104,6 +104,30 @@ void heddle_look_for_user_cuda(void)
         heddle_watch_small_calls(true);
 }
 
+typedef struct SharedModule {
+    const HeddleModule *module;
+    struct SharedModule *next;
+} SharedModule;
+
+// The other ranks never see a plug-in that the program opens after they have started.
+void heddle_mpi_register(const HeddleModule *module)
+{
+    if (shared_state.ranks.is_listed)
+        return;
+    heddle_pin_library(module);
+    SharedModule *entry = heddle_allocate(1, sizeof *entry);
+    *entry = (SharedModule){module, shared_state.shared_modules};
+    shared_state.shared_modules = entry;
+}
+
+const HeddleModule *heddle_mpi_find_module(uint64_t hash)
+{
+    for (const SharedModule *entry = shared_state.shared_modules; entry; entry = entry->next)
+        if (entry->module->hash == hash)
+            return entry->module;
+    return NULL;
+}
+
 static void end_thread(void *memory)
 {
     Thread *thread = memory;

@@ -50,6 +50,7 @@ typedef struct {
     Device *devices[PLACE_COUNT]; // By place
     int device_count;
     struct Staging *staging;
+    struct SharedModule *shared_modules; // Those that every rank has
 
     pthread_mutex_t record_lock;
     struct Record *records[RECORD_BUCKETS], *first_record, *last_record;
@@ -79,6 +80,8 @@ void heddle_watch_small_calls(bool watches);
 // Keeps the library that holds this address loaded, since the state now points into it.
 void heddle_pin_library(const void *address);
 void heddle_look_for_user_cuda(void);
+// The module that was registered with this hash, or NULL.
+const HeddleModule *heddle_mpi_find_module(uint64_t hash);
 
 _Noreturn void heddle_fail(const char *format, ...) PRINTF_LIKE(1);
 void heddle_warn(const char *format, ...) PRINTF_LIKE(1);

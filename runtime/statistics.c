@@ -63,6 +63,8 @@ void heddle_record_add(Record *record, const Counts *counts)
     total->bytes_to_device += counts->bytes_to_device;
     total->bytes_from_device += counts->bytes_from_device;
     total->bytes_between_devices += counts->bytes_between_devices;
+    total->operations += counts->operations;
+    total->kernel_bytes += counts->kernel_bytes;
     total->seconds += counts->seconds;
     pthread_mutex_unlock(&state->record_lock);
 }
@@ -84,6 +86,7 @@ static void write_record(FILE *file, const Record *record)
     const Counts *counts = &record->counts;
     fputs("{\"function\": ", file);
     write_string(file, record->region->function);
+    fprintf(file, ", \"region\": \"%s\"", record->region->name);
     fputs(", \"covers\": [", file);
     for (const char *const *place = record->covers; *place != NULL; place++) {
         fputs(place == record->covers ? "" : ", ", file);
@@ -94,6 +97,9 @@ static void write_record(FILE *file, const Record *record)
         fputs(", \"reason\": ", file);
         write_string(file, record->reason);
     }
+    if (record->reason[0] == '\0')
+        fprintf(file, ", \"operations\": %.0f, \"kernel_bytes\": %.0f", counts->operations,
+                counts->kernel_bytes);
     // In whole numbers, since the program's locale may have a decimal comma.
     int64_t nanoseconds = (int64_t)(counts->seconds * 1e9);
     fprintf(file,

@@ -9,6 +9,7 @@ typedef struct {
     int64_t calls, launches;                     // The rest are sums
     int64_t bytes_to_device, bytes_from_device, bytes_between_devices;
     double seconds;
+    double operations, kernel_bytes; // As the plan estimates them
 } Counts;
 
 typedef struct Record Record;

@@ -14,7 +14,7 @@ add_library(heddle_compiler STATIC ${compiler_sources})
 target_include_directories(heddle_compiler PUBLIC . ../runtime)
 target_include_directories(heddle_compiler SYSTEM PRIVATE ${LIBCLANG_INCLUDE_FOLDER})
 target_link_options(heddle_compiler PUBLIC LINKER:--as-needed)
-target_link_libraries(heddle_compiler PUBLIC PkgConfig::LIBRARIES ${LIBCLANG_LIBRARY} m)
+target_link_libraries(heddle_compiler PUBLIC PkgConfig::LIBRARIES ${LIBCLANG_LIBRARY} heddle_runtime m)
 
 add_executable(heddle driver/main.c)
 target_compile_definitions(heddle PRIVATE HEDDLE_VERSION="${PROJECT_VERSION}")

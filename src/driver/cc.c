@@ -5,6 +5,7 @@
 #include "driver/commands.h"
 
 #include "driver/installation.h"
+#include "driver/mpi.h"
 #include "driver/source_copy.h"
 #include "driver/system.h"
 #include "front/lexer.h"
@@ -170,6 +171,8 @@ static int build_source(void *item)
     Job *job = item;
     if (!job_preprocess(job))
         return 0;
+    if (job->line->options.uses_mpi && host_view_macro(job->host, "MPI_VERSION"))
+        fail("%s uses MPI itself, so it cannot be built with --mpi", job->source->word);
     note_known_pragmas(job);
     if (!job->host->has_loops && !job->host->has_heddle_pragmas && !job->line->options.dump_after)
         return 0;
@@ -217,6 +220,8 @@ static void add_runtime(const CommandLine *line, List *command)
     if (g_strcmp0(command_line_find(line, "-r"), "-r") == 0 || command_line_find(line, "-m32") ||
         command_line_find(line, "-mx32"))
         return;
+    if (line->options.uses_mpi && !command_line_find(line, "-shared"))
+        mpi_add_to_link(command);
     command_add(command, "-Wl,--push-state,--no-whole-archive,--as-needed", "-Xlinker",
                 installed_runtime_library(), NULL);
     if (!command_line_find(line, "-nostdlib") && !command_line_find(line, "-nodefaultlibs"))
@@ -274,7 +279,8 @@ static List *remaining_command(const CommandLine *line, const List *jobs)
 int run_cc(const CommandLine *line)
 {
     List *jobs = find_jobs(line);
-    if (list_count(jobs) == 0)
+    // With --mpi, the work folder must be removed afterwards.
+    if (list_count(jobs) == 0 && !line->options.uses_mpi)
         command_execute(remaining_command(line, jobs));
     int status = work_in_parallel(jobs, build_source);
     List *command = status == 0 ? remaining_command(line, jobs) : NULL;

@@ -101,12 +101,25 @@ static void place_scopes(Translation *translation)
                                                   &translation->options, translation->remarks);
 }
 
+static void read_tuning(Translation *translation)
+{
+    const char *error = NULL;
+    translation->tuning = tuning_read(&translation->module, &error);
+    if (error)
+        refuse(translation, error);
+}
+
 static void lower_for_cpu(Translation *translation)
 {
+    const Options *options = &translation->options;
     FOR_EACH (const Program, program, translation->module.programs) {
         work_on(translation, program->region);
-        FOR_EACH (Kernel, kernel, program->cpu->kernels)
-            cpu_lower_kernel(kernel, &translation->options, translation->remarks);
+        FOR_EACH (Kernel, kernel, program->cpu->kernels) {
+            cpu_lower_kernel(kernel,
+                             tuning_options(translation->tuning, kernel, ROUTINE_CPU, options),
+                             translation->remarks);
+            tuning_apply(translation->tuning, kernel, ROUTINE_CPU, options);
+        }
         if (options_dump(&translation->options, "cpu"))
             dump_routines(program->cpu);
     }
@@ -129,14 +142,22 @@ static void lower_for_gpu(Translation *translation)
     FOR_EACH (const Program, program, module->programs) {
         work_on(translation, program->region);
         FOR_EACH (Kernel, kernel, program->gpu->kernels) {
-            const char *error = gpu_lower_kernel(kernel, number++, options, translation->remarks);
+            const char *error = gpu_lower_kernel(
+                kernel, number++, tuning_options(translation->tuning, kernel, ROUTINE_GPU, options),
+                translation->remarks);
             if (error)
                 refuse_option(translation, error);
+            tuning_apply(translation->tuning, kernel, ROUTINE_GPU, options);
         }
         if (options_dump(options, "gpu"))
             dump_routines(program->gpu);
     }
     work_on(translation, NULL);
+}
+
+static void finish_tuning(Translation *translation)
+{
+    tuning_finish(translation->tuning, &translation->module, translation->notes);
 }
 
 static void build_cuda(Translation *translation)
@@ -208,8 +229,9 @@ typedef struct {
 
 static const Pass PASSES[] = {
     {"read the source", read_source},         {"find and plan regions", find_regions},
-    {"place residency scopes", place_scopes}, {"lower for the CPU", lower_for_cpu},
-    {"lower for GPUs", lower_for_gpu},        {"build CUDA code", build_cuda},
+    {"place residency scopes", place_scopes}, {"read the tuning file", read_tuning},
+    {"lower for the CPU", lower_for_cpu},     {"lower for GPUs", lower_for_gpu},
+    {"build in the tuning", finish_tuning},   {"build CUDA code", build_cuda},
     {"write the code", write_code},           {"write the report", write_report},
 };
 

@@ -4,6 +4,7 @@
 
 #include "driver/job.h"
 #include "emit/emit.h"
+#include "emit/tuning.h"
 #include "normal/scope.h"
 
 typedef struct {
@@ -11,6 +12,7 @@ typedef struct {
     Options options;
     Unit *unit;
     Module module;
+    Tuning *tuning;
     List *remarks;
     List *insertions;    // Text for the main file, besides each region's glue
     GString *notes;      // Messages for the user

@@ -21,6 +21,7 @@ typedef struct {
     List *programs;
     bool has_cpu, has_opencl, has_cuda; // Which targets to include
     List *cuda_images;                  // Built from emit_cuda's text; empty without a toolkit
+    const char *tuning;                 // Its entries of a tuning file, or NULL
 } Module;
 
 const char *emit_opencl(const Module *module);

@@ -40,7 +40,7 @@ static void print_module(const HostFile *file)
 {
     const Module *module = file->module;
     GString *output = file->output;
-    uint64_t hash = host_hash(output->str);
+    uint64_t hash = host_hash(arena_printf("%s%s", module->prefix, output->str));
     int image_count = module->has_cuda ? list_count(module->cuda_images) : 0;
     if (image_count > 0)
         print_cuda_images(output, module->cuda_images);
@@ -60,6 +60,8 @@ static void print_module(const HostFile *file)
             g_string_append_printf(output, "        &heddle_%s_routine,\n", routine->name);
         g_string_append(output, "        NULL},\n");
     }
+    if (module->tuning != NULL)
+        print_text_field(output, "tuning", module->tuning);
     if (module->has_opencl)
         print_text_field(output, "opencl_source", emit_opencl(module));
     g_string_append(output, "};\n");

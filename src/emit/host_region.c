@@ -180,17 +180,17 @@ static void print_tables(HostRegion *region, const char *cpu, const char *gpu, i
     const Program *program = region->program;
     GString *output = region->file->output;
     const char *name = region->name;
-    g_string_append_printf(output,
-                           "static double %s_small = HEDDLE_SMALL_ITERATIONS;\n\n"
-                           "static const HeddleRegion %s = {\n"
-                           "    .module = &heddle_module, .function = %s, .line = %d,\n"
-                           "    .loops = %s,\n"
-                           "    .value_count = %d, .array_count = %d, .peek_count = %d,\n"
-                           "    .arrays = (const HeddleArray[]){\n",
-                           name, name, host_string(program->region->function),
-                           program->region->location.line, host_places(program->region->loops),
-                           region->box_slots + list_count(region->slots),
-                           list_count(region->arrays), peek_count);
+    g_string_append_printf(
+        output,
+        "static double %s_small = HEDDLE_SMALL_ITERATIONS;\n\n"
+        "static const HeddleRegion %s = {\n"
+        "    .module = &heddle_module, .name = \"%s\", .function = %s, .line = %d,\n"
+        "    .loops = %s,\n"
+        "    .value_count = %d, .array_count = %d, .peek_count = %d,\n"
+        "    .arrays = (const HeddleArray[]){\n",
+        name, name, program->name, host_string(program->region->function),
+        program->region->location.line, host_places(program->region->loops),
+        region->box_slots + list_count(region->slots), list_count(region->arrays), peek_count);
     List *families = list_new();
     FOR_EACH (Array, array, region->arrays)
         g_string_append_printf(output, "        %s,\n", array_entry(array, families));

@@ -136,7 +136,8 @@ static Kernel *finish_kernel(const Finish *finish, const Kernel *planned)
     kernel->before = finish_part(finish, point, kernel->before);
     kernel->body = finish_part(finish, enter_axes(point, kernel->sum_axes), kernel->body);
     kernel->after = finish_part(finish, point, kernel->after);
-    bool needs_footprints = finish->planner->is_gpu || list_count(kernel->scattered) > 0;
+    bool needs_footprints = finish->planner->is_gpu || finish->planner->options->uses_mpi ||
+                            list_count(kernel->scattered) > 0;
     kernel->footprints = needs_footprints ? box_footprints(finish->scope, kernel) : list_new();
     return kernel;
 }

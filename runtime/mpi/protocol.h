@@ -1,0 +1,58 @@
+// What rank 0 and the other ranks say to each other. Rank 0 gives every command, each rank obeys
+// its own in the order given, and both sides of a copy are told at the same point of that order, so
+// blocking sends cannot deadlock.
+#ifndef HEDDLE_MPI_PROTOCOL_H
+#define HEDDLE_MPI_PROTOCOL_H
+
+#include "../state.h"
+
+enum {
+    TAG_COMMAND,
+    TAG_DATA,
+    TAG_REPLY,
+};
+
+typedef enum {
+    COMMAND_ALLOCATE, // `width` bytes; it replies
+    COMMAND_RELEASE,  // `to`
+    COMMAND_SEND,     // `from`, to rank `peer`
+    COMMAND_RECEIVE,  // `to`, from rank `peer`
+    COMMAND_COPY,     // To `to`, from `from` in the rank's device `peer`
+    COMMAND_LAUNCH,   // Its arguments and then its routine's name follow it
+    COMMAND_WAIT,     // It replies
+    COMMAND_STOP,
+} CommandKind;
+
+typedef struct {
+    CommandKind kind;
+    int device; // Among those that the rank lends
+    int peer;
+    Spot to, from;
+    int64_t width, rows;
+    uint64_t module;
+    int routine, argument_count, block[3];
+    int64_t grid[3];
+    Argument arguments[];
+} Command;
+
+// A device that a rank lends.
+typedef struct {
+    int rank, device;
+    bool is_cpu, runs_cpu_routines;
+    char backend[16], name[96];
+    HeddleLimits limits;
+    DeviceModel model;
+} Offer;
+
+// Agrees with the other ranks on the kind of device, and gives those that this one lends.
+int heddle_mpi_find_offers(Offer offers[MAX_DEVICES]);
+Device *heddle_mpi_lent(int index);
+// Gives the memory that was allocated, if any. A failure ends every rank.
+void *heddle_mpi_obey(const Command *command);
+// Obeys rank 0 until it says to stop.
+void heddle_mpi_serve(void);
+// The two sides of a copy between ranks.
+void heddle_mpi_send(Device *device, Spot from, int64_t width, int64_t rows, int rank);
+void heddle_mpi_receive(Device *device, Spot to, int64_t width, int64_t rows, int rank);
+
+#endif
