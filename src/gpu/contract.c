@@ -120,7 +120,7 @@ static bool describe(Product *product)
     }
     product->ranges[DEPTH] =
         list_count(sums) == 1 ? list_at(sums, 0) : join_sum_axes(product, sums, decoded);
-    if (!product->ranges[DEPTH])
+    if (!product->ranges[ROWS] || !product->ranges[COLUMNS] || !product->ranges[DEPTH])
         return false;
     add_factors(product, contraction->row_operands, ROWS, decoded);
     add_factors(product, contraction->column_operands, COLUMNS, decoded);

@@ -17,20 +17,77 @@ static Expr *simplify_expr(Expr *expr, void *context)
     return expr_simplify(expr);
 }
 
-static Stmt *count_from_zero(Stmt *stmt, void *context)
+static void recount(Loop *loop, Expr *length)
 {
-    stmt = stmt_map_exprs(stmt, simplify_expr, context);
-    Loop *loop = &stmt->loop;
-    int64_t length;
-    if (stmt->kind != STMT_FOR || loop->counter->type != type_index ||
-        !expr_constant_difference(loop->upper, loop->lower, &length) || length < 1 ||
-        length > MAX_CONSTANT_LOOP || expr_is_integer(loop->lower, 0))
-        return stmt;
     Expr *counter = expr_add(expr_variable(loop->counter), loop->lower);
     loop->body = stmt_replace(loop->body, loop->counter, counter);
     loop->lower = expr_index(0);
-    loop->upper = expr_index(length);
+    loop->upper = length;
+}
+
+static Stmt *count_from_zero(Stmt *stmt, void *context)
+{
+    stmt = stmt_map_exprs(stmt, simplify_expr, context);
+    int64_t length;
+    if (stmt->kind == STMT_FOR &&
+        expr_constant_difference(stmt->loop.upper, stmt->loop.lower, &length) && length >= 1 &&
+        length <= MAX_CONSTANT_LOOP)
+        recount(&stmt->loop, expr_index(length));
     return stmt;
+}
+
+typedef struct {
+    List *axes, *unknown; // Variable
+    int limit;
+    Expr *requirement;
+} Limiter;
+
+static Expr *length_of(const Loop *loop)
+{
+    return expr_simplify(expr_subtract(loop->upper, loop->lower));
+}
+
+static bool slides_by_parameter(const Limiter *limiter, Stmt *stmt)
+{
+    if (stmt->kind != STMT_FOR)
+        return false;
+    Expr *length = length_of(&stmt->loop);
+    if (length->kind == EXPR_INTEGER || has_loads(length) ||
+        expr_mentions_any(length, limiter->unknown) || expr_without_traps(length) != length)
+        return false;
+    FOR_EACH (const Expr, load, stmt_find_exprs(stmt, EXPR_LOAD))
+        for (int dimension = 0; dimension < load->count; dimension++)
+            if (expr_mentions(load->operands[dimension], stmt->loop.counter) &&
+                (expr_mentions_any(load->operands[dimension], limiter->axes) ||
+                 expr_mentions_any(stmt->loop.lower, limiter->axes)))
+                return true;
+    return false;
+}
+
+static Stmt *limit_loop(Stmt *stmt, void *context)
+{
+    Limiter *limiter = context;
+    if (!slides_by_parameter(limiter, stmt))
+        return stmt;
+    Expr *length = length_of(&stmt->loop), *limit = expr_index(limiter->limit);
+    limiter->requirement = expr_and(limiter->requirement, at_least(limit, length));
+    recount(&stmt->loop, expr_minimum(length, limit));
+    return stmt;
+}
+
+Stmt *limit_window_loops(Stmt *body, const List *ranges, Expr **requirement)
+{
+    // By the number of such loops: the window must still fit in shared memory.
+    static const int LIMITS[] = {MAX_CONSTANT_LOOP, 33, 17, 5};
+    Limiter limiter = {range_counters(ranges), declared_variables(body), 0, *requirement};
+    list_add_all(limiter.unknown, limiter.axes);
+    int count = 0;
+    FOR_EACH (Stmt, loop, stmt_find(body, STMT_FOR))
+        count += slides_by_parameter(&limiter, loop);
+    limiter.limit = LIMITS[list_count(ranges) == 1 ? 0 : MIN(count, MIN(list_count(ranges), 3))];
+    body = stmt_rewrite(body, limit_loop, &limiter);
+    *requirement = limiter.requirement;
+    return body;
 }
 
 Stmt *expose_subscripts(Stmt *body)
@@ -59,9 +116,12 @@ List *constant_loops(Stmt *body)
     List *sides = list_new();
     FOR_EACH (const Stmt, stmt, stmt_find(body, STMT_FOR)) {
         const Loop *loop = &stmt->loop;
-        if (expr_is_integer(loop->lower, 0) && loop->upper->kind == EXPR_INTEGER &&
-            loop->upper->integer >= 1 && loop->upper->integer <= MAX_CONSTANT_LOOP)
-            list_add(sides, side_new(loop->counter, loop->lower, (int)loop->upper->integer));
+        const Expr *limit = loop->upper;
+        if (limit->kind == EXPR_BINARY && limit->op == OP_MINIMUM)
+            limit = limit->operands[1];
+        if (expr_is_integer(loop->lower, 0) && limit->kind == EXPR_INTEGER && limit->integer >= 1 &&
+            limit->integer <= MAX_CONSTANT_LOOP)
+            list_add(sides, side_new(loop->counter, loop->lower, (int)limit->integer));
     }
     return sides;
 }

@@ -65,6 +65,7 @@ static bool take_body(Staging *staging)
                                                     equals(range->end, axis->hull_upper)));
     }
     staging->body = expose_subscripts(stmt_clone(kernel_point(lowering->kernel)));
+    staging->body = limit_window_loops(staging->body, staging->ranges, &staging->requirement);
     return terms <= MAX_WINDOW_TERMS;
 }
 
@@ -188,23 +189,26 @@ typedef struct {
     List *bounds; // Constraints
 } Tile;
 
-static int expanded_size(Stmt *body)
+// Its size once its loops are unrolled, which some cannot be.
+static int expanded_size(Stmt *stmt)
 {
-    int64_t size = code_size(body);
-    FOR_EACH (const Stmt, stmt, stmt_find(body, STMT_FOR)) {
-        const Loop *loop = &stmt->loop;
-        if (loop->upper->kind == EXPR_INTEGER && expr_is_integer(loop->lower, 0))
-            size += MIN(loop->upper->integer - 1, INT16_MAX) * expanded_size(loop->body);
-        size = MIN(size, INT16_MAX);
-    }
-    return (int)size;
+    if (!has_loops(stmt))
+        return MIN(code_size(stmt), INT16_MAX);
+    int64_t size = 0, copies = stmt->kind == STMT_WHILE ? INT16_MAX : 1;
+    if (stmt->kind == STMT_FOR)
+        copies = stmt->loop.upper->kind == EXPR_INTEGER && expr_is_integer(stmt->loop.lower, 0)
+                     ? CLAMP(stmt->loop.upper->integer, 1, INT16_MAX)
+                     : INT16_MAX;
+    FOR_EACH (Stmt, part, stmt_parts(stmt))
+        size += expanded_size(part);
+    return (int)MIN(size * copies, INT16_MAX);
 }
 
-static Stmt *set_pragma(Stmt *stmt, void *pragma)
+static Stmt *unroll_loop(Stmt *stmt, void *context)
 {
-    if (stmt->kind == STMT_FOR && list_count(constant_loops(stmt)) > 0 &&
-        stmt->loop.upper->kind == EXPR_INTEGER)
-        stmt->loop.pragma = pragma;
+    (void)context;
+    if (stmt->kind == STMT_FOR)
+        stmt->loop.pragma = "unroll";
     return stmt;
 }
 
@@ -214,7 +218,8 @@ static Stmt *run_points(const Tile *tile, Stmt *body, bool is_interior)
     Stmt *block = stmt_block(NULL), *inner = block;
     int size = expanded_size(body);
     bool unrolls = size <= (is_interior ? MAX_UNROLLED_SIZE : MAX_UNROLLED_BORDER_SIZE);
-    body = stmt_rewrite(body, set_pragma, unrolls ? "unroll" : NULL);
+    if (unrolls)
+        body = stmt_rewrite(body, unroll_loop, NULL);
     Mask mask = mask_new(block, is_interior ? NULL : tile->bounds, tile->sides);
     Expr *offsets[MAX_SIDES];
     for (int index = 0; index < layout->count; index++) {

@@ -351,7 +351,7 @@ static Expr *read_if_inside(const Window *window, Expr *load)
 static Expr *read_window(Expr *expr, void *context)
 {
     const Reader *reader = context;
-    Split splits[MAX_RANK];
+    Split splits[MAX_RANK] = {0};
     if (expr->kind != EXPR_LOAD || !is_global(expr->array))
         return expr;
     bool is_split = split_load(expr, reader->loops, reader->counters, reader->locals, splits);
