@@ -56,6 +56,7 @@ const char *shape_name(Shape shape)
     static const char *const NAMES[] = {
         [SHAPE_SERIAL] = "serial",     [SHAPE_MAP] = "map",         [SHAPE_REDUCE] = "reduce",
         [SHAPE_CONTRACT] = "contract", [SHAPE_STENCIL] = "stencil", [SHAPE_GENERAL] = "general",
+        [SHAPE_PIPELINE] = "pipeline",
     };
     return NAMES[shape];
 }

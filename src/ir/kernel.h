@@ -22,6 +22,9 @@ typedef enum {
     SHAPE_CONTRACT,
     SHAPE_STENCIL,
     SHAPE_GENERAL, // Its axes count tiles, and the loops inside are already in their best order
+    // Its axes count tiles. The body declares scalars and private arrays, and then runs one stage
+    // after another: each is a band of independent loops with `most_trips` set.
+    SHAPE_PIPELINE,
 } Shape;
 
 // lower <= counter < upper, which may depend on earlier axes. A launch covers a box, with one
@@ -78,6 +81,8 @@ typedef struct Kernel {
     Location location;
     Shape shape;
     const char *optimisation; // The one that gave its loops a new order, or NULL
+    List *notes;              // Remark: the plan's decisions about it
+    Stmt *stands_for;         // If its axes count tiles: the same work as plain loops, or NULL
     List *axes;               // Outermost first; memory is most nearly contiguous along the last
     List *sum_axes;           // In the source's order
     Stmt *before, *body, *after;

@@ -29,13 +29,20 @@ static bool subscripts_agree(const Access *first, const Access *second, int dime
            !list_has(first->counters, other->variable);
 }
 
+static bool subscripts_all_agree(const Access *first, const Access *second)
+{
+    for (int dimension = 0; dimension < first->place->count; dimension++)
+        if (!subscripts_agree(first, second, dimension))
+            return false;
+    return true;
+}
+
 static bool are_pointwise(const List *accesses, const Array *first, const Array *second)
 {
     FOR_EACH (const Access, one, accesses)
         FOR_EACH (const Access, other, one->object == first ? accesses : NULL)
-            for (int dimension = 0; other->object == second && dimension < first->rank; dimension++)
-                if (!subscripts_agree(one, other, dimension))
-                    return false;
+            if (other->object == second && !subscripts_all_agree(one, other))
+                return false;
     return true;
 }
 
@@ -66,6 +73,17 @@ static void remove_steering(Stmt *body, List *arrays)
         remove_loaded(expr_less(loop->loop.lower, loop->loop.upper), arrays);
 }
 
+// Tiles of a fused pipeline read their neighbours' input, so that must not be the output too.
+static bool is_pipeline(const List *accesses)
+{
+    FOR_EACH (const Access, access, accesses)
+        if (access->reads && access->place->count > 0 && access->place->array->is_dead_after)
+            FOR_EACH (const Access, other, accesses)
+                if (other->object == access->object && !subscripts_all_agree(access, other))
+                    return true;
+    return false;
+}
+
 List *find_coinciding(Scope scope, Stmt *body)
 {
     Uses uses = stmt_uses(body);
@@ -76,6 +94,8 @@ List *find_coinciding(Scope scope, Stmt *body)
     if (list_count(arrays) < 2 || list_count(arrays) > MAX_ARRAYS)
         return pairs;
     const List *accesses = model_accesses(scope, body);
+    if (is_pipeline(accesses))
+        return pairs;
     for (int index = 0; index < list_count(arrays); index++)
         for (int later = index + 1; later < list_count(arrays); later++) {
             ArrayPair pair = {list_at(arrays, index), list_at(arrays, later)};

@@ -27,6 +27,7 @@ typedef struct {
     GHashTable *typical; // A counter or scalar to the value that stands for it
     List *unknown;       // Scalars that the host cannot work out
     bool is_in_kernel;
+    bool is_static; // It must come out as a constant
 } Estimate;
 
 static Expr *real(double value)
@@ -68,6 +69,10 @@ static Expr *typical_value(const Estimate *estimate, Expr *expr)
 
 static Expr *enter_loop(Estimate *estimate, const Loop *loop)
 {
+    int64_t trips;
+    if (estimate->is_static)
+        return real(expr_constant_difference(loop->upper, loop->lower, &trips) ? (double)trips
+                                                                               : UNKNOWN_TRIPS);
     Expr *lower = typical_value(estimate, loop->lower),
          *upper = typical_value(estimate, loop->upper);
     if (!lower || !upper) {
@@ -109,7 +114,7 @@ static Expr *measure_own_work(const Estimate *estimate, const Stmt *stmt)
 }
 
 // Each array counts once, as the widest of its accesses.
-static Expr *measure_bytes(Estimate *estimate, Stmt *work)
+static Expr *measure_bytes(Estimate *estimate, Stmt *work, Uses uses)
 {
     const List *loops = stmt_find(work, STMT_FOR);
     List *trips = list_new();
@@ -117,7 +122,6 @@ static Expr *measure_bytes(Estimate *estimate, Stmt *work)
         list_add_once(estimate->unknown, declaration->declare.variable);
     FOR_EACH (const Stmt, loop, loops)
         list_add(trips, enter_loop(estimate, &loop->loop));
-    Uses uses = stmt_uses(work);
     List *arrays = list_copy(uses.arrays_read);
     list_add_all(arrays, uses.arrays_written);
     Expr *bytes = real(0);
@@ -149,12 +153,13 @@ static Expr *measure_launch(const Estimate *outer, const Kernel *kernel)
     estimate.is_in_kernel = true;
     if (estimate.measure == MEASURE_LAUNCHES)
         return real(1);
+    Stmt *work = kernel->stands_for ? kernel->stands_for : kernel_as_loops(kernel);
     if (estimate.measure == MEASURE_BYTES)
-        return measure_bytes(&estimate, kernel_as_loops(kernel));
+        return measure_bytes(&estimate, work, stmt_uses(kernel_as_loops(kernel)));
     if ((estimate.measure == MEASURE_SERIAL_OPERATIONS && kernel->shape != SHAPE_SERIAL) ||
         (estimate.measure == MEASURE_TILED_OPERATIONS && kernel->shape != SHAPE_CONTRACT))
         return real(0);
-    return measure_stmt(&estimate, kernel_as_loops(kernel));
+    return measure_stmt(&estimate, work);
 }
 
 static Expr *measure_reordered(Estimate *estimate, const Loop *loop)
@@ -175,7 +180,7 @@ static Expr *measure_reordered(Estimate *estimate, const Loop *loop)
         share = contracts || is_tiled ? 1 / operations_per_byte : 2;
     else if (estimate->measure != MEASURE_OPERATIONS)
         share = estimate->measure == MEASURE_TILED_OPERATIONS && contracts ? tiled_share : 0;
-    Estimate inside = {MEASURE_OPERATIONS, estimate->typical, estimate->unknown, true};
+    Estimate inside = {MEASURE_OPERATIONS, estimate->typical, estimate->unknown, true, false};
     return times(measure_stmt(&inside, loop->stands_for), real(share));
 }
 
@@ -211,7 +216,7 @@ static Expr *measure_stmt(Estimate *estimate, Stmt *stmt)
 
 static Expr *measure_tree(Stmt *tree, Measure measure)
 {
-    Estimate estimate = {measure, table_new(), list_new(), false};
+    Estimate estimate = {measure, table_new(), list_new(), false, false};
     return measure_stmt(&estimate, tree);
 }
 
@@ -227,4 +232,10 @@ Cost estimate_cost(Stmt *host)
 Expr *estimate_iterations(Stmt *tree)
 {
     return measure_tree(tree, MEASURE_ITERATIONS);
+}
+
+double estimate_point_operations(Stmt *tree)
+{
+    Estimate estimate = {MEASURE_OPERATIONS, table_new(), list_new(), true, true};
+    return measure_stmt(&estimate, tree)->real;
 }

@@ -38,6 +38,12 @@ static bool note_nest(Stmt *stmt, void *nests)
     return true;
 }
 
+void kernel_note(Kernel *kernel, const char *optimisation, Location location, const char *text)
+{
+    kernel->notes = list_copy(kernel->notes);
+    remark_add(kernel->notes, REMARK_DECISION, location, "%s", text)->optimisation = optimisation;
+}
+
 void explain_plan(const Plan *plan, const char *target, List *remarks)
 {
     FOR_EACH (const Kernel, kernel, plan->kernels) {
@@ -46,6 +52,10 @@ void explain_plan(const Plan *plan, const char *target, List *remarks)
         Remark *remark = remark_add(remarks, REMARK_DECISION, kernel->location, "%s kernel %s %s",
                                     target, kernel->name, describe_kernel(kernel));
         remark->optimisation = kernel->shape == SHAPE_CONTRACT ? "contract" : kernel->optimisation;
+        FOR_EACH (const Remark, note, kernel->notes)
+            remark_add(remarks, REMARK_DECISION, note->location, "on the %s, %s", target,
+                       note->text)
+                ->optimisation = note->optimisation;
         List *nests = list_new();
         stmt_visit(kernel_as_loops(kernel), note_nest, nests);
         FOR_EACH (const SourceLoop, nest, list_count(nests) > 1 ? nests : NULL)

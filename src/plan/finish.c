@@ -9,28 +9,9 @@ typedef struct {
     const Planner *planner;
     const char *name;
     Plan *plan;
-    List *read_arrays;
+
     Scope scope;
 } Finish;
-
-static Stmt *launch_as_loops(Stmt *stmt, void *context)
-{
-    (void)context;
-    return stmt->kind == STMT_LAUNCH ? kernel_as_loops(stmt->kernel) : stmt;
-}
-
-static Stmt *drop_unread_store(Stmt *stmt, void *read_arrays)
-{
-    const Expr *target = stmt->kind == STMT_ASSIGN ? stmt->assign.target : NULL;
-    if (!target || target->kind != EXPR_LOAD || target->array->storage == STORAGE_PRIVATE ||
-        !target->array->is_dead_after || target->array->may_coincide ||
-        list_has(read_arrays, target->array))
-        return stmt;
-    // The statement stays in spirit, for the list of loops that the kernel covers.
-    Stmt *trace = stmt_block(NULL);
-    trace->origin = stmt->origin;
-    return trace;
-}
 
 static bool has_fixed_targets(const List *accesses, const Stmt *loop, const List *updated)
 {
@@ -110,9 +91,23 @@ static bool note_cover(Stmt *stmt, void *covers)
     return true;
 }
 
-static Stmt *finish_part(const Finish *finish, Scope scope, Stmt *part)
+// A loop is covered unless all its work is in serial kernels. Its statements may be gone
+// altogether, recomputed in other kernels.
+static List *covered_loops(const Region *region, Stmt *host)
 {
-    return mark_loops(stmt_rewrite(part, drop_unread_store, finish->read_arrays), &scope);
+    List *serial = list_new(), *parallel = list_new(), *covers = list_new();
+    FOR_EACH (const Stmt, launch, stmt_find(host, STMT_LAUNCH))
+        stmt_visit(kernel_as_loops(launch->kernel), note_cover,
+                   launch->kernel->shape == SHAPE_SERIAL ? serial : parallel);
+    FOR_EACH (const SourceLoop, loop, region->loops)
+        if (list_has(parallel, loop) || !list_has(serial, loop))
+            list_add(covers, loop);
+    return covers;
+}
+
+static Stmt *finish_part(Scope scope, Stmt *part)
+{
+    return mark_loops(part, &scope);
 }
 
 static Scope enter_axes(Scope scope, const List *axes)
@@ -130,12 +125,11 @@ static Kernel *finish_kernel(const Finish *finish, const Kernel *planned)
     kernel->name = arena_printf("%s_%s%d", finish->name, finish->planner->is_gpu ? "kernel" : "cpu",
                                 list_count(plan->kernels));
     list_add(plan->kernels, kernel);
-    if (kernel->shape != SHAPE_SERIAL)
-        stmt_visit(kernel_as_loops(kernel), note_cover, plan->covers);
+
     Scope point = enter_axes(finish->scope, kernel->axes);
-    kernel->before = finish_part(finish, point, kernel->before);
-    kernel->body = finish_part(finish, enter_axes(point, kernel->sum_axes), kernel->body);
-    kernel->after = finish_part(finish, point, kernel->after);
+    kernel->before = finish_part(point, kernel->before);
+    kernel->body = finish_part(enter_axes(point, kernel->sum_axes), kernel->body);
+    kernel->after = finish_part(point, kernel->after);
     bool needs_footprints = finish->planner->is_gpu || finish->planner->options->uses_mpi ||
                             list_count(kernel->scattered) > 0;
     kernel->footprints = needs_footprints ? box_footprints(finish->scope, kernel) : list_new();
@@ -185,12 +179,10 @@ static List *plan_footprints(Scope scope, Stmt *work, const List *source_footpri
 Plan *plan_finish(const Planner *planner, Scope scope, Stmt *host, const Program *program)
 {
     Plan *plan = ARENA_NEW(Plan);
-    *plan = (Plan){.kernels = list_new(), .covers = list_new()};
-    Finish finish = {planner, program->name, plan,
-                     stmt_uses(stmt_rewrite(host, launch_as_loops, NULL)).arrays_read, scope};
-    plan->host = finish_host(host, &finish);
-    plan->footprints = plan_footprints(scope, stmt_rewrite(plan->host, launch_as_loops, NULL),
-                                       program->footprints);
+    *plan = (Plan){.kernels = list_new(), .covers = covered_loops(program->region, host)};
+    plan->host =
+        finish_host(without_dead_stores(host), &(Finish){planner, program->name, plan, scope});
+    plan->footprints = plan_footprints(scope, host_as_loops(plan->host), program->footprints);
     plan->cost = estimate_cost(plan->host);
     return plan;
 }

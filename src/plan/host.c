@@ -131,7 +131,7 @@ static Piece *plan_if(Planner *planner, Scope scope, Stmt *stmt)
     return host_piece(stmt, stmt_if(condition, pieces_as_host(then), pieces_as_host(otherwise)));
 }
 
-List *plan_block(Planner *planner, Scope scope, Stmt *block)
+static List *plan_children(Planner *planner, Scope scope, Stmt *block)
 {
     List *pieces = list_new();
     FOR_EACH (Stmt, child, block_with_cells(block)->children) {
@@ -147,4 +147,15 @@ List *plan_block(Planner *planner, Scope scope, Stmt *block)
             list_add(pieces, plan_data_dependent(planner, scope, child));
     }
     return fuse_pieces(planner, scope, pieces);
+}
+
+List *plan_block(Planner *planner, Scope scope, Stmt *block)
+{
+    return fuse_pipelines(planner, scope, plan_children(planner, scope, block));
+}
+
+List *plan_body(Planner *planner, Scope scope, Stmt *body)
+{
+    List *pieces = plan_children(planner, scope, body);
+    return fuse_pipelines(planner, scope, recompute_temporaries(planner, scope, pieces));
 }

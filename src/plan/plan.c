@@ -105,7 +105,7 @@ static Plan *try_plan(Planner *planner, Scope scope, const Program *program, Stm
 {
     model_set_budget(scope.model, ANALYSIS_BUDGET);
     planner->refusal->text = NULL;
-    List *pieces = plan_block(planner, scope, body);
+    List *pieces = plan_body(planner, scope, body);
     Plan *plan = NULL;
     if (!planner->refusal->text && has_only_parallel_nests(scope, pieces, body, planner->refusal))
         plan = plan_finish(planner, scope, pieces_as_host(pieces), program);

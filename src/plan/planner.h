@@ -26,6 +26,7 @@ typedef struct {
     List *band;      // With a kernel: the outer loops of `source`, which it spreads over threads
     Expr *condition; // With a kernel: it is launched only if this holds; or NULL
     Stmt *host;
+    struct Stage *stage; // Kept by pipeline_of, which meets a piece many times
 } Piece;
 
 bool planner_allows(const Planner *planner, const char *optimisation);
@@ -48,6 +49,8 @@ List *find_coinciding(Scope scope, Stmt *body);
 
 // host.c: the pieces of a block that the host runs, and the host code for them.
 List *plan_block(Planner *planner, Scope scope, Stmt *block);
+// The same for the whole body of the region.
+List *plan_body(Planner *planner, Scope scope, Stmt *body);
 // The host runs the loop if there are kernels inside it; else one thread does.
 Piece *plan_host_loop(Planner *planner, Scope scope, Stmt *loop);
 List *pieces_kernels(const List *pieces);
@@ -108,6 +111,19 @@ Stmt *inline_block_scalars(Stmt *block);
 // fuse.c: joins neighbouring pieces.
 List *fuse_pieces(const Planner *planner, Scope scope, const List *pieces);
 
+// recompute.c: drops the kernels that only fill a temporary which is cheap to compute again. These
+// must be all the pieces of the region.
+List *recompute_temporaries(const Planner *planner, Scope scope, List *pieces);
+
+// pipeline.c: joins runs of stencils into kernels over overlapping tiles.
+List *fuse_pipelines(const Planner *planner, Scope scope, const List *pieces);
+
+// dead.c
+Stmt *without_dead_stores(Stmt *host);
+Stmt *without_unused_scalars(Stmt *block);
+// Host code with each kernel's loops in place of its launch.
+Stmt *host_as_loops(Stmt *host);
+
 // finish.c: names the kernels of the chosen host code, and works out what they need and cost.
 Plan *plan_finish(const Planner *planner, Scope scope, Stmt *host, const Program *program);
 
@@ -116,7 +132,11 @@ Cost estimate_cost(Stmt *host);
 // A double: how often the innermost statements of a tree run.
 Expr *estimate_iterations(Stmt *tree);
 
+// The operations of one run of a tree, with a guess for loops that are not constant.
+double estimate_point_operations(Stmt *tree);
+
 // explain.c
+void kernel_note(Kernel *kernel, const char *optimisation, Location location, const char *text);
 void explain_plan(const Plan *plan, const char *target, List *remarks);
 // Says why a tree that holds loops must run in order.
 void explain_serial(Scope scope, Stmt *tree, Remark *refusal);

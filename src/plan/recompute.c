@@ -1,0 +1,163 @@
+// Replaces the loads of a temporary by the expression that computed it, where that is cheaper than
+// storing it. This needs no halo, so it also reaches consumers that resample, sum or contract.
+#include "plan/planner.h"
+
+#include "ir/polynomial.h"
+#include "model/dependence.h"
+
+// The operations that storing and loading an element are worth.
+static const double MOST_EXTRA_OPERATIONS = 4;
+
+// array[counters + constants] = value, and nothing else.
+typedef struct {
+    Expr *target, *value;
+    List *counters; // By subscript
+} Definition;
+
+static bool find_definition(const Piece *piece, Definition *definition)
+{
+    const Kernel *kernel = piece->kernel;
+    if (!kernel || (kernel->shape != SHAPE_MAP && kernel->shape != SHAPE_STENCIL))
+        return false;
+    const List *children = inline_block_scalars(kernel->body)->children;
+    const Stmt *store = list_count(children) == 1 ? list_at(children, 0) : NULL;
+    if (!store || store->kind != STMT_ASSIGN || !store->assign.target->array->is_dead_after)
+        return false;
+    *definition = (Definition){store->assign.target, store->assign.value, list_new()};
+    for (int dimension = 0; dimension < definition->target->count; dimension++)
+        FOR_EACH (Variable, counter, band_counters(piece->band)) {
+            int64_t shift;
+            if (expr_constant_difference(definition->target->operands[dimension],
+                                         expr_variable(counter), &shift))
+                list_add_once(definition->counters, counter);
+        }
+    return list_count(definition->counters) == list_count(piece->band) &&
+           list_count(piece->band) == definition->target->count &&
+           !list_has(expr_uses(definition->value).arrays_read, definition->target->array);
+}
+
+static Expr *recompute_load(Expr *expr, void *context)
+{
+    const Definition *definition = context;
+    if (expr->kind != EXPR_LOAD || expr->array != definition->target->array)
+        return expr;
+    GHashTable *values = table_new();
+    for (int dimension = 0; dimension < expr->count; dimension++) {
+        Variable *counter = list_at(definition->counters, dimension);
+        Expr *shift =
+            expr_subtract(definition->target->operands[dimension], expr_variable(counter));
+        g_hash_table_insert(values, counter,
+                            expr_subtract(expr->operands[dimension], expr_simplify(shift)));
+    }
+    return expr_simplify(expr_substitute(definition->value, values));
+}
+
+// How often each point of the consumer loads the array; a load in a long loop counts for many.
+static double loads_per_point(const Piece *consumer, const List *reads)
+{
+    double loads = 0;
+    List *seen = list_new();
+    FOR_EACH (const Access, read, reads) {
+        double repeats = 1;
+        FOR_EACH (const Expr, earlier, seen)
+            repeats = expr_equal(earlier, read->place) ? 0 : repeats;
+        list_add(seen, read->place);
+        FOR_EACH (const Stmt, loop, read->ancestors) {
+            bool is_own = loop->kind != STMT_FOR ||
+                          (expr_mentions(read->place, loop->loop.counter) &&
+                           (list_has(band_counters(consumer->band), loop->loop.counter) ||
+                            consumer->kernel->shape == SHAPE_REDUCE));
+            int64_t trips = is_own ? 1 : band_constant_size(list_of(loop));
+            repeats *= trips < 0 ? 100 : (double)trips;
+        }
+        loads += repeats;
+    }
+    return loads;
+}
+
+static List *accesses_to(Scope scope, Stmt *tree, const Array *array)
+{
+    List *own = list_new();
+    FOR_EACH (const Access, access, model_accesses(scope, tree))
+        if (access->object == array)
+            list_add(own, access);
+    return own;
+}
+
+static bool changes_any(Stmt *tree, const List *arrays)
+{
+    FOR_EACH (const Array, written, stmt_uses(tree).arrays_written)
+        FOR_EACH (const Array, array, arrays)
+            if (written == array || (written->may_coincide && array->may_coincide))
+                return true;
+    return false;
+}
+
+// The places of the later pieces that read the array, or NULL unless all of them can recompute it.
+static List *find_consumers(Scope scope, const List *pieces, int at, const Definition *definition)
+{
+    const Array *array = definition->target->array;
+    List *inputs = expr_uses(definition->value).arrays_read, *consumers = list_new();
+    list_add(inputs, array);
+    List *accesses = accesses_to(scope, ((Piece *)list_at(pieces, at))->source, array);
+    bool is_stale = false;
+    double loads = 0;
+    for (int index = 0; index < list_count(pieces); index++) {
+        Piece *piece = list_at(pieces, index);
+        is_stale |= index > at && changes_any(piece->source, inputs);
+        if (index == at || !list_has(stmt_uses(piece->source).arrays_read, array))
+            continue;
+        if (index < at || is_stale || !piece->kernel || piece->source->kind != STMT_FOR)
+            return NULL;
+        const List *reads = accesses_to(scope, piece->source, array);
+        loads += loads_per_point(piece, reads);
+        list_add_all(accesses, reads);
+        list_add(consumers, piece);
+    }
+    // Even a plain copy costs its loads again.
+    double work = estimate_point_operations(stmt_assign(definition->target, definition->value)) +
+                  list_count(expr_find(definition->value, EXPR_LOAD)) - 1;
+    bool pays = list_count(consumers) > 0 && (loads - 1) * work <= MOST_EXTRA_OPERATIONS;
+    return pays && accesses_write_first(scope.model, accesses) ? consumers : NULL;
+}
+
+// The pieces without the one at this place, or NULL if it must stay.
+static List *recompute_piece(const Planner *planner, Scope scope, const List *pieces, int at)
+{
+    const Piece *producer = list_at(pieces, at);
+    Definition definition;
+    List *consumers = find_definition(producer, &definition)
+                          ? find_consumers(scope, pieces, at, &definition)
+                          : NULL;
+    List *result = consumers ? list_copy(pieces) : NULL;
+    FOR_EACH (const Piece, consumer, consumers) {
+        Piece *fused = piece_from_nest(
+            planner, scope, stmt_rewrite_exprs(consumer->source, recompute_load, &definition));
+        if (!fused)
+            return NULL;
+        fused->kernel->notes = list_copy(producer->kernel->notes);
+        list_add_all(fused->kernel->notes, consumer->kernel->notes);
+        kernel_note(fused->kernel, "recompute", stmt_location(producer->source),
+                    arena_printf("'%s' is computed again where it is needed, and never stored",
+                                 definition.target->array->name));
+        result->pdata[list_find(result, consumer)] = fused;
+    }
+    if (result)
+        g_ptr_array_remove_index(result, (guint)at);
+    return result;
+}
+
+List *recompute_temporaries(const Planner *planner, Scope scope, List *pieces)
+{
+    if (planner->is_modest || !planner_allows(planner, "fuse") ||
+        !planner_allows(planner, "recompute"))
+        return pieces;
+    for (int at = 0; at < list_count(pieces); at++) {
+        List *fewer = recompute_piece(planner, scope, pieces, at);
+        if (fewer) {
+            pieces = fewer;
+            at--;
+        }
+    }
+    return pieces;
+}

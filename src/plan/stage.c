@@ -1,0 +1,238 @@
+// Works out how the stages of a pipeline feed each other, and how far each must reach past a tile.
+#include "plan/pipeline.h"
+
+#include "ir/polynomial.h"
+#include "model/dependence.h"
+#include "model/footprint.h"
+#include "model/schedule.h"
+
+enum {
+    WIDEST_HALO = 64
+};
+
+int pipeline_rank(const Pipeline *pipeline)
+{
+    return list_count(((const Stage *)list_at(pipeline->stages, 0))->loops);
+}
+
+int64_t product_extent(const Pipeline *pipeline, const Product *product, int dimension)
+{
+    int axis = product->axis[dimension];
+    Span span = axis < 0 ? product->span[dimension] : product->producer->halo[axis];
+    return span.highest - span.lowest + (axis < 0 ? 1 : pipeline->tile[axis]);
+}
+
+static Variable *stage_counter(const Stage *stage, int axis)
+{
+    return axis < 0 ? NULL : ((const Stmt *)list_at(stage->loops, axis))->loop.counter;
+}
+
+static bool is_short_axis(const Stmt *loop)
+{
+    return loop_is_short(stmt_for(loop->loop.counter, loop->loop.lower, loop->loop.upper, NULL));
+}
+
+// The long axes must be the outermost, and form a box.
+static Stage *stage_new(Scope scope, Stmt *nest, int axes)
+{
+    Stage *stage = ARENA_NEW(Stage);
+    *stage = (Stage){.nest = nest, .loops = list_new()};
+    const List *band = perfect_band(nest), *counters = band_counters(band);
+    for (int index = 0; index < axes && !is_short_axis(list_at(band, index)); index++) {
+        const Stmt *loop = list_at(band, index);
+        if (expr_mentions_any(expr_less(loop->loop.lower, loop->loop.upper), counters))
+            return NULL;
+        list_add(stage->loops, loop);
+    }
+    if (list_count(stage->loops) == 0 || list_count(stage->loops) > MAX_TILED_AXES)
+        return NULL;
+    stage->accesses = model_accesses(scope, nest);
+    return stage;
+}
+
+static Stage *stage_of_piece(Scope scope, const Piece *piece)
+{
+    const Kernel *kernel = piece->kernel;
+    if (!kernel || (kernel->shape != SHAPE_MAP && kernel->shape != SHAPE_STENCIL))
+        return NULL;
+    return stage_new(scope, band_around(piece->band, kernel->body), list_count(piece->band));
+}
+
+static Product *find_product(const Pipeline *pipeline, const void *array)
+{
+    FOR_EACH (Product, product, pipeline->products)
+        if (product->array == array)
+            return product;
+    return NULL;
+}
+
+static bool measure(const Stage *stage, const Access *access, int dimension, int axis, Scope scope,
+                    Span *span)
+{
+    return access_distance(scope.model, access, dimension, stage_counter(stage, axis),
+                           &span->lowest, &span->highest) &&
+           span->highest - span->lowest <= 2 * (int64_t)WIDEST_HALO;
+}
+
+static void widen(Span *span, Span other)
+{
+    span->lowest = MIN(span->lowest, other.lowest);
+    span->highest = MAX(span->highest, other.highest);
+}
+
+// Each long axis must have a subscript of its own, at a fixed distance.
+static bool place_write(Scope scope, Product *product, const Access *write, bool is_first)
+{
+    const Stage *stage = product->producer;
+    int followed = 0;
+    for (int dimension = 0; dimension < product->array->rank; dimension++) {
+        int axis = list_count(stage->loops) - 1;
+        while (axis >= 0 &&
+               !expr_mentions(write->place->operands[dimension], stage_counter(stage, axis)))
+            axis--;
+        Span span;
+        if (!measure(stage, write, dimension, axis, scope, &span) ||
+            (!is_first && axis != product->axis[dimension]))
+            return false;
+        if (is_first)
+            product->span[dimension] = span;
+        widen(&product->span[dimension], span);
+        if (axis >= 0 && (product->span[dimension].lowest != product->span[dimension].highest ||
+                          (followed >> axis & 1)))
+            return false;
+        product->axis[dimension] = axis;
+        followed |= axis >= 0 ? 1 << axis : 0;
+    }
+    return followed + 1 == 1 << list_count(stage->loops);
+}
+
+static bool is_touched_before(const Pipeline *pipeline, const Stage *last, const Model *model,
+                              const Access *write)
+{
+    FOR_EACH (const Stage, stage, pipeline->stages) {
+        FOR_EACH (const Access, access, stage->accesses)
+            if (model_may_coincide(model, access->object, write->object) &&
+                (stage != last || access->reads))
+                return true;
+        if (stage == last)
+            break;
+    }
+    return false;
+}
+
+// Neighbouring tiles compute the same points, so a stage may not change what it or an earlier one
+// reads.
+static const char *add_products(Scope scope, Pipeline *pipeline, Stage *stage)
+{
+    FOR_EACH (const Access, write, stage->accesses) {
+        if (!write->writes)
+            continue;
+        if (is_touched_before(pipeline, stage, scope.model, write) ||
+            write->place->array->may_coincide)
+            return arena_printf("'%s' is overwritten while neighbouring tiles may still need it",
+                                access_name(write));
+        Product *product = find_product(pipeline, write->object);
+        bool is_first = product == NULL;
+        if (is_first) {
+            product = arena_copy(&(Product){.array = write->place->array, .producer = stage},
+                                 sizeof(Product));
+            list_add(pipeline->products, product);
+        }
+        if (!place_write(scope, product, write, is_first))
+            return arena_printf("the points of its nest do not each write their own place in '%s'",
+                                access_name(write));
+    }
+    return NULL;
+}
+
+static bool is_produced_first(Scope scope, const Product *product, const Access *read)
+{
+    List *accesses = list_new();
+    FOR_EACH (const Access, write, product->producer->accesses)
+        if (write->object == product->array)
+            list_add(accesses, write);
+    list_add(accesses, read);
+    return accesses_write_first(scope.model, accesses);
+}
+
+static const char *widen_halo(Scope scope, const Stage *consumer, const Access *read,
+                              Product *product)
+{
+    if (!is_produced_first(scope, product, read))
+        return arena_printf("it may read elements of '%s' that the earlier nest does not write",
+                            access_name(read));
+    product->is_consumed = true;
+    for (int dimension = 0; dimension < product->array->rank; dimension++) {
+        int axis = product->axis[dimension];
+        Span span;
+        if (axis < 0)
+            continue;
+        if (!measure(consumer, read, dimension, axis, scope, &span))
+            return arena_printf("it reads '%s' at places far from its own", access_name(read));
+        int64_t shift = product->span[dimension].lowest;
+        widen(&product->producer->halo[axis],
+              (Span){consumer->halo[axis].lowest + span.lowest - shift,
+                     consumer->halo[axis].highest + span.highest - shift});
+    }
+    return NULL;
+}
+
+static const char *add_halos(Scope scope, const Pipeline *pipeline)
+{
+    for (int index = list_count(pipeline->stages) - 1; index > 0; index--) {
+        const Stage *consumer = list_at(pipeline->stages, index);
+        FOR_EACH (const Access, read, consumer->accesses) {
+            Product *product = read->reads ? find_product(pipeline, read->object) : NULL;
+            const char *refusal = product ? widen_halo(scope, consumer, read, product) : NULL;
+            if (refusal)
+                return refusal;
+        }
+    }
+    return NULL;
+}
+
+// A stage that runs past its tile keeps all that it writes in the tile, which must then be whole.
+static const char *check_tiles_are_filled(const Pipeline *pipeline)
+{
+    FOR_EACH (const Product, product, pipeline->products)
+        FOR_EACH (const Access, write,
+                  stage_needs_tiles(pipeline, product->producer) ? product->producer->accesses
+                                                                 : NULL)
+            if (write->object == product->array && !write->is_exact)
+                return arena_printf("its data decides which elements of '%s' are written",
+                                    access_name(write));
+    return NULL;
+}
+
+bool stage_needs_tiles(const Pipeline *pipeline, const Stage *stage)
+{
+    FOR_EACH (const Product, product, pipeline->products)
+        if (product->producer == stage && product->is_consumed)
+            return true;
+    return false;
+}
+
+Pipeline *pipeline_of(Scope scope, const List *pieces, const char **refusal)
+{
+    Pipeline *pipeline = ARENA_NEW(Pipeline);
+    *pipeline = (Pipeline){.stages = list_new(), .products = list_new()};
+    *refusal = NULL;
+    FOR_EACH (Piece, piece, pieces) {
+        if (!piece->stage)
+            piece->stage = stage_of_piece(scope, piece);
+        if (!piece->stage)
+            return NULL;
+        Stage *stage = arena_copy(piece->stage, sizeof(Stage));
+        list_add(pipeline->stages, stage);
+        if (list_count(stage->loops) != pipeline_rank(pipeline))
+            *refusal = "the two nests have different numbers of loops";
+        else
+            *refusal = add_products(scope, pipeline, stage);
+        if (*refusal)
+            return NULL;
+    }
+    *refusal = add_halos(scope, pipeline);
+    if (!*refusal)
+        *refusal = check_tiles_are_filled(pipeline);
+    return *refusal ? NULL : pipeline;
+}
