@@ -35,6 +35,7 @@ typedef struct {
     char reason[MESSAGE_SIZE];
     Record *record;
     Counts counts;
+    struct Calculation *calculation; // If the call is only imagined; its arrays do not exist
 } Call;
 
 // What generated code hands its launches to.
@@ -45,6 +46,8 @@ struct HeddleLauncher {
 
 // Sets the call's reason, and gives false.
 bool heddle_refuse(Call *call, const char *format, ...) PRINTF_LIKE(2);
+
+bool heddle_uses_doubles(const HeddleRegion *region);
 
 // guard.c
 

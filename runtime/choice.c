@@ -38,7 +38,7 @@ DeviceModel heddle_cpu_model(int threads, int cpu_level)
     };
 }
 
-double heddle_kernel_seconds(const DeviceModel *device, const HeddleCost *cost, bool uses_doubles)
+static double kernel_seconds(const DeviceModel *device, const HeddleCost *cost, bool uses_doubles)
 {
     double rate = uses_doubles ? device->double_rate : device->float_rate;
     double untiled = fmax(cost->operations - cost->tiled_operations - cost->serial_operations, 0);
@@ -56,22 +56,22 @@ static double original_seconds(const Work *work)
 static double cpu_seconds(const Machine *machine, const Work *work, int threads)
 {
     DeviceModel cpu = heddle_cpu_model(threads, machine->cpu_level);
-    return CALL_SECONDS + heddle_kernel_seconds(&cpu, work->cpu, work->uses_doubles) +
+    return CALL_SECONDS + kernel_seconds(&cpu, work->cpu, work->uses_doubles) +
            work->cpu->serial_operations / ORIGINAL_RATE + work->cpu->launches * cpu.launch_seconds +
            work->inspection_steps / INSPECTION_RATE;
 }
 
-// Without copies to and from the host. Each further device adds a launch and a trade of halos.
-static double device_seconds(const Machine *machine, const Work *work, int count)
+// Each further device adds a launch and a trade of halos.
+double heddle_device_seconds(const Machine *machine, const Work *work, int count)
 {
     const HeddleCost *cost = work->device;
     double launch = machine->device.launch_seconds * (count > 1 ? 3 * count : 1);
-    return heddle_kernel_seconds(&machine->device, cost, work->uses_doubles) / count +
+    return kernel_seconds(&machine->device, cost, work->uses_doubles) / count +
            cost->serial_operations / DEVICE_SERIAL_RATE + cost->launches * launch +
            work->inspection_steps / INSPECTION_RATE;
 }
 
-static double copy_seconds(const Machine *machine, double bytes)
+double heddle_copy_seconds(const Machine *machine, double bytes)
 {
     return bytes > 0 ? TRANSFER_SECONDS + bytes / machine->device.link_bandwidth : 0;
 }
@@ -101,8 +101,8 @@ static int choose_device_count(const Machine *machine, const Work *work)
     for (int count = 1; count <= machine->device_count && work->device != NULL; count++) {
         if (work->array_bytes > machine->device.memory * count)
             continue;
-        if (best == 0 || device_seconds(machine, work, count) <
-                             device_seconds(machine, work, best) * REQUIRED_GAIN)
+        if (best == 0 || heddle_device_seconds(machine, work, count) <
+                             heddle_device_seconds(machine, work, best) * REQUIRED_GAIN)
             best = count;
     }
     return best;
@@ -116,10 +116,11 @@ Choice heddle_choose(const Machine *machine, const Work *work)
     if (count == 0)
         return choice;
     // What the host fetches will most likely have to go back.
-    on_host += 2 * copy_seconds(machine, work->bytes_to_fetch);
-    double copies =
-        copy_seconds(machine, work->bytes_to_device) + copy_seconds(machine, work->bytes_to_host);
-    double each_time = device_seconds(machine, work, count) + (work->stays_resident ? 0 : copies);
+    on_host += 2 * heddle_copy_seconds(machine, work->bytes_to_fetch);
+    double copies = heddle_copy_seconds(machine, work->bytes_to_device) +
+                    heddle_copy_seconds(machine, work->bytes_to_host);
+    double each_time =
+        heddle_device_seconds(machine, work, count) + (work->stays_resident ? 0 : copies);
     double once = machine->start_seconds + (work->stays_resident ? copies : 0);
     if (each_time >= on_host * REQUIRED_GAIN)
         return choice;

@@ -53,7 +53,8 @@ extern const DeviceModel HEDDLE_FAST_DEVICE;
 
 Choice heddle_choose(const Machine *machine, const Work *work);
 DeviceModel heddle_cpu_model(int threads, int cpu_level);
-// The time that kernels take on one device, without launches and copies.
-double heddle_kernel_seconds(const DeviceModel *device, const HeddleCost *cost, bool uses_doubles);
+// Kernels and launches on this many devices, and copies between them and the host.
+double heddle_device_seconds(const Machine *machine, const Work *work, int count);
+double heddle_copy_seconds(const Machine *machine, double bytes);
 
 #endif

@@ -231,7 +231,7 @@ static void prepare_writes(Offload *offload, int index)
     buffer->is_dirty = true;
     buffer->producer = offload->call->record;
     buffer->granule = LEAST(buffer->granule, array->grid.size);
-    if (array->footprint.fills_written || buffer->is_local)
+    if (array->footprint.fills_written || buffer->is_local || offload->call->calculation != NULL)
         return;
     offload->accesses[0] = (Access){PLACE_SNAPSHOT, ACCESS_READ, array->written};
     transfer(offload, buffer, 1);

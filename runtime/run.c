@@ -129,7 +129,7 @@ static void count_bytes(const Call *call, Work *work)
     }
 }
 
-static bool uses_doubles(const HeddleRegion *region)
+bool heddle_uses_doubles(const HeddleRegion *region)
 {
     for (int i = 0; i < region->array_count; i++)
         if (region->arrays[i].size == 8 && !region->arrays[i].is_cell)
@@ -149,7 +149,7 @@ static Choice predict(const Call *call, const Fleet *fleet, bool considers_devic
             plans[i]->estimate(call->values, &costs[i]);
     Work work = {.cpu = plans[0] ? &costs[0] : NULL,
                  .device = plans[1] ? &costs[1] : NULL,
-                 .uses_doubles = uses_doubles(call->region),
+                 .uses_doubles = heddle_uses_doubles(call->region),
                  .inspection_steps = heddle_has_unbounded_array(call) ? call->iterations : 0,
                  .stays_resident = call->thread->scope != NULL,
                  .forgone_seconds = call->thread->forgone_seconds};

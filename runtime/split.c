@@ -3,6 +3,8 @@
 // schemes, the cost calculator takes the one that moves the fewest bytes.
 #include "offload.h"
 
+#include "calculator.h"
+
 #include <stdlib.h>
 #include <string.h>
 
@@ -166,25 +168,61 @@ static double cost_of_parts(const Offload *offload)
     return cost;
 }
 
+static double largest_part(const Offload *offload)
+{
+    double largest = 0;
+    for (int p = 0; p < offload->part_count; p++) {
+        double bytes = 0;
+        for (int i = 0; i < offload->array_count && offload->parts[p].has_points; i++) {
+            HeddleBox box = part_box(offload, p, i);
+            bytes += heddle_box_volume(&box, offload->arrays[i].grid.rank) *
+                     offload->arrays[i].grid.size;
+        }
+        largest = GREATEST(largest, bytes);
+    }
+    return largest;
+}
+
+static SchemeRow weigh(Offload *offload, const HeddleKernel *kernel, const Scheme *scheme)
+{
+    SchemeRow row = {*scheme, cut(offload, kernel, scheme), 0, 0};
+    if (row.is_legal) {
+        row.cost = cost_of_parts(offload);
+        row.largest_bytes = largest_part(offload);
+    }
+    return row;
+}
+
+// A scheme whose parts fit their devices beats any whose parts do not.
+static bool is_better(const Offload *offload, const SchemeRow *row, const SchemeRow *best)
+{
+    double memory = offload->devices[0]->model.memory;
+    if (!row->is_legal || !best->is_legal)
+        return row->is_legal;
+    if (row->largest_bytes > memory || best->largest_bytes > memory)
+        return row->largest_bytes < best->largest_bytes;
+    return row->cost < best->cost;
+}
+
 // Uses as many devices as any legal scheme can.
 static Scheme choose_scheme(Offload *offload, const HeddleKernel *kernel)
 {
-    Scheme best = {0}, schemes[MAX_SCHEMES];
-    double best_cost = 0;
-    for (int parts = offload->device_count; parts > 1 && best.axis_count == 0; parts--) {
+    Calculation *calculation = offload->call->calculation;
+    SchemeRow best = {0};
+    for (int parts = offload->device_count; parts > 1 && !best.is_legal; parts--) {
+        Scheme schemes[MAX_SCHEMES];
         int count =
             heddle_list_schemes(offload->call->values, kernel->divisible_axes, parts, schemes);
         for (int i = 0; i < count; i++) {
-            if (!cut(offload, kernel, &schemes[i]))
-                continue;
-            double cost = cost_of_parts(offload);
-            if (best.axis_count == 0 || cost < best_cost) {
-                best = schemes[i];
-                best_cost = cost;
-            }
+            SchemeRow row = weigh(offload, kernel, &schemes[i]);
+            best = is_better(offload, &row, &best) ? row : best;
+            if (calculation != NULL)
+                calculation->observe(calculation, &row, false);
         }
     }
-    return best;
+    if (calculation != NULL)
+        calculation->observe(calculation, &best, true);
+    return best.scheme;
 }
 
 static Scheme find_scheme(Offload *offload, const HeddleKernel *kernel)

@@ -4,6 +4,8 @@
 #include "driver/system.h"
 #include "front/lexer.h"
 
+#include "ledger.h"
+
 #include <string.h>
 #include <unistd.h>
 
@@ -219,7 +221,7 @@ static const char *valued_options(Task task)
 {
     return arena_printf("--fp --gpu-arch --disable --dump-after --sizes --tuning --approximate%s",
                         task == TASK_EMIT      ? " --target"
-                        : task == TASK_EXPLAIN ? " --html --stats"
+                        : task == TASK_EXPLAIN ? " --html --stats --devices --values"
                                                : "");
 }
 
@@ -245,6 +247,15 @@ static void set_option(CommandLine *line, const char *name, const char *value)
         options->sizes = value;
     } else if (g_str_equal(name, "--tuning")) {
         options->tuning = value;
+    } else if (g_str_equal(name, "--devices")) {
+        guint64 count = 0;
+        if (!g_ascii_string_to_unsigned(value, 10, 1, MAX_DEVICES, &count, NULL))
+            fail("--devices must be a number from 1 to %d", MAX_DEVICES);
+        line->device_count = (int)count;
+    } else if (g_str_equal(name, "--values")) {
+        if (!g_regex_match_simple("^\\w+=-?\\d{1,12}(,\\w+=-?\\d{1,12})*$", value, 0, 0))
+            fail("--values takes whole numbers by name, as in --values=n=4096,steps=100");
+        add_items(line->values = line->values ? line->values : list_new(), value);
     } else if (g_str_equal(name, "--html")) {
         line->html = value;
     } else {

@@ -62,6 +62,8 @@ typedef struct {
     bool gives_json;        // explain
     const char *html;       // explain
     const char *statistics; // explain
+    int device_count;       // explain; or 0
+    List *values;           // explain: texts such as "n=4096"
 } CommandLine;
 
 // Ends the program with an error if one of Heddle's own options is wrong.

@@ -8,6 +8,7 @@
 #include "gpu/gpu.h"
 #include "normal/normal.h"
 #include "plan/plan.h"
+#include "report/devices.h"
 #include "report/report.h"
 #include "target/gpu_target.h"
 
@@ -203,6 +204,21 @@ static void write_code(Translation *translation)
     file_write(job_file(job, JOB_SPLICED), spliced->str, (gssize)spliced->len);
 }
 
+static const char *device_tables(const Translation *translation)
+{
+    const CommandLine *line = translation->job->line;
+    const char *error = NULL, *tables = "";
+    if (line->values && !line->device_count)
+        error = "--values needs --devices";
+    else if (line->device_count && line->gives_json)
+        error = "--devices prints text, so it cannot go with --json";
+    else if (line->device_count)
+        tables = report_devices(&translation->module, line->device_count, line->values, &error);
+    if (error)
+        refuse_option(translation, error);
+    return tables;
+}
+
 static void write_report(Translation *translation)
 {
     const Job *job = translation->job;
@@ -218,8 +234,9 @@ static void write_report(Translation *translation)
         refuse(translation, error);
     if (job->line->html)
         file_write(job_file(job, JOB_PAGE), report_html(&report), -1);
-    file_write(job_file(job, JOB_REPORT),
-               job->line->gives_json ? report_json(&report) : report_text(&report), -1);
+    const char *text = job->line->gives_json ? report_json(&report) : report_text(&report);
+    file_write(job_file(job, JOB_REPORT), arena_printf("%s%s", text, device_tables(translation)),
+               -1);
 }
 
 typedef struct {
