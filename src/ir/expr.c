@@ -22,6 +22,26 @@ Array *array_new_local(const char *name, const Type *element, Storage storage, i
     return array;
 }
 
+// Stands for the stride of a temporary's rows, which only its window knows.
+static const int64_t UNKNOWN_ROW = 1021;
+
+Array *array_new_temporary(const char *name, const Type *element, int rank)
+{
+    Array *array = ARENA_NEW(Array);
+    *array = (Array){.name = name,
+                     .element = element,
+                     .storage = STORAGE_TEMPORARY,
+                     .rank = rank,
+                     .starts_undefined = true,
+                     .is_dead_after = true};
+    int64_t stride = 1;
+    for (int dimension = rank - 1; dimension >= 0; dimension--) {
+        array->strides[dimension] = expr_index(stride);
+        stride *= rank - dimension < 6 ? UNKNOWN_ROW : 2;
+    }
+    return array;
+}
+
 Expr *expr_new(ExprKind kind, const Type *type, int count, Expr *const *operands)
 {
     Expr *expr = ARENA_NEW(Expr);

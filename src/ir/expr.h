@@ -114,6 +114,9 @@ Variable *variable_new(const char *name, const Type *type);
 Array *array_new_local(const char *name, const Type *element, Storage storage, int rank,
                        const int64_t *extents);
 
+// An array that only one call of a region needs.
+Array *array_new_temporary(const char *name, const Type *element, int rank);
+
 // A bare node, whose operands are copied. The builders below fold constants; this one does not.
 Expr *expr_new(ExprKind kind, const Type *type, int count, Expr *const *operands);
 // The same operation on other operands, folded where possible.

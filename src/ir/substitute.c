@@ -26,25 +26,33 @@ Stmt *stmt_substitute(Stmt *stmt, GHashTable *replacements)
 }
 
 typedef struct {
-    const Variable *variable;
-    Expr *value;
+    Expr *from, *to;
 } Replacement;
 
 static Expr *replace_node(Expr *expr, void *context)
 {
     const Replacement *replacement = context;
-    bool matches = expr->kind == EXPR_VARIABLE && expr->variable == replacement->variable;
-    return matches ? replacement->value : expr;
+    return expr_equal(expr, replacement->from) ? replacement->to : expr;
+}
+
+Expr *expr_replace_expr(Expr *expr, Expr *from, Expr *to)
+{
+    return expr_rewrite(expr, replace_node, &(Replacement){from, to});
+}
+
+Stmt *stmt_replace_expr(Stmt *stmt, Expr *from, Expr *to)
+{
+    return stmt_rewrite_exprs(stmt, replace_node, &(Replacement){from, to});
 }
 
 Expr *expr_replace(Expr *expr, Variable *variable, Expr *value)
 {
-    return expr_rewrite(expr, replace_node, &(Replacement){variable, value});
+    return expr_replace_expr(expr, expr_variable(variable), value);
 }
 
 Stmt *stmt_replace(Stmt *stmt, Variable *variable, Expr *value)
 {
-    return stmt_rewrite_exprs(stmt, replace_node, &(Replacement){variable, value});
+    return stmt_replace_expr(stmt, expr_variable(variable), value);
 }
 
 static void renew_variable(Variable **variable, GHashTable *replacements)

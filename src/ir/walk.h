@@ -34,6 +34,9 @@ Expr *expr_substitute(Expr *expr, GHashTable *replacements);
 Stmt *stmt_substitute(Stmt *stmt, GHashTable *replacements);
 Expr *expr_replace(Expr *expr, Variable *variable, Expr *value);
 Stmt *stmt_replace(Stmt *stmt, Variable *variable, Expr *value);
+// Replaces every expression that equals `from`.
+Expr *expr_replace_expr(Expr *expr, Expr *from, Expr *to);
+Stmt *stmt_replace_expr(Stmt *stmt, Expr *from, Expr *to);
 // A deep copy, with new variables and arrays for those that it declares.
 Stmt *stmt_clone(Stmt *stmt);
 

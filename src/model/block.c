@@ -5,8 +5,13 @@
 // them. The parts away from the block need only finished operands, so they are plain contractions.
 #include "model/schedule.h"
 
+#include "ir/polynomial.h"
 #include "ir/walk.h"
 #include "model/unit.h"
+
+enum {
+    LARGEST_SAVED_BLOCK = 64
+};
 
 typedef struct {
     Scope scope;
@@ -15,6 +20,7 @@ typedef struct {
     int step_counter;     // The place of the counter that the target misses
     isl_union_pw_aff *step;
     bool is_cut[MAX_RANK];
+    bool needs_snapshots;
     isl_pw_aff *first, *last; // The subscripts that the block's steps make
 } Blocking;
 
@@ -177,6 +183,18 @@ static List *cut_units(const Blocking *blocking, List *units)
     return units;
 }
 
+static List *add_snapshots(const Blocking *blocking, const List *parts, Expr *subscript)
+{
+    Expr *first = expr_from_value(blocking->scope.holds, isl_pw_aff_copy(blocking->first));
+    Steps steps = {blocking->step_counter, expr_simplify(expr_subtract(subscript, first))};
+    List *units = list_new();
+    FOR_EACH (const ScheduleUnit, part, parts)
+        list_add_all(units, part->body == blocking->main->body
+                                ? unit_with_snapshots(blocking->scope, parts, part, steps)
+                                : list_of(part));
+    return units;
+}
+
 static Stmt *generate_blocks(Blocking *blocking, const List *units, Expr *subscript, int size)
 {
     const Variable *counter = list_at(blocking->main->counters, blocking->step_counter);
@@ -196,15 +214,17 @@ static Stmt *generate_blocks(Blocking *blocking, const List *units, Expr *subscr
         return NULL;
     blocking->scope = scope_enter_loop(blocking->scope, &loop->loop);
     find_block_subscripts(blocking, subscript, block, size);
-    Stmt *body =
-        units_generate(blocking->scope, cut_units(blocking, inside), NULL, ORDER_PARALLEL_OUTSIDE);
+    List *parts = cut_units(blocking, inside);
+    if (blocking->needs_snapshots)
+        parts = add_snapshots(blocking, parts, subscript);
+    Stmt *body = units_generate(blocking->scope, parts, NULL, ORDER_PARALLEL_OUTSIDE);
     isl_pw_aff_free(blocking->first);
     isl_pw_aff_free(blocking->last);
     loop->loop.body = stmt_block(list_copy(stmt_children(body)));
     return body ? loop : NULL;
 }
 
-Stmt *model_block(Scope scope, Stmt *loop, int size)
+Stmt *model_block(Scope scope, Stmt *loop, int *size)
 {
     const List *units = units_of_nest(scope, loop);
     Blocking blocking = {.scope = scope, .main = units_deepest(units)};
@@ -220,7 +240,11 @@ Stmt *model_block(Scope scope, Stmt *loop, int size)
     isl_schedule_node_free(node);
     isl_union_map_free(dependences);
     isl_union_set_free(instances);
-    Stmt *code = blocking.step ? generate_blocks(&blocking, units, subscript, size) : NULL;
+    blocking.needs_snapshots =
+        blocking.step && *size > 1 && unit_has_passing_operand(scope.model, units, blocking.main);
+    if (blocking.needs_snapshots)
+        *size = MIN(*size, LARGEST_SAVED_BLOCK);
+    Stmt *code = blocking.step ? generate_blocks(&blocking, units, subscript, *size) : NULL;
     isl_union_pw_aff_free(blocking.step);
     return code;
 }

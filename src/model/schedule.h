@@ -17,6 +17,8 @@ Stmt *model_tile(Scope scope, Stmt *loop, int *tile_loops);
 
 // For factorisations and their kin: a loop over blocks of `size` steps. Its body treats the
 // elements before, in and after the block apart, so that most of the work is one contraction.
-Stmt *model_block(Scope scope, Stmt *loop, int size);
+// If operands must be copied aside for that, the size is lowered and no part should be blocked
+// again.
+Stmt *model_block(Scope scope, Stmt *loop, int *size);
 
 #endif

@@ -204,7 +204,8 @@ isl_map *units_give_order(const ScheduleUnit *first, const ScheduleUnit *second)
     return isl_map_lex_lt_map(give_timing(first), give_timing(second));
 }
 
-isl_map *unit_give_elements(Model *model, const ScheduleUnit *unit, const Access *access)
+// From the instances to the elements that one of their accesses touches.
+static isl_map *unit_give_elements(Model *model, const ScheduleUnit *unit, const Access *access)
 {
     List *inner = list_copy(access->counters);
     g_ptr_array_remove_range(inner, 0, unit->counters->len);
@@ -212,6 +213,24 @@ isl_map *unit_give_elements(Model *model, const ScheduleUnit *unit, const Access
     isl_map *elements = isl_map_from_range(set_lift_counters(model, pairs, unit->counters));
     elements = isl_map_move_dims(elements, isl_dim_in, 0, isl_dim_out, 0, unit->counters->len);
     return isl_map_set_tuple_id(elements, isl_dim_in, isl_set_get_tuple_id(unit->instances));
+}
+
+static isl_map *give_shared(Model *model, const ScheduleUnit *from, const Access *first,
+                            const ScheduleUnit *to, const Access *second)
+{
+    return isl_map_apply_range(unit_give_elements(model, from, first),
+                               isl_map_reverse(unit_give_elements(model, to, second)));
+}
+
+isl_map *units_give_conflicts(Model *model, const ScheduleUnit *from, const Access *first,
+                              const ScheduleUnit *to, const Access *second)
+{
+    isl_map *shared = isl_map_intersect_domain(give_shared(model, from, first, to, second),
+                                               isl_set_copy(from->instances));
+    shared = isl_map_intersect_range(shared, isl_set_copy(to->instances));
+    return isl_map_is_empty(shared) == isl_bool_true
+               ? shared
+               : isl_map_intersect(shared, units_give_order(from, to));
 }
 
 static bool must_keep_order(const Model *model, const Access *first, const Access *second,
@@ -232,13 +251,16 @@ static isl_map *give_dependences(Model *model, const ScheduleUnit *from, const S
         FOR_EACH (const Access, second, to->accesses) {
             if (!must_keep_order(model, first, second, relaxed))
                 continue;
-            isl_map *shared =
-                isl_map_apply_range(unit_give_elements(model, from, first),
-                                    isl_map_reverse(unit_give_elements(model, to, second)));
+            isl_map *shared = give_shared(model, from, first, to, second);
             conflicts = conflicts ? isl_map_union(conflicts, shared) : shared;
         }
     if (!conflicts)
         return NULL;
+    conflicts =
+        isl_map_intersect_range(isl_map_intersect_domain(conflicts, isl_set_copy(from->instances)),
+                                isl_set_copy(to->instances));
+    if (isl_map_is_empty(conflicts) == isl_bool_true)
+        return isl_map_free(conflicts);
     return isl_map_coalesce(
         isl_map_intersect(isl_map_coalesce(conflicts), units_give_order(from, to)));
 }

@@ -37,8 +37,20 @@ isl_union_set *units_give_instances(Scope scope, const List *units);
 isl_union_map *units_give_dependences(Scope scope, const List *units, bool relaxed);
 // From the instances of one unit to those of another that come later in the source.
 isl_map *units_give_order(const ScheduleUnit *first, const ScheduleUnit *second);
-// From a unit's instances to the elements that one of its accesses touches.
-isl_map *unit_give_elements(Model *model, const ScheduleUnit *unit, const Access *access);
+// Those of them at which two accesses touch the same element.
+isl_map *units_give_conflicts(Model *model, const ScheduleUnit *from, const Access *first,
+                              const ScheduleUnit *to, const Access *second);
+
+// The steps of one block.
+typedef struct {
+    int counter;  // The place of their counter among a unit's
+    Expr *number; // Counts them from 0
+} Steps;
+
+// Whether the units write one of this unit's operands both before and after it is read.
+bool unit_has_passing_operand(Model *model, const List *units, const ScheduleUnit *unit);
+// Units that copy such operands aside, where that is legal, and then this one reading the copies.
+List *unit_with_snapshots(Scope scope, const List *units, const ScheduleUnit *unit, Steps steps);
 
 // The first node of isl's schedule. It keeps both arguments.
 isl_schedule_node *schedule_give_root(isl_union_set *instances, isl_union_map *dependences);

@@ -18,16 +18,6 @@ typedef struct {
     bool is_alone; // The sum is all that the point does
 } Sum;
 
-typedef struct {
-    Expr *from, *to;
-} Renaming;
-
-static Expr *rename_place(Expr *expr, void *context)
-{
-    const Renaming *renaming = context;
-    return expr_equal(expr, renaming->from) ? renaming->to : expr;
-}
-
 static const char *place_name(const Expr *place)
 {
     return place->kind == EXPR_LOAD ? place->array->name : place->variable->name;
@@ -51,7 +41,7 @@ static Accumulator *add_accumulator(Sum *sum, Expr *target, Operator op, Expr *i
     list_add(kernel->accumulators, accumulator);
     Expr *total = expr_variable(accumulator->total);
     stmt_append(sum->before, stmt_declare(accumulator->total, initial));
-    sum->body = stmt_rewrite_exprs(sum->body, rename_place, &(Renaming){target, total});
+    sum->body = stmt_replace_expr(sum->body, target, total);
     if (op != OP_NONE)
         stmt_append(kernel->combine, stmt_update(total, op, expr_variable(accumulator->other)));
     return accumulator;

@@ -24,7 +24,7 @@ static Expr *copy_of_scalar(const Variable *variable, const List *counters)
     Expr *subscripts[MAX_RANK];
     for (int index = 0; index < list_count(counters); index++)
         subscripts[index] = expr_variable(list_at(counters, index));
-    return expr_load(temporary_new(variable->name, variable->type, list_count(counters)),
+    return expr_load(array_new_temporary(variable->name, variable->type, list_count(counters)),
                      subscripts);
 }
 
@@ -154,7 +154,7 @@ Stmt *expand_scratch(Scope scope, Stmt *loop)
     if (!footprint)
         return NULL;
     Expansion expansion = {
-        array, temporary_new(array->name, array->element, array->rank + list_count(band)),
+        array, array_new_temporary(array->name, array->element, array->rank + list_count(band)),
         list_new()};
     FOR_EACH (Variable, counter, band_counters(band))
         list_add(expansion.iteration, expr_variable(counter));

@@ -66,7 +66,7 @@ List *plan_loop(Planner *planner, Scope scope, Stmt *loop);
 // out for itself.
 Stmt *block_with_cells(Stmt *block);
 bool host_can_evaluate(Expr *expr);
-Array *temporary_new(const char *name, const Type *element, int rank);
+
 // Notes that `place` replaces the declared variable, and gives the store of its first value, or
 // NULL.
 Stmt *declaration_as_store(const Stmt *declaration, Expr *place, GHashTable *replacements);

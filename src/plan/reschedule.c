@@ -52,7 +52,9 @@ List *plan_blocked(const Planner *planner, Scope scope, Stmt *loop)
         return NULL;
     Planner inside = *planner;
     inside.block_size = sizes[inside.block_level++];
-    Stmt *code = model_block(scope, without_scalars(planner, loop), inside.block_size);
+    Stmt *code = model_block(scope, without_scalars(planner, loop), &inside.block_size);
+    if (inside.block_size != sizes[planner->block_level])
+        inside.block_level = levels;
     List *pieces = plan_new_order(inside, scope, loop, code, "block");
     return pieces_have(pieces, SHAPE_CONTRACT) ? pieces : NULL;
 }
@@ -80,7 +82,8 @@ List *plan_skewed(const Planner *planner, Scope scope, Stmt *loop)
     Planner inside = *planner;
     inside.block_level = INT16_MAX;
     // A step that overwrites its own row and column is parallel once those are set apart.
-    Stmt *prepared = without_scalars(planner, loop), *code = model_block(scope, prepared, 1);
+    Stmt *prepared = without_scalars(planner, loop),
+         *code = model_block(scope, prepared, &(int){1});
     return plan_new_order(inside, scope, loop, code ? code : model_skew(scope, prepared), "skew");
 }
 

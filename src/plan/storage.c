@@ -1,26 +1,6 @@
 // A scalar or private array that lives from one kernel to the next must live in device memory.
 #include "plan/planner.h"
 
-// Stands for the stride of a temporary's rows, which only its window knows.
-static const int64_t UNKNOWN_ROW = 1021;
-
-Array *temporary_new(const char *name, const Type *element, int rank)
-{
-    Array *array = ARENA_NEW(Array);
-    *array = (Array){.name = name,
-                     .element = element,
-                     .storage = STORAGE_TEMPORARY,
-                     .rank = rank,
-                     .starts_undefined = true,
-                     .is_dead_after = true};
-    int64_t stride = 1;
-    for (int dimension = rank - 1; dimension >= 0; dimension--) {
-        array->strides[dimension] = expr_index(stride);
-        stride *= rank - dimension < 6 ? UNKNOWN_ROW : 2;
-    }
-    return array;
-}
-
 bool host_can_evaluate(Expr *expr)
 {
     if (expr->kind == EXPR_LOAD)
@@ -41,7 +21,7 @@ static bool note_assigned(Stmt *stmt, void *assigned)
 
 static Array *temporary_for_private(const Array *private)
 {
-    Array *array = temporary_new(private->name, private->element, private->rank);
+    Array *array = array_new_temporary(private->name, private->element, private->rank);
     // Its subscripts may be anything, but stay within its extents.
     if (private->rank == 1)
         array->declared_extent = expr_index(private->extents[0]);
@@ -77,7 +57,7 @@ Stmt *block_with_cells(Stmt *block)
             stmt_append(result, child);
             continue;
         }
-        Expr *cell = expr_load(temporary_new(variable->name, variable->type, 0), NULL);
+        Expr *cell = expr_load(array_new_temporary(variable->name, variable->type, 0), NULL);
         stmt_append(result, declaration_as_store(child, cell, cells));
     }
     return result;

@@ -154,6 +154,15 @@ static void a_left_looking_factorisation_is_blocked(void **state)
     assert_true(count_shape(program->gpu, SHAPE_CONTRACT) >= 1);
 }
 
+static void shortest_paths_contract_with_saved_rows(void **state)
+{
+    (void)state;
+    Stmt *relax = stmt_update(at(a, i, j), OP_MINIMUM, expr_add(at(a, i, k), at(a, k, j)));
+    const Program *program = accepted(below(k, n, below(i, n, below(j, n, relax))));
+    assert_int_equal(count_shape(program->cpu, SHAPE_CONTRACT), 4);
+    assert_int_equal(count_shape(program->gpu, SHAPE_CONTRACT), 4);
+}
+
 static void a_recurrence_is_refused_with_its_cause(void **state)
 {
     (void)state;
@@ -173,6 +182,7 @@ int main(void)
         cmocka_unit_test(sweeps_are_tiled_in_time),
         cmocka_unit_test(a_sweep_in_place_runs_by_wavefronts),
         cmocka_unit_test(a_left_looking_factorisation_is_blocked),
+        cmocka_unit_test(shortest_paths_contract_with_saved_rows),
         cmocka_unit_test(a_recurrence_is_refused_with_its_cause),
     };
     return cmocka_run_group_tests(tests, make_names, NULL);
