@@ -40,6 +40,7 @@ typedef enum {
     TACTIC_SPLIT_SUM,
     TACTIC_COPIES,
     TACTIC_PANELS,
+    TACTIC_PREFETCH,
     TACTIC_COUNT,
 } Tactic;
 

@@ -12,7 +12,7 @@ enum {
     // Of the packed row operands of one strip.
     STRIP_BYTES = 16 << 10,
     // Row operands that lie across the depth are packed for so many strips at once.
-    STRIPS_ACROSS = 12,
+    STRIPS_ACROSS = 8,
     MOST_SCRATCH_ROWS = 480,
     MOST_TASKS_PER_THREAD = 8,
 };
@@ -281,7 +281,7 @@ static Stmt *run_rows(Product *product, Expr *is_first, Expr *is_last)
         first_row = stmt_let(one, arena_printf("%s_tile", product->row->name),
                              expr_add(group.lower, expr_scale(number, product->tile_rows)));
     append_if(one, is_first, start_totals(product, first_row));
-    stmt_append(one, product_run_strip(product, number, first_row));
+    stmt_splice(one, product_run_strip(product, number, first_row));
     append_if(one, is_last, finish_totals(product, first_row));
     stmt_splice(body, product_pack_rows(product, group));
     Expr *strips = expr_divide_up(range_extent(group), product->tile_rows);

@@ -45,18 +45,19 @@ static Array *make_buffer(Product *product, const Packed *packed, int blocks, in
                             extents);
 }
 
+// One spare step of depth keeps the starts of strips and panels in different cache sets too.
 void product_make_buffers(Product *product)
 {
     int strips = product->group_rows / product->tile_rows;
     FOR_EACH (Packed, packed, product->column_operands)
         packed->buffer = make_buffer(product, packed, product->most_columns / product->tile_columns,
-                                     product->most_depth, product->tile_columns);
+                                     product->most_depth + 1, product->tile_columns);
     FOR_EACH (Packed, packed, product->row_operands)
-        packed->buffer =
-            packed->is_along_depth
-                ? make_buffer(product, packed, strips, product->tile_rows,
-                              padded_depth(product, packed->value->type))
-                : make_buffer(product, packed, strips, product->most_depth, strip_width(product));
+        packed->buffer = packed->is_along_depth
+                             ? make_buffer(product, packed, strips, product->tile_rows,
+                                           padded_depth(product, packed->value->type))
+                             : make_buffer(product, packed, strips, product->most_depth + 1,
+                                           strip_width(product));
 }
 
 static Expr *buffer_element(const Product *product, const Packed *packed, Expr *block, Expr *across,

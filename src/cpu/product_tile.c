@@ -8,6 +8,11 @@
 #include "cpu/loops.h"
 #include "cpu/widen.h"
 
+enum {
+    PREFETCHED_LINES = 3,
+    STEPS_AHEAD = 8,
+};
+
 typedef enum {
     TILE_WHOLE,
     TILE_EDGE,
@@ -18,6 +23,7 @@ typedef enum {
 typedef struct {
     Expr *strip, *first_row;
     Expr *panel, *first_column;
+    Expr *depth_share; // How much of the depth it prefetches for, or NULL
 } Place;
 
 static Expr *at(const Product *product, Expr *expr, Expr *row, Expr *column)
@@ -50,11 +56,71 @@ static void add_terms(const Product *product, Stmt *block, Expr *total, Expr *te
     stmt_append(block, stmt_update(total, op, term));
 }
 
-// The code of one lane, as a function of the column.
-static Stmt *tile_lane(const Product *product, const Place *place, Range depths, TileKind kind)
+static void add_prefetch(const Product *product, Stmt *block, Expr *load, Expr *row, Expr *column)
 {
-    int vectors = kind == TILE_WHOLE ? product->tile_vectors : 1;
-    Stmt *block = stmt_block(NULL), *step = stmt_block(NULL), *stores = stmt_block(NULL);
+    Expr *element = at(product, load, row, column);
+    stmt_append(block, stmt_evaluate(expr_intrinsic("prefetch_far", type_void, 1, &element)));
+}
+
+// Each turn of each tile in a strip asks for its share of what the next group of rows will pack.
+static void prefetch_operand(const Product *product, Stmt *block, const Place *place, Expr *load,
+                             Expr *turn)
+{
+    int64_t slope;
+    bool is_along = load_constant_slope(load, product->depth, &slope) && slope == 1;
+    bool is_across = load_constant_slope(load, product->row, &slope) && slope == 1;
+    if (load->array->has_row_table || list_count(expr_find(load, EXPR_LOAD)) > 1 ||
+        !load_slope(load, product->depth) || !load_slope(load, product->row) ||
+        !expr_mentions(load, product->row) || !expr_mentions(load, product->depth) ||
+        (!is_along && !is_across))
+        return;
+    Expr *row = expr_offset(place->first_row, product->group_rows);
+    Expr *depth = expr_add(product->depths.lower, expr_multiply(place->panel, place->depth_share));
+    for (int line = 0; line < PREFETCHED_LINES; line++) {
+        Expr *step = is_along ? expr_index(line * CACHE_LINE_BYTES / load->type->size)
+                              : expr_offset(expr_scale(turn, PREFETCHED_LINES), line);
+        add_prefetch(product, block, expr_replace(load, product->depth, expr_add(depth, step)),
+                     is_along ? expr_add(row, turn) : row, place->first_column);
+    }
+}
+
+// The loop over the depth, in one turn for each row of the tile. Each turn first asks for a few
+// lines that are needed soon, since asking for all at once would stall the tile's own loads.
+static Stmt *steps_with_prefetches(const Product *product, const Place *place, Range depths,
+                                   Stmt *step)
+{
+    Variable *number = variable_new("turn", type_index);
+    Expr *turn = expr_variable(number);
+    Stmt *block = stmt_block(NULL), *body = stmt_block(NULL);
+    int line = CACHE_LINE_BYTES / (int)product->total->type->size;
+    for (int offset = 0; offset < product->tile_columns && !product->total->array->has_row_table;
+         offset += line)
+        add_prefetch(product, body, product->total, expr_add(place->first_row, turn),
+                     expr_offset(place->first_column, product->tile_columns + offset + line - 1));
+    FOR_EACH (const Packed, packed, product->row_operands)
+        FOR_EACH (Expr, load, expr_find(packed->value, EXPR_LOAD))
+            prefetch_operand(product, body, place, load, turn);
+    // A strip that was packed with others has left the first-level cache.
+    FOR_EACH (const Packed, packed, product->row_operands)
+        if (!packed->is_along_depth) {
+            Expr *ahead = expr_replace(
+                product_row_value(product, packed, place->strip, expr_index(0)), product->depth,
+                expr_offset(expr_variable(product->depth), STEPS_AHEAD));
+            stmt_append(step, stmt_evaluate(expr_intrinsic("prefetch", type_void, 1, &ahead)));
+        }
+    Expr *size =
+        stmt_let(block, "turn_depth", expr_divide_up(range_extent(depths), product->tile_rows));
+    Range piece =
+        range_piece(expr_add(depths.lower, expr_multiply(turn, size)), size, depths.upper);
+    stmt_append(body, range_loop(product->depth, range_let(body, "turn", piece), 1, step));
+    stmt_append(block, stmt_for(number, expr_index(0), expr_index(product->tile_rows), body));
+    return block;
+}
+
+// For each vector of the tile, a table from the column operands' names to their values in one step.
+static GHashTable **load_columns(const Product *product, const Place *place, int vectors,
+                                 Stmt *step)
+{
     GHashTable **values = ARENA_ARRAY(GHashTable *, vectors);
     for (int vector = 0; vector < vectors; vector++) {
         Expr *column = expr_offset(expr_variable(product->column), vector * product->lanes);
@@ -66,8 +132,21 @@ static Stmt *tile_lane(const Product *product, const Place *place, Range depths,
             g_hash_table_insert(values[vector], name, stmt_let(step, name->name, value));
         }
     }
+    return values;
+}
+
+// The code of one lane, as a function of the column. Rows past the task's end stand on its last
+// row, whose own totals are stored after theirs.
+static Stmt *tile_lane(const Product *product, const Place *place, Range depths, TileKind kind)
+{
+    int vectors = kind == TILE_WHOLE ? product->tile_vectors : 1;
+    Stmt *block = stmt_block(NULL), *step = stmt_block(NULL), *stores = stmt_block(NULL);
+    GHashTable **values = load_columns(product, place, vectors, step);
     for (int index = 0; index < product->tile_rows; index++) {
         Expr *row = expr_offset(place->first_row, index);
+        if (kind != TILE_WHOLE && index > 0)
+            row = stmt_let(block, product->row->name,
+                           expr_minimum(row, expr_offset(product->rows.upper, -1)));
         FOR_EACH (const Packed, packed, product->row_operands) {
             Variable *name = packed->operand->name;
             Expr *value = product_row_value(product, packed, place->strip, expr_index(index));
@@ -77,23 +156,26 @@ static Stmt *tile_lane(const Product *product, const Place *place, Range depths,
         }
         for (int vector = 0; vector < vectors; vector++) {
             Expr *column = expr_offset(expr_variable(product->column), vector * product->lanes);
-            Expr *exists = kind == TILE_WHOLE ? expr_bool(true)
-                                              : at(product, is_in_task(product), row, column);
+            Expr *exists = expr_bool(true), *counts = expr_bool(true);
+            if (kind != TILE_WHOLE && !expr_is_integer(product->is_output, 1))
+                exists = stmt_let(block, "exists", at(product, product->is_output, row, column));
+            if (kind == TILE_FRINGE)
+                counts = at(product, product->is_term, row, column);
             Expr *rest = at(product, product->total, row, column);
-            const char *name =
-                arena_printf("%s_%d_%d", product->accumulator->total->name, index, vector);
-            Expr *total =
-                stmt_let(block, name, expr_select(exists, rest, expr_number(rest->type, 0)));
+            Expr *total = stmt_let(
+                block, arena_printf("%s_%d_%d", product->accumulator->total->name, index, vector),
+                expr_select(exists, rest, expr_number(rest->type, 0)));
             Stmt *terms = stmt_block(NULL);
             add_terms(product, terms, total,
                       expr_substitute(product->kernel->contraction->term, values[vector]));
-            Expr *counts =
-                kind == TILE_FRINGE ? at(product, product->is_term, row, column) : expr_bool(true);
             stmt_splice(step, stmt_if(counts, terms, NULL));
-            stmt_append(stores, stmt_if(exists, stmt_assign(rest, total), NULL));
+            g_ptr_array_insert(stores->children, kind == TILE_WHOLE ? -1 : 0,
+                               stmt_if(exists, stmt_assign(rest, total), NULL));
         }
     }
-    stmt_append(block, range_loop(product->depth, depths, 1, step));
+    stmt_splice(block, kind == TILE_WHOLE && place->depth_share
+                           ? steps_with_prefetches(product, place, depths, step)
+                           : range_loop(product->depth, depths, 1, step));
     stmt_splice(block, stores);
     return block;
 }
@@ -132,12 +214,16 @@ static Stmt *tile(const Product *product, const Place *place, Range depths, Tile
                              place->first_column, product->lanes);
     Range columns =
         range_piece(place->first_column, expr_index(product->tile_columns), product->columns.upper);
-    if (!machine_can_mask(lowering->machine, product->total->type, product->lanes))
-        return plain_tile(product, place, columns, depths, kind);
     Variable *first = variable_new(product->column->name, type_index);
-    Stmt *vector = widen_or_loop(lowering, tile_lane(product, place, depths, kind), product->column,
-                                 expr_variable(first), product->lanes);
-    return range_loop(first, columns, product->lanes, vector);
+    Expr *count = expr_minimum(expr_subtract(columns.upper, expr_variable(first)),
+                               expr_index(product->lanes));
+    Lanes lanes = {product->column, expr_variable(first), product->lanes, count, NULL};
+    Stmt *vector = NULL;
+    if (machine_can_mask(lowering->machine, product->total->type, product->lanes) &&
+        lowering_allows(lowering, TACTIC_VECTORISE))
+        vector = widen_body(lowering, tile_lane(product, place, depths, kind), &lanes).code;
+    return vector ? range_loop(first, columns, product->lanes, vector)
+                  : plain_tile(product, place, columns, depths, kind);
 }
 
 // The depths at which a condition holds, within those of the block.
@@ -186,38 +272,26 @@ static Stmt *run_tile(const Product *product, const Place *place)
     return block;
 }
 
-// Asks for the totals of the next tile, which then arrive while this one computes.
-static Stmt *prefetch_totals(const Product *product, const Place *place)
-{
-    Variable *row = variable_new(product->row->name, type_index);
-    Stmt *lines = stmt_block(NULL);
-    int line = CACHE_LINE_BYTES / (int)product->total->type->size;
-    for (int offset = 0; offset < product->tile_columns; offset += line) {
-        Expr *column = expr_offset(place->first_column, product->tile_columns + offset + line - 1);
-        Expr *element = at(product, product->total, expr_variable(row), column);
-        stmt_append(lines, stmt_evaluate(expr_intrinsic("prefetch", type_void, 1, &element)));
-    }
-    Range rows = range_piece(place->first_row, expr_index(product->tile_rows), product->rows.upper);
-    return range_loop(row, rows, 1, lines);
-}
-
 Stmt *product_run_strip(const Product *product, Expr *strip, Expr *first_row)
 {
     Variable *panel = variable_new("panel", type_index);
-    Stmt *body = stmt_block(NULL);
+    Stmt *block = stmt_block(NULL), *body = stmt_block(NULL);
+    Expr *panels = stmt_let(block, "panels",
+                            expr_divide_up(range_extent(product->columns), product->tile_columns));
     Expr *offset = expr_scale(expr_variable(panel), product->tile_columns);
-    Place place = {strip, first_row, expr_variable(panel),
-                   stmt_let(body, arena_printf("%s_tile", product->column->name),
-                            expr_add(product->columns.lower, offset))};
+    Place place = {.strip = strip, .first_row = first_row, .panel = expr_variable(panel)};
+    place.first_column = stmt_let(body, arena_printf("%s_tile", product->column->name),
+                                  expr_add(product->columns.lower, offset));
+    if (!product->lowering->is_compact && lowering_allows(product->lowering, TACTIC_PREFETCH)) {
+        lowering_note(product->lowering, TACTIC_PREFETCH);
+        place.depth_share =
+            stmt_let(block, "depth_share", quotient_up(range_extent(product->depths), panels));
+    }
     Range rows = {first_row, expr_offset(first_row, product->tile_rows)};
     Range columns = {place.first_column, expr_offset(place.first_column, product->tile_columns)};
     Expr *has_output = condition_for_some(
         condition_for_some(product->is_output, product->row, rows), product->column, columns);
-    Stmt *work = stmt_block(NULL);
-    if (!product->lowering->is_compact && !product->total->array->has_row_table)
-        stmt_append(work, prefetch_totals(product, &place));
-    stmt_splice(work, run_tile(product, &place));
-    stmt_splice(body, stmt_if(has_output, work, NULL));
-    Expr *panels = expr_divide_up(range_extent(product->columns), product->tile_columns);
-    return stmt_for(panel, expr_index(0), panels, body);
+    stmt_splice(body, stmt_if(has_output, run_tile(product, &place), NULL));
+    stmt_append(block, stmt_for(panel, expr_index(0), panels, body));
+    return block;
 }

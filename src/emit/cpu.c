@@ -33,6 +33,7 @@ static const Spelling SPELLINGS[] = {
     {"floor_divide", "heddle_floor_divide_$T($0, $1)"},
     {"lane", "$0[$1]"},
     {"prefetch", "__builtin_prefetch($&0)"},
+    {"prefetch_far", "__builtin_prefetch($&0, 0, 2)"},
     {"steps_to_boundary", "heddle_steps_to_boundary($&0, $1)"},
     {"thread", "thread"},
     {"threads", "threads"},
