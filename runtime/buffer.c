@@ -47,7 +47,9 @@ Buffer *heddle_buffer_cover(Thread *thread, intptr_t begin, intptr_t end, bool i
         buffer->next = thread->buffers;
         thread->buffers = buffer;
     }
-    for (Buffer *other; (other = heddle_buffer_find(buffer->next, begin, end)) != NULL;) {
+    Buffer *next = buffer->next;
+    for (Buffer *other; (other = heddle_buffer_find(next, begin, end)) != NULL;) {
+        next = other->next;
         grow(buffer, other->begin, other->end);
         heddle_buffer_drop(thread, other, true);
     }

@@ -4,6 +4,7 @@
 
 #include "residency.h"
 
+#include <assert.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -111,9 +112,8 @@ static void find_needs(Offload *offload)
     offload->tracks_launches = offload->device_count > 1 || cost.launches <= MOST_TRACKED_LAUNCHES;
     if (offload->device_count > 1)
         heddle_rehearse(offload);
-    else
-        for (int i = 0; i < offload->array_count; i++)
-            offload->needs[0][i] = offload->arrays[i].hull;
+    for (int i = 0; i < offload->array_count && offload->device_count == 1; i++)
+        offload->needs[0][i] = offload->arrays[i].hull;
 }
 
 static bool is_tracked(const Offload *offload, int array)
@@ -134,10 +134,9 @@ static bool is_first_user(const Offload *offload, int array)
 static void find_buffers(Offload *offload)
 {
     Thread *thread = offload->call->thread;
-    intptr_t addresses[offload->array_count];
     for (int i = 0; i < offload->array_count; i++) {
         View view = heddle_view_of(&offload->arrays[i].grid, &offload->arrays[i].hull);
-        addresses[i] = view.begin;
+        offload->arrays[i].begin = view.begin;
         if (is_tracked(offload, i))
             heddle_buffer_cover(thread, view.begin, heddle_view_end(&view),
                                 info_of(offload, i)->is_temporary);
@@ -145,7 +144,8 @@ static void find_buffers(Offload *offload)
     for (int i = 0; i < offload->array_count; i++) {
         if (!is_tracked(offload, i))
             continue;
-        Buffer *buffer = heddle_buffer_find(thread->buffers, addresses[i], addresses[i] + 1);
+        Buffer *buffer = heddle_buffer_find(thread->buffers, offload->arrays[i].begin,
+                                            offload->arrays[i].begin + 1);
         buffer->is_in_call = true;
         buffer->is_local |= buffer->is_temporary || info_of(offload, i)->is_cell ||
                             offload->call->arrays[i].has_uneven_rows;
@@ -457,6 +457,7 @@ bool heddle_run_on_devices(Call *call, const HeddlePlan *plan, Device **devices,
                        .array_count = call->region->array_count,
                        .device_count = count,
                        .devices = devices};
+    assert(count > 0 && offload.array_count > 0);
     char *memory = heddle_allocate(lay_out(&offload, NULL), 1);
     lay_out(&offload, memory);
     bool has_run = ready_devices(&offload) && describe_arrays(&offload);

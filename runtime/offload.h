@@ -17,7 +17,8 @@ typedef struct {
     unsigned fixed_strides;
     HeddleFootprint footprint; // Of the plan
     HeddleBox hull;
-    View written; // With short gaps filled
+    intptr_t begin; // Its lowest address
+    View written;   // With short gaps filled
     Buffer *buffer;
     Gathered gathered;
     bool is_folded; // In the launch in hand, each part folds into its own copy

@@ -10,7 +10,7 @@ static bool is_same_table(const Call *call, int first, int second)
     const CallArray *a = &call->arrays[first], *b = &call->arrays[second];
     return a->rows == b->rows && a->grid.size == b->grid.size && a->grid.rank == b->grid.rank &&
            memcmp(a->grid.strides, b->grid.strides, sizeof a->grid.strides) == 0 &&
-           memcmp(&a->hull, &b->hull, sizeof a->hull) == 0;
+           memcmp(a->hull.ranges, b->hull.ranges, a->grid.rank * sizeof(HeddleRange)) == 0;
 }
 
 static bool is_written(const Offload *offload, int array)

@@ -229,7 +229,7 @@ static Target choose(Call *call)
         return on_cpu;
     Target target = mode == MODE_AUTO ? choose_automatically(call) : choose_fleet(call, mode);
     // Alone, this rank's cores need no copies.
-    if (target.site == SITE_DEVICE && target.count == 1 &&
+    if (target.fleet != NULL && target.site == SITE_DEVICE && target.count == 1 &&
         target.fleet->devices[0]->runs_cpu_routines)
         return on_cpu;
     return target.site == SITE_ORIGINAL && state->settings.checks ? on_cpu : target;
@@ -262,7 +262,7 @@ static bool run_on_devices(Call *call, const Target *target)
     lock_devices(call->state);
     for (int i = 0; i < target->count; i++)
         devices[i] = heddle_fleet_start(target->fleet, target->first + i);
-    open_record(call, plan, devices[0]->backend->name);
+    open_record(call, plan, target->fleet->devices[0]->backend->name);
     bool has_run = heddle_run_on_devices(call, plan, devices, target->count);
     unlock_devices(call->state);
     return has_run;
