@@ -182,17 +182,6 @@ Stmt *at_counter(Variable *counter, Expr *value, Stmt *body)
     return stmt_clone(block);
 }
 
-static Expr *replace_equal(Expr *expr, void *context)
-{
-    Expr **pair = context;
-    return expr->kind == EXPR_LOAD && expr_equal(expr, pair[0]) ? pair[1] : expr;
-}
-
-Stmt *replace_load(Stmt *stmt, Expr *from, Expr *to)
-{
-    return stmt_rewrite_exprs(stmt, replace_equal, (Expr *[]){from, to});
-}
-
 void add_distinct(List *exprs, Expr *expr)
 {
     FOR_EACH (const Expr, other, exprs)

@@ -64,8 +64,6 @@ Stmt *when(Stmt *block, Expr *condition);
 // A copy of `body` that starts by declaring `counter`, with names of its own.
 Stmt *at_counter(Variable *counter, Expr *value, Stmt *body);
 
-// Every load that equals `from` becomes `to`.
-Stmt *replace_load(Stmt *stmt, Expr *from, Expr *to);
 void add_distinct(List *exprs, Expr *expr);
 bool has_loads(Expr *expr);
 bool has_loops(Stmt *stmt);

@@ -12,7 +12,6 @@ enum {
     MAX_THREAD_BYTES = 512, // Of sums; the rest of the registers go to operands and addresses
     PLAIN_TERM_SIZE = 12,
     MAX_SIZED_DEPTH = 128,
-    SMALL_SHARED_BYTES = 32 * 1024, // What every OpenCL 1.2 GPU has
 };
 
 // Tiles compute on stand-in values outside the bounds, which must do no harm.

@@ -124,7 +124,7 @@ static void run_points(const Points *points, Stmt *block, Expr *pass)
     if (list_count(points->early) > 0)
         stmt_append(round.body, stmt_clone(loads));
     Expr *is_point = enter_point(points, run.body, pass, expr_add(first, run.counter), &cell);
-    stmt_splice(when(run.body, is_point), replace_load(body, points->cell, cell));
+    stmt_splice(when(run.body, is_point), stmt_replace_expr(body, points->cell, cell));
     stmt_append(round.body, stmt_clone(work));
 }
 

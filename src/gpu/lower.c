@@ -8,15 +8,16 @@
 
 static void add_variants(Lowering *lowering)
 {
+    if (pipeline_lower(lowering))
+        return;
     bool is_tiled = contract_lower(lowering) || both_ways_lower(lowering);
     bool is_staged = !is_tiled && stage_lower(lowering);
     bool is_served = is_tiled || is_staged || cooperate_lower(lowering, true);
-    if (is_staged || !reduce_lower(lowering)) {
-        if (!is_served)
-            cooperate_lower(lowering, false);
-        map_lower(lowering);
-    }
-    map_lower_for_small_devices(lowering);
+    if (!is_staged && reduce_lower(lowering))
+        return;
+    if (!is_served)
+        cooperate_lower(lowering, false);
+    map_lower(lowering);
 }
 
 static void note_variables(List *needed, Expr *expr)
@@ -98,6 +99,7 @@ const char *gpu_lower_kernel(Kernel *kernel, int number, const Options *options,
     Kernel *sparse = kernel_with_sparse_sum(kernel);
     lowering.kernel = sparse ? sparse : kernel;
     add_variants(&lowering);
+    map_lower_for_small_devices(&lowering);
     drop_unused_host_values(kernel);
     tell_of_read_only_arrays(&lowering);
     tell_of_variants(&lowering);

@@ -9,6 +9,7 @@
 
 enum {
     BLOCK_THREADS = 256,
+    SMALL_SHARED_BYTES = 32 * 1024, // What every OpenCL 1.2 GPU has
     // With 1024 threads in a block, OpenCL's global size still fits in 32 bits.
     GRID_X_LIMIT = (1 << 22) - 1,
 };

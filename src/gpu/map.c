@@ -168,10 +168,8 @@ static void add_sized_variant(Lowering *lowering)
 {
     const Sizes *sizes = &lowering->sizes;
     int tile = sizes_from_last(&sizes->tile, 0, 0);
-    GroupShape shape = {.threads = 1, .stays_scalar = true};
+    GroupShape shape = {.threads = sizes_product(&sizes->block), .stays_scalar = true};
     shape.width = sizes_from_last(&sizes->block, 0, MIN(tile, lowering->target->warp_width));
-    for (int index = 0; index < sizes->block.count; index++)
-        shape.threads *= sizes->block.values[index];
     if (sizes->block.count == 0)
         shape.threads = shape.width * MIN(sizes_from_last(&sizes->tile, 1, 1), 8);
     shape.groups = MAX((tile + shape.width - 1) / shape.width, 1);

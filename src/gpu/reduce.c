@@ -366,9 +366,7 @@ static void add_columns(Reduction *reduction, int threads, Expr *preference)
 // The threads that --sizes puts on one sum, or 0.
 static int sized_threads(Lowering *lowering)
 {
-    int threads = lowering->sizes.block.count > 0;
-    for (int index = 0; index < lowering->sizes.block.count; index++)
-        threads *= lowering->sizes.block.values[index];
+    int threads = sizes_product(&lowering->sizes.block);
     if (threads == 0 || list_count(lowering->kernel->variants) > 0)
         return 0;
     return 1 << log2_of(MAX(threads, lowering->target->warp_width));

@@ -112,6 +112,14 @@ int sizes_from_last(const SizeList *sizes, int back, int otherwise)
     return back < sizes->count ? sizes->values[sizes->count - 1 - back] : otherwise;
 }
 
+int sizes_product(const SizeList *sizes)
+{
+    int product = sizes->count > 0;
+    for (int index = 0; index < sizes->count; index++)
+        product *= sizes->values[index];
+    return product;
+}
+
 bool sizes_set_shape(const Sizes *sizes)
 {
     return sizes->tile.count > 0 || sizes->block.count > 0;

@@ -23,6 +23,8 @@ typedef struct {
 const char *sizes_read(const char *text, int kernel_number, Sizes *sizes);
 // The size that is `back` places before the last, or `otherwise` if the list is shorter.
 int sizes_from_last(const SizeList *sizes, int back, int otherwise);
+// 0 if the list is empty. It must fit an int, as a block's does.
+int sizes_product(const SizeList *sizes);
 // Whether a tile or a block is given.
 bool sizes_set_shape(const Sizes *sizes);
 

@@ -1,38 +1,16 @@
 // Needs a map whose loads overlap, as a stencil's do, or cross the stores, as a transpose's do;
 // gives a variant in which a block copies its windows to shared memory first.
-//
-//     fill the windows; barrier;
-//     if (the tile is whole and far from borders) each thread's points, unrolled and untested;
-//     else each thread's points, one by one, as the source has them;
-//
-// A thread's points are neighbours along the tile's first side, so the device's compiler keeps
-// the values that they share in registers.
 #include "gpu/recipes.h"
 
 #include "gpu/access.h"
+#include "gpu/strips.h"
 #include "gpu/traffic.h"
-#include "gpu/window.h"
 
 enum {
-    MAX_SIDES = 3,
     MAX_CHANNELS = 4,
-    SHARED_BUDGET = 32 * 1024,
-    MAX_UNROLLED_SIZE = 6000,
-    MAX_UNROLLED_BORDER_SIZE = 2000,
     MAX_WINDOW_TERMS = 512,
     MIN_USEFUL_EXTENT = 8,
 };
-
-// One side of the tile.
-typedef struct {
-    Range *range;
-    int threads, points; // Points for each thread
-} Strip;
-
-typedef struct {
-    int count;
-    Strip strips[MAX_SIDES]; // Neighbouring threads run along the last
-} Layout;
 
 typedef struct {
     Lowering *lowering;
@@ -122,52 +100,37 @@ static Layout usual_layout(const Staging *staging)
 {
     int warp = staging->lowering->target->warp_width;
     if (staging->across)
-        return (Layout){
-            2,
-            {{staging->across, BLOCK_THREADS / warp, warp / 4}, {staging->along, warp, 64 / warp}}};
+        return (Layout){2,
+                        {{staging->across, BLOCK_THREADS / warp, warp / 4, 0},
+                         {staging->along, warp, 64 / warp, 0}}};
     List *others = list_copy(staging->ranges);
     g_ptr_array_remove(others, staging->along);
     int count = list_count(others), channels = (int)constant_extent(staging->along);
     Range *second = count >= 1 ? list_at(others, count - 1) : NULL;
     Range *third = count >= 2 ? list_at(others, count - 2) : NULL;
     if (third && channels >= 1 && channels <= MAX_CHANNELS)
-        return (Layout){3, {{third, 1, 16}, {second, 64, 1}, {staging->along, channels, 1}}};
+        return (Layout){3,
+                        {{third, 1, 16, 0}, {second, 64, 1, 0}, {staging->along, channels, 1, 0}}};
     if (third && has_halo(staging, third))
         return (Layout){
-            3, {{third, 1, 8}, {second, BLOCK_THREADS / warp, 1}, {staging->along, warp, 1}}};
+            3,
+            {{third, 1, 8, 0}, {second, BLOCK_THREADS / warp, 1, 0}, {staging->along, warp, 1, 0}}};
     if (second)
-        return (Layout){2, {{second, BLOCK_THREADS / 64, 8}, {staging->along, 64, 1}}};
-    return (Layout){1, {{staging->along, BLOCK_THREADS, 4}}};
-}
-
-static int strip_size(const Strip *strip)
-{
-    return strip->threads * strip->points;
-}
-
-// `origins` may be NULL.
-static List *sides_of(const Layout *layout, Expr *const *origins)
-{
-    List *sides = list_new();
-    for (int index = 0; index < layout->count; index++) {
-        const Strip *strip = &layout->strips[index];
-        list_add(sides, side_new(strip->range->counter, origins ? origins[index] : NULL,
-                                 strip_size(strip)));
-    }
-    return sides;
+        return (Layout){2, {{second, BLOCK_THREADS / 64, 8, 0}, {staging->along, 64, 1, 0}}};
+    return (Layout){1, {{staging->along, BLOCK_THREADS, 4, 0}}};
 }
 
 static int64_t fit_windows(const Staging *staging, const Layout *layout)
 {
     int64_t bytes = 0;
     FOR_EACH (Window, window, staging->windows)
-        bytes += window_fit(staging->lowering, window, sides_of(layout, NULL));
+        bytes += window_fit(staging->lowering, window, layout_sides(layout, NULL));
     return bytes;
 }
 
 static bool shrink_to_fit(const Staging *staging, Layout *layout)
 {
-    while (fit_windows(staging, layout) > SHARED_BUDGET) {
+    while (fit_windows(staging, layout) > SMALL_SHARED_BYTES) {
         Strip *longest = &layout->strips[0];
         for (int index = 1; index < layout->count; index++)
             if (layout->strips[index].points > 1 &&
@@ -183,115 +146,51 @@ static bool shrink_to_fit(const Staging *staging, Layout *layout)
 // A routine under construction.
 typedef struct {
     const Staging *staging;
-    const Layout *layout;
-    List *sides, *batch;
-    Expr *origins[MAX_SIDES], *positions[MAX_SIDES];
-    List *bounds; // Constraints
+    StripWork work;
+    List *batch;
 } Tile;
 
-// Its size once its loops are unrolled, which some cannot be.
-static int expanded_size(Stmt *stmt)
-{
-    if (!has_loops(stmt))
-        return MIN(code_size(stmt), INT16_MAX);
-    int64_t size = 0, copies = stmt->kind == STMT_WHILE ? INT16_MAX : 1;
-    if (stmt->kind == STMT_FOR)
-        copies = stmt->loop.upper->kind == EXPR_INTEGER && expr_is_integer(stmt->loop.lower, 0)
-                     ? CLAMP(stmt->loop.upper->integer, 1, INT16_MAX)
-                     : INT16_MAX;
-    FOR_EACH (Stmt, part, stmt_parts(stmt))
-        size += expanded_size(part);
-    return (int)MIN(size * copies, INT16_MAX);
-}
-
-static Stmt *unroll_loop(Stmt *stmt, void *context)
-{
-    (void)context;
-    if (stmt->kind == STMT_FOR)
-        stmt->loop.pragma = "unroll";
-    return stmt;
-}
-
-static Stmt *run_points(const Tile *tile, Stmt *body, bool is_interior)
-{
-    const Layout *layout = tile->layout;
-    Stmt *block = stmt_block(NULL), *inner = block;
-    int size = expanded_size(body);
-    bool unrolls = size <= (is_interior ? MAX_UNROLLED_SIZE : MAX_UNROLLED_BORDER_SIZE);
-    if (unrolls)
-        body = stmt_rewrite(body, unroll_loop, NULL);
-    Mask mask = mask_new(block, is_interior ? NULL : tile->bounds, tile->sides);
-    Expr *offsets[MAX_SIDES];
-    for (int index = 0; index < layout->count; index++) {
-        const Strip *strip = &layout->strips[index];
-        int copies =
-            unrolls && is_interior ? CLAMP(MAX_UNROLLED_SIZE / MAX(size, 1), 1, strip->points) : 1;
-        copies = 1 << log2_of(copies);
-        size *= copies;
-        Repeat each =
-            repeat(inner, "point", strip->points,
-                   copies == strip->points ? "unroll" : arena_printf("unroll %d", copies));
-        Expr *position = tile->positions[index];
-        Expr *offset = index == layout->count - 1
-                           ? expr_add(position, expr_scale(each.counter, strip->threads))
-                           : expr_add(expr_scale(position, strip->points), each.counter);
-        inner = each.body;
-        offsets[index] = offset;
-    }
-    inner = when(inner, mask_holds(&mask, offsets));
-    for (int index = 0; index < layout->count; index++)
-        stmt_append(inner,
-                    stmt_declare(layout->strips[index].range->counter,
-                                 expr_add(tile->origins[index], widen_terms(offsets[index]))));
-    stmt_splice(inner, windows_read(tile->staging->windows, body, tile->sides, offsets));
-    return stmt_clone(block);
-}
-
-// Declares the tile's origin and the thread's place, and gives the number of tiles.
-static Expr *place_tile(Tile *tile, Stmt *block, Expr *thread)
+// Declares the tile's origin, and gives the number of tiles.
+static Expr *place_tile(Tile *tile, Stmt *block)
 {
     Lowering *lowering = tile->staging->lowering;
     Expr *rest = stmt_let(block, "tile", narrow(grid_value("block_x")));
     Expr *total = ranges_volume(lowering, tile->batch, "batch");
-    for (int index = tile->layout->count - 1; index >= 0; index--) {
-        const Strip *strip = &tile->layout->strips[index];
+    for (int index = tile->work.layout->count - 1; index >= 0; index--) {
+        const Strip *strip = &tile->work.layout->strips[index];
         const Range *range = strip->range;
         const char *name = range->counter->name;
         Expr *start = range->start;
-        if (index == tile->layout->count - 1 && strip_size(strip) % SECTOR_ELEMENTS == 0) {
+        if (index == tile->work.layout->count - 1 && strip_size(strip) % SECTOR_ELEMENTS == 0) {
             start = round_down(start, SECTOR_ELEMENTS);
-            list_add(tile->bounds, constraint_at_most(range->start, expr_variable(range->counter)));
+            list_add(tile->work.bounds,
+                     constraint_at_most(range->start, expr_variable(range->counter)));
         }
         Expr *length = expr_maximum(expr_subtract(range->end, start), expr_index(0));
         Expr *count = host_value(lowering, arena_printf("%s_tiles", name),
                                  expr_divide_up(length, strip_size(strip)));
         bool is_outermost = index == 0 && list_count(tile->batch) == 0;
         Expr *number = is_outermost ? rest : modulo(rest, narrow(count));
-        tile->origins[index] =
+        tile->work.origins[index] =
             stmt_let(block, arena_printf("%s_origin", name),
                      expr_add(start, expr_scale(widen(number), strip_size(strip))));
-        Expr *threads = small(strip->threads);
-        tile->positions[index] =
-            stmt_let(block, arena_printf("%s_thread", name),
-                     index > 0 || strip->threads == 1 ? modulo(thread, threads) : thread);
         rest = divide(rest, narrow(count));
-        thread = divide(thread, threads);
         total = expr_multiply(total, count);
     }
     ranges_decode(block, tile->batch, rest);
-    tile->sides = sides_of(tile->layout, tile->origins);
+    tile->work.window_sides = layout_sides(tile->work.layout, tile->work.origins);
     return host_value(lowering, "tiles", total);
 }
 
 static bool find_bounds(Tile *tile)
 {
-    List *tiled = side_counters(sides_of(tile->layout, NULL));
+    List *tiled = side_counters(layout_sides(tile->work.layout, NULL));
     FOR_EACH (Range, range, tile->staging->ranges) {
         bool is_tiled = list_has(tiled, range->counter);
         if (!is_tiled)
             list_add(tile->batch, range);
         if ((is_tiled || range->lower || range->upper) &&
-            !constraints_add_range(tile->bounds, range, tiled))
+            !constraints_add_range(tile->work.bounds, range, tiled))
             return false;
     }
     return true;
@@ -303,10 +202,9 @@ static Expr *requested_bytes(const Tile *tile, int points)
     int64_t bytes = 0;
     FOR_EACH (const Window, window, tile->staging->windows)
         bytes += window_cells(window) * window->array->element->size;
-    Stmt *rest = windows_read(tile->staging->windows, tile->staging->interior.body, tile->sides,
-                              tile->positions);
     Expr *staged = expr_scale(traffic_tile_count(axes, NULL, 1), bytes);
-    return expr_add(traffic_of_points(axes, rest), divide(staged, expr_index(points)));
+    return expr_add(traffic_of_points(axes, strips_global_part(&tile->work)),
+                    divide(staged, expr_index(points)));
 }
 
 static void tell(const Staging *staging, const Layout *layout, const char *shape)
@@ -329,13 +227,17 @@ static void tell(const Staging *staging, const Layout *layout, const char *shape
 static bool add_variant(const Staging *staging, const Layout *layout, Expr *preference)
 {
     Lowering *lowering = staging->lowering;
-    Tile tile = {.staging = staging, .layout = layout, .batch = list_new(), .bounds = list_new()};
+    StripWork work = {.layout = layout,
+                      .bounds = list_new(),
+                      .body = staging->body,
+                      .interior = staging->interior,
+                      .windows = staging->windows};
+    Tile tile = {staging, work, list_new()};
     if (!find_bounds(&tile))
         return false;
-    int threads = 1, points = 1;
+    int threads = layout_threads(layout), points = 1;
     GString *shape = arena_string();
     for (int index = 0; index < layout->count; index++) {
-        threads *= layout->strips[index].threads;
         points *= strip_size(&layout->strips[index]);
         g_string_append_printf(shape, "%s%d", index ? "x" : "", strip_size(&layout->strips[index]));
     }
@@ -346,15 +248,12 @@ static bool add_variant(const Staging *staging, const Layout *layout, Expr *pref
         arena_printf("A block runs %s points, whose inputs it keeps in shared memory.", shape->str),
         threads);
     Stmt *block = stmt_block(NULL);
-    Expr *thread = declare_thread(block), *tiles = place_tile(&tile, block, thread);
+    Expr *thread = declare_thread(block), *tiles = place_tile(&tile, block);
     FOR_EACH (Window, window, staging->windows)
-        window_fill(lowering, window, tile.sides, routine->body, block, thread, threads);
+        window_fill(lowering, window, tile.work.window_sides, routine->body, block, thread,
+                    threads);
     stmt_append(block, barrier());
-    List *conditions = list_copy(tile.bounds);
-    list_add_all(conditions, staging->interior.assumptions);
-    stmt_append(block, stmt_if(constraints_hold_throughout(conditions, tile.sides),
-                               run_points(&tile, staging->interior.body, true),
-                               run_points(&tile, staging->body, false)));
+    stmt_splice(block, strips_run(&tile.work, thread));
     stmt_splice(routine->body, block);
     routine->body = stmt_clone(routine->body);
     variant_require(variant, staging->requirement);
@@ -422,7 +321,8 @@ bool stage_lower(Lowering *lowering)
                        .ranges = ranges_of(lowering, kernel->axes),
                        .requirement = expr_bool(true)};
     if (list_count(kernel->axes) == 0 || list_count(kernel->scattered) > 0 ||
-        kernel->shape == SHAPE_GENERAL || !may(lowering, "gpu-stage") || !take_body(&staging))
+        kernel->shape == SHAPE_GENERAL || kernel->shape == SHAPE_PIPELINE ||
+        !may(lowering, "gpu-stage") || !take_body(&staging))
         return false;
     staging.interior = interior_of(staging.body, staging.ranges);
     choose_windows(&staging);

@@ -217,8 +217,8 @@ Stmt *vectors_run(const Vectors *vectors, Expr *first, int groups, Expr *spacing
         const Stream *stream = list_at(vectors->streams, index);
         for (int member = 0; member < stream->slope; member++) {
             Expr *place = expr_offset(expr_scale(point, stream->slope), member);
-            body =
-                replace_load(body, stream->members[member], element(list_at(copies, index), place));
+            body = stmt_replace_expr(body, stream->members[member],
+                                     element(list_at(copies, index), place));
         }
     }
     Expr *offset = expr_add(expr_multiply(group.counter, spacing), lane.counter);

@@ -1,0 +1,302 @@
+// Needs a fused pipeline, whose points are tiles; gives a variant in which a block runs each tile.
+// The arrays between the stages go to shared memory, and so do the windows of the inputs, once for
+// all the stages that read them.
+//
+//     fill the windows; barrier; stage 1 over its tile and halo; barrier; stage 2; ...
+#include "gpu/recipes.h"
+
+#include "gpu/access.h"
+#include "gpu/strips.h"
+#include "gpu/traffic.h"
+
+typedef struct {
+    Layout layout;
+    StripWork work;
+} Phase;
+
+typedef struct {
+    Lowering *lowering;
+    Stmt *declarations;
+    List *moving; // The variables that say which tile it is
+    List *phases;
+    List *sides; // Of the tile without halos, with counters of their own
+    List *ranges;
+} Pipeline;
+
+// Takes apart max(own, origin + c) or min(own, origin + c).
+static Expr *bound_part(const Pipeline *pipeline, Expr *bound, Operator op, bool is_moving)
+{
+    if (bound->kind == EXPR_BINARY && bound->op == op)
+        for (int side = 0; side < 2; side++)
+            if (expr_mentions_any(bound->operands[side], pipeline->moving) == is_moving &&
+                expr_mentions_any(bound->operands[1 - side], pipeline->moving) != is_moving)
+                return bound->operands[side];
+    return NULL;
+}
+
+static const Loop *tile_loop(Stmt *stmt)
+{
+    List *children = stmt_children(stmt);
+    const Stmt *only = list_count(children) == 1 ? list_at(children, 0) : NULL;
+    return only && only->kind == STMT_FOR && only->loop.most_trips > 0 ? &only->loop : NULL;
+}
+
+static bool add_side(const Pipeline *pipeline, Phase *phase, const Loop *loop, List *ranges)
+{
+    Expr *lower = bound_part(pipeline, loop->lower, OP_MAXIMUM, false);
+    Expr *upper = bound_part(pipeline, loop->upper, OP_MINIMUM, false);
+    if (!lower || !upper || phase->layout.count == MAX_SIDES)
+        return false;
+    Range *range = ARENA_NEW(Range);
+    *range = (Range){.axis = axis_new(loop->counter, lower, upper),
+                     .counter = loop->counter,
+                     .lower = lower,
+                     .upper = upper};
+    list_add(ranges, range);
+    int index = phase->layout.count++;
+    phase->layout.strips[index] = (Strip){.range = range, .size = (int)loop->most_trips};
+    phase->work.origins[index] = bound_part(pipeline, loop->lower, OP_MAXIMUM, true);
+    return constraints_add_range(phase->work.bounds, range, range_counters(ranges));
+}
+
+static void divide_among_threads(Layout *layout, int threads)
+{
+    for (int index = layout->count - 1; index >= 0; index--) {
+        Strip *strip = &layout->strips[index];
+        strip->points = (strip->size + threads - 1) / threads;
+        strip->threads = index == layout->count - 1
+                             ? MIN(threads, strip->size)
+                             : (strip->size + strip->points - 1) / strip->points;
+        threads /= strip->threads;
+    }
+}
+
+static bool add_phase(Pipeline *pipeline, Stmt *stmt)
+{
+    Phase *phase = ARENA_NEW(Phase);
+    phase->work = (StripWork){.layout = &phase->layout, .bounds = list_new()};
+    List *ranges = list_new();
+    for (const Loop *loop; (loop = tile_loop(stmt)); stmt = loop->body)
+        if (!add_side(pipeline, phase, loop, ranges))
+            return false;
+    phase->work.body = expose_subscripts(stmt);
+    phase->work.interior = interior_of(phase->work.body, ranges);
+    list_add(pipeline->phases, phase);
+    return phase->layout.count > 0;
+}
+
+// The common tile is that of the stage with the least halo along each side.
+static bool find_common_tile(Pipeline *pipeline)
+{
+    const Phase *first = list_at(pipeline->phases, 0);
+    for (int index = 0; index < first->layout.count; index++) {
+        const Phase *least = first;
+        FOR_EACH (const Phase, phase, pipeline->phases) {
+            if (phase->layout.count != first->layout.count)
+                return false;
+            if (phase->layout.strips[index].size < least->layout.strips[index].size)
+                least = phase;
+        }
+        const Strip *strip = &least->layout.strips[index];
+        Range *range = arena_copy(strip->range, sizeof(Range));
+        range->counter = variable_new(range->counter->name, type_index);
+        list_add(pipeline->ranges, range);
+        list_add(pipeline->sides,
+                 side_new(range->counter, least->work.origins[index], strip->size));
+        FOR_EACH (Phase, phase, pipeline->phases) {
+            int64_t shift;
+            if (!expr_constant_difference(phase->work.origins[index], least->work.origins[index],
+                                          &shift))
+                return false;
+            phase->work.shifts[index] = (int)shift;
+            phase->work.window_sides = pipeline->sides;
+        }
+    }
+    return true;
+}
+
+static bool describe(Pipeline *pipeline)
+{
+    const Kernel *kernel = pipeline->lowering->kernel;
+    FOR_EACH (const Axis, axis, kernel->axes)
+        list_add(pipeline->moving, axis->counter);
+    GHashTable *shared = table_new();
+    FOR_EACH (Stmt, child, stmt_children(kernel->body)) {
+        if (child->kind == STMT_DECLARE) {
+            list_add(pipeline->moving, child->declare.variable);
+            stmt_append(pipeline->declarations, child);
+        } else if (child->kind == STMT_DECLARE_ARRAY) {
+            Array *array = arena_copy(child->array, sizeof(Array));
+            array->storage = STORAGE_SHARED;
+            array->alignment = VECTOR_BYTES;
+            g_hash_table_insert(shared, child->array, array);
+            stmt_append(pipeline->declarations, stmt_declare_array(array));
+        } else if (list_count(stmt_uses(child).arrays_written) > 0 &&
+                   !add_phase(pipeline, stmt_substitute(child, shared))) {
+            return false;
+        }
+    }
+    return list_count(pipeline->phases) > 0 && find_common_tile(pipeline);
+}
+
+// What one point of the common tile stands for: a stage's points at each corner of its halo.
+static Stmt *reach_of_point(const Pipeline *pipeline)
+{
+    Stmt *block = stmt_block(NULL);
+    FOR_EACH (const Phase, phase, pipeline->phases)
+        for (int corner = 0; corner < 2 << phase->layout.count; corner++) {
+            Stmt *body = corner % 2 ? phase->work.body : phase->work.interior.body;
+            for (int index = 0; index < phase->layout.count; index++) {
+                const Strip *strip = &phase->layout.strips[index];
+                const Side *side = list_at(pipeline->sides, index);
+                int shift = phase->work.shifts[index] +
+                            (corner >> (index + 1)) % 2 * (strip->size - side->size);
+                body = stmt_replace(body, strip->range->counter,
+                                    expr_offset(expr_variable(side->counter), shift));
+            }
+            stmt_append(block, body);
+        }
+    return block;
+}
+
+// A stage that reads each element once gains nothing from a window.
+static bool is_reread(const Pipeline *pipeline, const Array *array)
+{
+    FOR_EACH (const Phase, phase, pipeline->phases) {
+        List *ranges = list_new();
+        for (int index = 0; index < phase->layout.count; index++)
+            list_add(ranges, phase->layout.strips[index].range);
+        FOR_EACH (const Window, window,
+                  windows_find(pipeline->lowering->kernel, phase->work.interior.body, ranges))
+            FOR_EACH (const Range, range, ranges)
+                if (window->array == array && window_has_halo(window, range->counter))
+                    return true;
+    }
+    return false;
+}
+
+static List *choose_windows(const Pipeline *pipeline, int64_t room)
+{
+    Lowering *lowering = pipeline->lowering;
+    List *windows = list_new();
+    const Side *along = list_last(pipeline->sides);
+    FOR_EACH (Window, window,
+              windows_find(lowering->kernel, reach_of_point(pipeline), pipeline->ranges)) {
+        int64_t bytes = window_fit(lowering, window, pipeline->sides) + VECTOR_BYTES;
+        if (is_reread(pipeline, window->array) && bytes <= room &&
+            expr_mentions(expr_load(window->array, window->base), along->counter)) {
+            list_add(windows, window);
+            room -= bytes;
+        }
+    }
+    return windows;
+}
+
+static void run_phases(const Pipeline *pipeline, const List *windows, Stmt *block, Expr *thread,
+                       int threads)
+{
+    List *read = list_new(), *written = list_new();
+    FOR_EACH (const Window, window, windows)
+        list_add(written, window->tile);
+    FOR_EACH (Phase, phase, pipeline->phases) {
+        divide_among_threads(&phase->layout, threads);
+        phase->work.windows = windows;
+        Stmt *work = strips_run(&phase->work, thread);
+        Uses uses = stmt_uses(work);
+        if (arrays_meet(written, uses.arrays_read) || arrays_meet(written, uses.arrays_written) ||
+            arrays_meet(read, uses.arrays_written)) {
+            stmt_append(block, barrier());
+            read = list_new();
+            written = list_new();
+        }
+        list_add_all(read, uses.arrays_read);
+        list_add_all(written, uses.arrays_written);
+        int used = layout_threads(&phase->layout);
+        stmt_append(
+            block,
+            stmt_if(used < threads ? expr_less(thread, small(used)) : expr_bool(true), work, NULL));
+    }
+}
+
+static Expr *requested_bytes(const Pipeline *pipeline, const List *windows)
+{
+    Expr *bytes = expr_index(0);
+    FOR_EACH (const Window, window, windows)
+        bytes = expr_offset(bytes, window_cells(window) * window->array->element->size);
+    FOR_EACH (const Phase, phase, pipeline->phases) {
+        Expr *each = traffic_of_points(NULL, strips_global_part(&phase->work));
+        for (int index = 0; index < phase->layout.count; index++)
+            each = expr_scale(each, phase->layout.strips[index].size);
+        bytes = expr_add(bytes, each);
+    }
+    return expr_multiply(traffic_tile_count(pipeline->lowering->kernel->axes, NULL, 1), bytes);
+}
+
+// Shared arrays must be declared at the top of an OpenCL kernel.
+static int declare_arrays(const Pipeline *pipeline, Routine *routine)
+{
+    FOR_EACH (Stmt, declaration, stmt_find(pipeline->declarations, STMT_DECLARE_ARRAY))
+        stmt_append(routine->body, declaration);
+    return gpu_shared_bytes(routine);
+}
+
+static Variant *add_variant(const Pipeline *pipeline, int threads, int shared_limit,
+                            Expr *preference)
+{
+    Lowering *lowering = pipeline->lowering;
+    const char *name = arena_printf("stages%d", threads);
+    Variant *variant = variant_add(lowering, name, preference);
+    Routine *routine = routine_new(
+        lowering, name, "A block runs every stage over one tile, in shared memory.", threads);
+    int room = shared_limit - declare_arrays(pipeline, routine);
+    List *windows = may(lowering, "gpu-stage") ? choose_windows(pipeline, room) : NULL;
+    List *tiles = ranges_of(lowering, lowering->kernel->axes);
+    Expr *count = ranges_volume(lowering, tiles, "tiles");
+    Stmt *block = stmt_block(NULL);
+    Expr *thread = declare_thread(block);
+    Expr *tile = stmt_let(block, "tile",
+                          expr_add(expr_multiply(grid_value("block_y"), grid_value("blocks_x")),
+                                   grid_value("block_x")));
+    ranges_decode(block, tiles, tile);
+    stmt_append(when(block, expr_not(expr_and(expr_less(tile, count), ranges_hold(tiles)))),
+                stmt_new(STMT_RETURN));
+    FOR_EACH (Stmt, declaration, stmt_find(pipeline->declarations, STMT_DECLARE))
+        stmt_append(block, declaration);
+    FOR_EACH (Window, window, windows) {
+        window_fill(lowering, window, pipeline->sides, routine->body, block, thread, threads);
+        decide(lowering, "gpu-stage", "the stages read %s from one window in shared memory",
+               window->array->name);
+    }
+    run_phases(pipeline, windows, block, thread, threads);
+    stmt_splice(routine->body, block);
+    routine->body = stmt_clone(routine->body);
+    variant_add_step(lowering, variant, routine, expr_minimum(count, expr_index(GRID_X_LIMIT)),
+                     expr_divide_up(count, GRID_X_LIMIT));
+    variant->requested_bytes = requested_bytes(pipeline, windows);
+    return variant;
+}
+
+bool pipeline_lower(Lowering *lowering)
+{
+    Pipeline pipeline = {lowering,   stmt_block(NULL), list_new(),
+                         list_new(), list_new(),       list_new()};
+    if (lowering->kernel->shape != SHAPE_PIPELINE || !may(lowering, "gpu-cooperate") ||
+        !describe(&pipeline))
+        return false;
+    decide(lowering, "gpu-cooperate", "a block runs the %d stages of each tile, in shared memory",
+           list_count(pipeline.phases));
+    Expr *always = expr_bool(true);
+    if (lowering->sizes.block.count > 0)
+        add_variant(&pipeline, sizes_product(&lowering->sizes.block), GPU_STATIC_SHARED_LIMIT,
+                    always);
+    const Variant *usual = add_variant(&pipeline, BLOCK_THREADS, GPU_STATIC_SHARED_LIMIT, always);
+    if (gpu_shared_bytes(((const Step *)list_at(usual->steps, 0))->routine) > SMALL_SHARED_BYTES)
+        variant_require(add_variant(&pipeline, BLOCK_THREADS, SMALL_SHARED_BYTES, always),
+                        equals(device_value("compute_capability"), expr_index(0)));
+    if (lowering->options->explores) {
+        add_variant(&pipeline, BLOCK_THREADS / 2, GPU_STATIC_SHARED_LIMIT, expr_bool(false));
+        add_variant(&pipeline, BLOCK_THREADS * 2, GPU_STATIC_SHARED_LIMIT, expr_bool(false));
+        add_variant(&pipeline, BLOCK_THREADS, 0, expr_bool(false));
+    }
+    return true;
+}
