@@ -96,6 +96,42 @@ static const Type *convert_type(Reader *reader, CXType type)
     }
 }
 
+typedef struct {
+    Reader *reader;
+    List *fields;
+} FieldSearch;
+
+static enum CXVisitorResult read_field(CXCursor cursor, CXClientData context)
+{
+    FieldSearch *search = context;
+    int64_t bits = clang_Cursor_getOffsetOfField(cursor);
+    if (bits < 0 || clang_Cursor_isBitField(cursor)) {
+        search->fields = NULL;
+        return CXVisit_Break;
+    }
+    Field field = {cursor_name(cursor), read_type(search->reader, clang_getCursorType(cursor)),
+                   bits / 8};
+    list_add(search->fields, arena_copy(&field, sizeof field));
+    return CXVisit_Continue;
+}
+
+static const List *read_fields(Reader *reader, CXType type)
+{
+    CXCursor declaration = clang_getTypeDeclaration(type);
+    if (declaration.kind == CXCursor_UnionDecl || clang_Type_getSizeOf(type) < 0 ||
+        !clang_isPODType(type))
+        return NULL;
+    Cursors children = cursor_children(declaration);
+    for (int index = 0; index < children.count; index++)
+        if (children.at[index].kind == CXCursor_CXXBaseSpecifier)
+            return NULL;
+    FieldSearch search = {reader, list_new()};
+    clang_Type_visitFields(type, read_field, &search);
+    // A template's instance shows no bases, but they come before its first field.
+    const Field *first = list_count(search.fields) ? list_at(search.fields, 0) : NULL;
+    return first && first->offset == 0 ? search.fields : NULL;
+}
+
 const Type *read_type(Reader *reader, CXType type)
 {
     type = clang_getCanonicalType(type);
@@ -106,6 +142,9 @@ const Type *read_type(Reader *reader, CXType type)
     if (!known) {
         known = convert_type(reader, type);
         g_hash_table_insert(reader->types, type.data[0], (void *)known);
+        // Only now, since a field may point to the struct itself.
+        if (known->kind == TYPE_RECORD)
+            ((Type *)known)->fields = read_fields(reader, type);
     }
     return known;
 }

@@ -24,7 +24,14 @@ typedef struct Type {
     int64_t count;              // Lanes or elements; -1 where it is not a constant
     struct Expr *length;        // Of a variable-length array as declared, if it is known
     const char *spelling;       // Of a record or other type, for messages
+    const List *fields;         // Field: of a plain struct without bit-fields; else NULL
 } Type;
+
+typedef struct {
+    const char *name;
+    const Type *type;
+    int64_t offset; // In bytes
+} Field;
 
 extern const Type *const type_void, *const type_bool, *const type_float, *const type_double;
 extern const Type *const type_int, *const type_unsigned;

@@ -1,0 +1,386 @@
+// Needs a lowered loop; finds its induction variables by running the body once on symbols, and its
+// number of iterations by evaluating its test on them.
+#include "normal/induction.h"
+
+enum {
+    MAX_PERIOD = 4
+};
+
+static bool is_exit(const Stmt *stmt)
+{
+    if (stmt->kind != STMT_IF || stmt->branch.otherwise)
+        return false;
+    const List *then = stmt_children(stmt->branch.then);
+    return list_count(then) == 1 && ((const Stmt *)list_at(then, 0))->kind == STMT_BREAK;
+}
+
+static bool only_sets_variables(const List *statements)
+{
+    Stmt *block = stmt_block(list_copy(statements));
+    FOR_EACH (const Stmt, assignment, stmt_find(block, STMT_ASSIGN))
+        if (!stmt_variable_set(assignment))
+            return false;
+    return list_count(stmt_find(block, STMT_WHILE)) == 0;
+}
+
+static void find_exit(Recurrence *recurrence)
+{
+    Stmt *body = recurrence->loop->repeat.body;
+    bool has_one_exit = list_count(stmt_own_breaks(body)) == 1;
+    FOR_EACH (Stmt, stmt, body->children) {
+        if (has_one_exit && is_exit(stmt))
+            recurrence->goes_on = expr_not(stmt->branch.condition);
+        else
+            list_add(recurrence->goes_on ? recurrence->rest : recurrence->head, stmt);
+    }
+    recurrence->tests_last = list_count(recurrence->rest) == 0;
+    if (!recurrence->tests_last && !only_sets_variables(recurrence->head))
+        recurrence->goes_on = NULL;
+}
+
+static Variable *new_symbol(Symbolic *symbolic, const char *name, Range range)
+{
+    Variable *symbol = variable_new(name, type_index);
+    g_hash_table_insert(symbolic->counters, symbol, arena_copy(&range, sizeof range));
+    return symbol;
+}
+
+// Runs statements for what they do to the bindings alone.
+static void try_out(Symbolic *symbolic, const List *statements)
+{
+    Stmt *block = symbolic->block;
+    bool was_trial = symbolic->is_trial;
+    symbolic->block = stmt_block(NULL);
+    symbolic->is_trial = true;
+    FOR_EACH (Stmt, stmt, statements)
+        symbolic_run(symbolic, stmt);
+    symbolic->block = block;
+    symbolic->is_trial = was_trial;
+}
+
+// One variable in a trial.
+typedef struct {
+    Induction induction;
+    Variable *symbol; // Its value at the top
+    Whole end;
+} Candidate;
+
+typedef struct {
+    List *candidates;
+    List *changing; // Variable: the symbols, and all that the loop assigns
+} Trial;
+
+static void run_trial(Symbolic *symbolic, Recurrence *recurrence, const Trial *trial)
+{
+    GHashTable *bindings = symbolic->bindings;
+    symbolic->bindings = bindings_copy(bindings);
+    FOR_EACH (Candidate, candidate, trial->candidates) {
+        Variable *variable = candidate->induction.variable;
+        Whole top = {.index = expr_variable(candidate->symbol),
+                     .base = candidate->induction.start.base,
+                     .is_exact = !symbolic_wraps(symbolic, variable->type)};
+        symbolic_bind(symbolic, variable, (Binding){.whole = top});
+    }
+    symbolic->rebased = list_new();
+    symbolic->reads_table = false;
+    symbolic->weight = 1;
+    const Path *path = symbolic_enter(symbolic, NULL, recurrence->goes_on != NULL);
+    try_out(symbolic, recurrence->head);
+    try_out(symbolic, recurrence->rest);
+    symbolic->path = symbolic->statement_path = path;
+    recurrence->reads_table = symbolic->reads_table;
+    recurrence->weight = symbolic->weight;
+    FOR_EACH (Candidate, candidate, trial->candidates)
+        candidate->end = symbolic_binding(symbolic, candidate->induction.variable)->whole;
+    g_hash_table_remove_all(symbolic->bindings);
+    symbolic->bindings = bindings;
+}
+
+static Candidate *source_of(const Trial *trial, const Candidate *taker)
+{
+    FOR_EACH (Candidate, giver, trial->candidates)
+        if (taker->end.base && expr_equal(taker->end.base, giver->induction.start.base) &&
+            expr_equal(taker->end.index, expr_variable(giver->symbol)))
+            return giver;
+    return NULL;
+}
+
+// Marks the pointers that come back to their own values after a few iterations.
+static void find_trades(Recurrence *recurrence, const Trial *trial)
+{
+    recurrence->period = 1;
+    FOR_EACH (Candidate, candidate, trial->candidates) {
+        const Candidate *giver = source_of(trial, candidate);
+        int length = 1;
+        for (; giver && giver != candidate && length < MAX_PERIOD; length++)
+            giver = source_of(trial, giver);
+        bool fits = recurrence->period == 1 || recurrence->period == length;
+        bool trades = giver == candidate && length > 1 && fits;
+        candidate->induction.takes_from = trades ? &source_of(trial, candidate)->induction : NULL;
+        if (trades)
+            recurrence->period = length;
+    }
+}
+
+// A trial takes each pointer to keep its base. This drops the bases for which that was wrong.
+static bool drop_changed_bases(Symbolic *symbolic, const Trial *trial)
+{
+    bool has_dropped = false;
+    List *rebased = list_copy(symbolic->rebased);
+    FOR_EACH (Candidate, candidate, trial->candidates) {
+        Induction *induction = &candidate->induction;
+        if (!induction->start.base || !list_has(rebased, induction->variable))
+            continue;
+        symbolic_bind(symbolic, induction->variable, (Binding){0});
+        if (!induction->takes_from) {
+            induction->start.base = NULL;
+            has_dropped = true;
+        }
+    }
+    return has_dropped;
+}
+
+static bool find_step(Symbolic *symbolic, Recurrence *recurrence, const Trial *trial,
+                      Candidate *candidate)
+{
+    Induction *induction = &candidate->induction;
+    Whole end = candidate->end;
+    if (!end.index || (induction->variable->type->kind == TYPE_POINTER &&
+                       (!end.base || !expr_equal(end.base, induction->start.base))))
+        return false;
+    Expr *step = index_difference(end.index, expr_variable(candidate->symbol));
+    // The step is evaluated even if the loop does not run.
+    if (expr_mentions_any(step, trial->changing) ||
+        (expr_may_trap(step) && symbolic_grade(symbolic, step) != GRADE_FIXED))
+        return false;
+    FOR_EACH (const Need, need, end.needs)
+        if (expr_mentions_any(need->value, trial->changing) ||
+            expr_mentions_any(need->condition, trial->changing))
+            return false;
+    recurrence->step_needs = needs_joined(recurrence->step_needs, end.needs);
+    induction->step = step;
+    induction->start.is_exact &=
+        end.is_exact && !symbolic_wraps(symbolic, induction->variable->type);
+    return true;
+}
+
+// A start that is put in terms of a variable which the loop changes needs a copy of that.
+static void save_start(Symbolic *symbolic, Induction *induction, const List *changing)
+{
+    Whole *start = &induction->start;
+    if (expr_mentions_any(start->base, changing))
+        start->base = NULL;
+    FOR_EACH (const Expr, name, expr_find(start->index, EXPR_VARIABLE)) {
+        if (!list_has(changing, name->variable))
+            continue;
+        Variable *copy = variable_new(arena_printf("%s_start", name->variable->name), name->type);
+        stmt_append(symbolic->block, stmt_set(copy, (Expr *)name));
+        start->index = expr_replace(start->index, name->variable, expr_variable(copy));
+    }
+}
+
+static Trial prepare_trial(Symbolic *symbolic, const Recurrence *recurrence)
+{
+    Trial trial = {list_new(), list_new()};
+    Stmt *head = stmt_block(recurrence->tests_last ? NULL : recurrence->head);
+    FOR_EACH (Variable, variable, recurrence->assigned)
+        list_add(trial.changing, symbolic_storage(symbolic, variable));
+    FOR_EACH (Variable, variable, recurrence->assigned) {
+        if (variable->type->kind != TYPE_INTEGER && variable->type->kind != TYPE_POINTER)
+            continue;
+        Candidate *candidate = ARENA_NEW(Candidate);
+        Induction *induction = &candidate->induction;
+        induction->variable = variable;
+        induction->is_tested =
+            expr_mentions(recurrence->goes_on, variable) || stmt_mentions(head, variable);
+        induction->start = (induction->is_tested ? symbolic_bound : symbolic_whole)(
+            symbolic, expr_variable(variable));
+        save_start(symbolic, induction, trial.changing);
+        candidate->symbol = new_symbol(symbolic, variable->name, (Range){INT64_MIN, INT64_MAX});
+        list_add(trial.candidates, candidate);
+    }
+    FOR_EACH (const Candidate, candidate, trial.candidates)
+        list_add(trial.changing, candidate->symbol);
+    return trial;
+}
+
+Recurrence recurrence_find(Symbolic *symbolic, Stmt *loop)
+{
+    Recurrence recurrence = {.loop = loop,
+                             .assigned = stmt_variables_set(loop),
+                             .head = list_new(),
+                             .rest = list_new(),
+                             .inductions = list_new()};
+    find_exit(&recurrence);
+    Trial trial = prepare_trial(symbolic, &recurrence);
+    FOR_EACH (Variable, variable, recurrence.assigned)
+        symbolic_forget(symbolic, variable);
+    List *rebased = symbolic->rebased;
+    bool read_table = symbolic->reads_table;
+    int64_t weight = symbolic->weight;
+    bool may_trade = options_enable(symbolic->draft->options, "rotate") && recurrence.goes_on &&
+                     !recurrence.tests_last && list_count(recurrence.head) == 0;
+    recurrence.period = 1;
+    do {
+        run_trial(symbolic, &recurrence, &trial);
+        if (may_trade)
+            find_trades(&recurrence, &trial);
+        FOR_EACH (const Variable, variable, symbolic->rebased)
+            list_add_once(rebased, variable);
+    } while (drop_changed_bases(symbolic, &trial));
+    symbolic->rebased = rebased;
+    symbolic->reads_table |= read_table;
+    symbolic->weight = weight;
+    FOR_EACH (Candidate, candidate, trial.candidates)
+        if (candidate->induction.takes_from || find_step(symbolic, &recurrence, &trial, candidate))
+            list_add(recurrence.inductions, &candidate->induction);
+    return recurrence;
+}
+
+Whole induction_after(const Induction *induction, Expr *passes, int phase)
+{
+    if (induction->takes_from) {
+        for (; phase > 0; phase--)
+            induction = induction->takes_from;
+        return induction->start;
+    }
+    Whole whole = induction->start;
+    whole.index = index_sum(whole.index, expr_multiply(induction->step, passes));
+    return whole;
+}
+
+// Adds the number of iterations for which one part of the test holds.
+static bool add_count(Symbolic *symbolic, Recurrence *recurrence, Expr *conjunct)
+{
+    bool is_inequality = expr_compares_indices(conjunct) && conjunct->op == OP_NOT_EQUAL;
+    Expr *margin = is_inequality ? index_difference(conjunct->operands[1], conjunct->operands[0])
+                                 : comparison_margin(conjunct);
+    Expr *slope = margin ? expr_slope(margin, recurrence->passes) : NULL;
+    if (!slope || expr_is_integer(slope, 0))
+        return false;
+    Expr *speed = index_difference(expr_index(0), slope), *count;
+    margin = expr_simplify(expr_replace(margin, recurrence->passes, expr_index(0)));
+    List **needs = &recurrence->start_needs;
+    if (is_inequality && index_leading_term(speed)->coefficient < 0) {
+        margin = index_difference(expr_index(0), margin);
+        speed = slope;
+    }
+    if (index_leading_term(speed)->coefficient < 0 ||
+        !needs_add(symbolic, needs, speed, (Range){1, INT64_MAX}, "a loop's step is not positive"))
+        return false;
+    if (speed->kind != EXPR_INTEGER)
+        speed = expr_maximum(speed, expr_index(1));
+    if (is_inequality) {
+        count = symbolic_quotient(symbolic, margin, speed, needs);
+        // Where data decides, a counter that passed its end would overflow or run off its array.
+        needs_add(symbolic, needs, count, (Range){0, INT64_MAX}, "a loop starts past its end");
+    } else {
+        Expr *rounded_up = index_sum(margin, expr_offset(speed, -1));
+        count = index_exact_quotient(margin, speed);
+        if (!count)
+            count = expr_binary(OP_FLOOR_DIVIDE, rounded_up, speed);
+    }
+    list_add(recurrence->counts, count);
+    return symbolic_grade(symbolic, count) != GRADE_UNSTABLE;
+}
+
+// Whether a counter that moves by one is stopped by a strict comparison within its type.
+static bool stops_in_range(Symbolic *symbolic, const Induction *induction, Expr *value,
+                           const List *conjuncts)
+{
+    bool rises = expr_is_integer(induction->step, 1);
+    Range range = type_range(induction->variable->type);
+    if (!rises && !expr_is_integer(induction->step, -1))
+        return false;
+    FOR_EACH (const Expr, conjunct, conjuncts) {
+        if (!expr_compares_indices(conjunct) ||
+            (conjunct->op != OP_LESS && conjunct->op != OP_GREATER))
+            continue;
+        int own = (conjunct->op == OP_LESS) != rises;
+        Range limit = symbolic_range(symbolic, conjunct->operands[!own]);
+        if (index_equal(conjunct->operands[own], value) &&
+            (rises ? limit.highest <= range.highest : limit.lowest >= range.lowest))
+            return true;
+    }
+    return false;
+}
+
+// The test was evaluated as if its counters never wrapped.
+static bool keep_from_wrapping(Symbolic *symbolic, Recurrence *recurrence, const List *conjuncts)
+{
+    FOR_EACH (Induction, induction, recurrence->inductions) {
+        const Type *type = induction->variable->type;
+        if (!induction->is_tested || induction->start.is_exact || !induction->step)
+            continue;
+        Expr *value = induction_after(induction, expr_variable(recurrence->passes), 0).index;
+        bool is_endless = type->size == type_index->size && induction->step->kind == EXPR_INTEGER &&
+                          induction->step->integer > 0;
+        if (!is_endless && !stops_in_range(symbolic, induction, value, conjuncts) &&
+            !needs_add(symbolic, &recurrence->test_needs, value, type_range(type), INDEX_WRAPS))
+            return false;
+    }
+    FOR_EACH (Induction, induction, recurrence->inductions)
+        if (induction->is_tested) {
+            induction->start.is_exact = true;
+            recurrence->start_needs = needs_joined(recurrence->start_needs, induction->start.needs);
+            induction->start.needs = NULL;
+        }
+    return true;
+}
+
+static Expr *evaluate_test(Symbolic *symbolic, Recurrence *recurrence)
+{
+    GHashTable *bindings = symbolic->bindings;
+    symbolic->bindings = bindings_copy(bindings);
+    List *rebased = symbolic->rebased;
+    int64_t weight = symbolic->weight;
+    symbolic->rebased = list_new();
+    FOR_EACH (const Induction, induction, recurrence->inductions) {
+        if (induction->takes_from)
+            continue;
+        Whole whole = induction_after(induction, expr_variable(recurrence->passes), 0);
+        if (induction->is_tested)
+            whole = (Whole){.index = whole.index, .base = whole.base, .is_exact = true};
+        symbolic_bind(symbolic, induction->variable, (Binding){.whole = whole});
+    }
+    try_out(symbolic, recurrence->head);
+    symbolic->test_needs = list_new();
+    Expr *test = symbolic_value(symbolic, recurrence->goes_on);
+    recurrence->test_needs = symbolic->test_needs;
+    symbolic->test_needs = NULL;
+    g_hash_table_remove_all(symbolic->bindings);
+    symbolic->bindings = bindings;
+    symbolic->rebased = rebased;
+    symbolic->weight = weight;
+    return test;
+}
+
+bool recurrence_count(Symbolic *symbolic, Recurrence *recurrence)
+{
+    if (!recurrence->goes_on)
+        return false;
+    recurrence->passes = new_symbol(symbolic, "passes", (Range){0, INT64_MAX});
+    recurrence->counts = list_new();
+    recurrence->gate = expr_bool(true);
+    Expr *test = evaluate_test(symbolic, recurrence);
+    FOR_EACH (Variable, variable, recurrence->assigned)
+        if (expr_mentions(test, symbolic_storage(symbolic, variable)))
+            return false;
+    if (symbolic_grade(symbolic, test) == GRADE_UNSTABLE)
+        return false;
+    List *conjuncts = expr_conjuncts(test);
+    FOR_EACH (Expr, conjunct, conjuncts) {
+        // A later part may be safe only because of an earlier one.
+        if (list_count(recurrence->counts) > 0 && expr_may_trap(conjunct) &&
+            list_count(expr_find(conjunct, EXPR_DEREFERENCE)) > 0)
+            return false;
+        if (!expr_mentions(conjunct, recurrence->passes) && !recurrence->tests_last)
+            recurrence->gate = expr_and(recurrence->gate, conjunct);
+        else if (!add_count(symbolic, recurrence, conjunct))
+            return false;
+    }
+    if (expr_is_integer(recurrence->gate, 0))
+        list_add(recurrence->counts, expr_index(0));
+    return list_count(recurrence->counts) > 0 &&
+           keep_from_wrapping(symbolic, recurrence, conjuncts);
+}

@@ -1,0 +1,44 @@
+// What one pass through a lowered loop does to its variables, and how many passes there are.
+#ifndef HEDDLE_NORMAL_INDUCTION_H
+#define HEDDLE_NORMAL_INDUCTION_H
+
+#include "normal/symbolic.h"
+
+// A variable that is start + step * k when iteration k begins; or a pointer that trades values
+// with others, as the two grids of a time loop do.
+typedef struct Induction {
+    Variable *variable;
+    Whole start;
+    Expr *step;
+    const struct Induction *takes_from; // For a pointer that trades; it has no step
+    bool is_tested;
+} Induction;
+
+typedef struct {
+    Stmt *loop;
+    List *assigned;    // Variable
+    List *head, *rest; // The statements before and after the one way out
+    Expr *goes_on;     // The test there; NULL if there are several ways out
+    bool tests_last;
+
+    List *inductions;
+    int period;       // After how many iterations the trading pointers are all back
+    List *step_needs; // In each iteration
+    bool reads_table;
+    int64_t weight;
+
+    Variable *passes;  // Stands for k in what follows
+    List *counts;      // Expr: the loop stops when k reaches any of these
+    Expr *gate;        // Or at once, if this is false
+    List *start_needs; // Before the loop
+    List *test_needs;  // At each test
+} Recurrence;
+
+// Leaves the bindings as they are at the top of any iteration of a loop that is not counted.
+Recurrence recurrence_find(Symbolic *symbolic, Stmt *loop);
+// Gives false if the number of iterations is not known when the loop starts.
+bool recurrence_count(Symbolic *symbolic, Recurrence *recurrence);
+// For trading pointers, `phase` is `passes` modulo the period.
+Whole induction_after(const Induction *induction, Expr *passes, int phase);
+
+#endif

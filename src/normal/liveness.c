@@ -1,0 +1,110 @@
+// Needs a function's facts; says which variables and which memory matter after some statements.
+#include "normal/facts.h"
+
+bool variable_is_automatic(const Variable *variable)
+{
+    DeclarationKind kind = variable->declaration->kind;
+    return kind == DECLARED_LOCAL || kind == DECLARED_PARAMETER;
+}
+
+bool facts_is_unchanged(const Facts *facts, const Variable *variable)
+{
+    const Usage *usage = facts_usage(facts, variable);
+    return variable_is_automatic(variable) &&
+           (variable->declaration->is_const || (usage->writes == 0 && !usage->is_addressed));
+}
+
+List *facts_holders(const Facts *facts, const Flow *flow)
+{
+    if (flow->escapes)
+        return NULL;
+    List *holders = list_copy(flow->holders);
+    FOR_EACH (const Variable, holder, holders) {
+        const Usage *usage = facts_usage(facts, holder);
+        if (usage->value.escapes || usage->is_addressed)
+            return NULL;
+        FOR_EACH (const Variable, further, usage->value.holders)
+            list_add_once(holders, further);
+    }
+    return holders;
+}
+
+bool facts_is_contained(const Facts *facts, const Variable *variable, Stretch stretch)
+{
+    List *holders = facts_holders(facts, &facts_usage(facts, variable)->address);
+    FOR_EACH (const Variable, holder, holders) {
+        const Usage *usage = facts_usage(facts, holder);
+        if (usage->first_mention < stretch.before->number ||
+            usage->last_mention > stretch.after->number)
+            return false;
+    }
+    return holders != NULL;
+}
+
+// Searches the paths from the end of the stretch. A variable's memory is reached by any touch of
+// `names`, and its value by a read that comes before an assignment.
+static bool is_reached(const Facts *facts, const Variable *variable, const List *names,
+                       Stretch stretch)
+{
+    int last = facts_usage(facts, variable)->last_mention;
+    FOR_EACH (const Variable, name, names)
+        last = MAX(last, facts_usage(facts, name)->last_mention);
+    g_autoptr(GHashTable) seen = g_hash_table_new(NULL, NULL);
+    g_autoptr(GPtrArray) pending = g_ptr_array_new();
+    list_add(pending, stretch.after);
+    FOR_EACH (const Point, point, pending) {
+        if (!names && list_has(point->read, variable))
+            return true;
+        FOR_EACH (const Variable, name, names)
+            if (list_has(point->touched, name))
+                return true;
+        bool is_past_all = point->number > last && !point->is_in_loop && !facts->has_goto;
+        if (is_past_all || point->declared == variable ||
+            (!names && list_has(point->killed, variable)))
+            continue;
+        FOR_EACH (Point, next, point->next)
+            if (g_hash_table_add(seen, next))
+                list_add(pending, next);
+    }
+    return false;
+}
+
+bool facts_is_live_after(const Facts *facts, const Variable *variable, Stretch stretch)
+{
+    return is_reached(facts, variable, NULL, stretch);
+}
+
+// The one allocation that a pointer is given, apart from NULL.
+static const Expr *only_allocation(const Usage *usage)
+{
+    const Expr *allocation = NULL;
+    FOR_EACH (Expr, value, usage->values) {
+        const Expr *source = expr_without_casts(value);
+        if (expr_is_integer(source, 0))
+            continue;
+        if (allocation || !call_is_among(source, "malloc calloc aligned_alloc alloca"))
+            return NULL;
+        allocation = source;
+    }
+    return allocation;
+}
+
+Lifetime facts_lifetime(const Facts *facts, const Variable *variable, Stretch stretch)
+{
+    const Usage *usage = facts_usage(facts, variable);
+    bool is_pointer = variable->type->kind == TYPE_POINTER;
+    const Expr *allocation = is_pointer && !usage->is_addressed ? only_allocation(usage) : NULL;
+    List *names = facts_holders(facts, is_pointer ? &usage->value : &usage->address);
+    if (!usage->declaration || !names || (is_pointer && !allocation))
+        return (Lifetime){false, false};
+    // A holder may outlive the pointer's declaration, and keep the memory of an earlier pass.
+    FOR_EACH (const Variable, holder, names)
+        if (facts_usage(facts, holder)->first_mention < usage->first_mention)
+            return (Lifetime){false, false};
+    list_add_once(names, variable);
+    if (is_reached(facts, variable, names, stretch))
+        return (Lifetime){false, false};
+    bool is_initialised = is_pointer ? call_is_among(allocation, "calloc") : usage->values != NULL;
+    bool is_touched_before = usage->first_touch < stretch.before->number || facts->has_goto;
+    return (Lifetime){!is_initialised && !is_touched_before, true};
+}

@@ -1,0 +1,94 @@
+// What the files of lower_statements share.
+//
+// A place is where a value is kept: a variable, or an EXPR_DEREFERENCE. Lowering a struct or an
+// array as a value gives its place.
+#ifndef HEDDLE_NORMAL_LOWER_H
+#define HEDDLE_NORMAL_LOWER_H
+
+#include "normal/draft.h"
+
+// The jumps that become flags. A loop's own `break` stays a break.
+typedef enum {
+    JUMP_RETURN,
+    JUMP_CONTINUE,
+    JUMP_END_CASE,
+    JUMP_COUNT
+} Jump;
+
+// The region's function, or one call of a function that is being inlined.
+typedef struct Frame {
+    const Function *function;
+    const Facts *facts;
+    const struct Frame *caller;
+    GHashTable *places; // By source variable
+    Expr *result;
+    Variable *jumped[JUMP_COUNT]; // NULL where such a jump would leave the region
+    bool break_ends_case;
+    int loop_depth;
+} Frame;
+
+typedef struct {
+    Draft *draft;
+    Frame *frame, *root;
+    Stmt *block;   // Statements are added here
+    Stmt *opening; // Runs before the rest
+    const SourceLoop *loop;
+    Location location;
+    List *outer_scalars; // OuterScalar
+    List *mentioned;     // Variable: from outside, and named in the region's own text
+    List *landmarks;
+    List *allocations; // Variable: pointers of the source that hold memory not yet freed
+    int statement_count;
+    bool is_threaded; // Inside a loop that the source runs in several threads
+} Lowering;
+
+// A variable of the user's function that the body works on a copy of.
+typedef struct {
+    Variable *source;
+    Capture *capture;
+    Expr *place;
+} OuterScalar;
+
+// lower_stmt.c
+void lower_emit(Lowering *lowering, Stmt *stmt);
+// Starts a new block, and gives the old one for lower_close, which gives the new one.
+Stmt *lower_open(Lowering *lowering);
+Stmt *lower_close(Lowering *lowering, Stmt *outer);
+void lower_emit_branch(Lowering *lowering, Expr *condition, Stmt *then, Stmt *otherwise);
+void lower_function_body(Lowering *lowering);
+// Opens a loop of 0 <= counter < count that the source does not spell, and closes it.
+typedef struct {
+    Expr *counter;
+    Stmt *outer;
+} HiddenLoop;
+HiddenLoop lower_open_loop(Lowering *lowering, Expr *count);
+void lower_close_loop(Lowering *lowering, HiddenLoop loop);
+
+// lower_expr.c
+Expr *lower_value(Lowering *lowering, Expr *expr);
+void lower_effects(Lowering *lowering, Expr *expr);
+// Lowers several expressions, so that the effects of none change the value of another.
+void lower_values(Lowering *lowering, int count, Expr *const *exprs, Expr **values);
+Expr *lower_temporary(Lowering *lowering, const char *name, Expr *value);
+
+// lower_memory.c
+Expr *lower_variable(Lowering *lowering, Variable *variable);
+// A new place for a variable that is declared here.
+Expr *lower_declare(Lowering *lowering, Variable *variable);
+Expr *lower_new_object(Lowering *lowering, const char *name, const Type *type);
+// `value` is a source expression, which may be a braced list.
+void lower_initialise(Lowering *lowering, Expr *place, Expr *value);
+void lower_copy(Lowering *lowering, Expr *place, Expr *value);
+void lower_zero(Lowering *lowering, Expr *place);
+Expr *lower_size(Lowering *lowering, const Type *type);
+Expr *lower_field(Lowering *lowering, Expr *record, Field field);
+Expr *place_at(const Type *type, Expr *address);
+Expr *pointer_advanced(Expr *pointer, Expr *bytes);
+bool expr_is_constant_table(const Expr *expr);
+
+// lower_call.c
+Expr *lower_call(Lowering *lowering, Expr *call);
+// Handles `pointer = malloc(...)`, or gives false.
+bool lower_allocation(Lowering *lowering, Variable *pointer, Expr *value);
+
+#endif

@@ -1,0 +1,240 @@
+// Needs a source call; inlines it, or spells out what a function of the C library does.
+#include "normal/lower.h"
+
+#include <math.h>
+#include <string.h>
+
+// Those that C, OpenCL and CUDA all have, with one meaning.
+static const char MATH_FUNCTIONS[] =
+    "acos acosh asin asinh atan atan2 atanh cbrt ceil copysign cos cosh erf erfc exp exp2 exp10 "
+    "expm1 fabs fdim floor fma fmax fmin fmod hypot ldexp log log10 log1p log2 logb nextafter pow "
+    "remainder rint round sin sinh sqrt tan tanh tgamma trunc";
+
+static Expr *inline_call(Lowering *lowering, Expr *call)
+{
+    const Function *function = call->function;
+    int depth = 0;
+    for (const Frame *frame = lowering->frame; frame; frame = frame->caller, depth++)
+        if (frame->function == function)
+            draft_refuse(lowering->draft, "write it as a loop", "it calls '%s', which is recursive",
+                         function->name);
+    if (depth > MAX_INLINE_DEPTH)
+        draft_refuse(lowering->draft, NULL, "its calls are nested more than %d deep",
+                     MAX_INLINE_DEPTH);
+    if (call->count != list_count(function->parameters))
+        draft_refuse(lowering->draft, "give it a prototype",
+                     "line %d calls '%s' with the wrong number of arguments",
+                     lowering->location.line, function->name);
+    Frame *caller = lowering->frame;
+    Frame frame = {.function = function,
+                   .facts = facts_of(lowering->draft->known_facts, function),
+                   .caller = caller,
+                   .places = table_new()};
+    for (int index = 0; index < call->count; index++) {
+        Variable *parameter = list_at(function->parameters, index);
+        Expr *argument = lower_value(lowering, call->operands[index]);
+        if ((argument->type->kind == TYPE_POINTER) != (parameter->type->kind == TYPE_POINTER))
+            draft_refuse(lowering->draft, "give it a prototype",
+                         "line %d calls '%s' with an argument of the wrong type",
+                         lowering->location.line, function->name);
+        lowering->frame = &frame;
+        lower_copy(lowering, lower_declare(lowering, parameter), argument);
+        lowering->frame = caller;
+    }
+    if (type_is_scalar(function->result))
+        frame.result = expr_variable(variable_new(function->name, function->result));
+    else if (function->result->kind != TYPE_VOID)
+        frame.result = lower_new_object(lowering, function->name, function->result);
+    lowering->frame = &frame;
+    lower_function_body(lowering);
+    lowering->frame = caller;
+
+    // A body that ends by setting the result, and has no other way out, gives it as an expression.
+    List *statements = lowering->block->children;
+    const Stmt *last = list_last(statements);
+    if (last->kind != STMT_ASSIGN || last->assign.target != frame.result)
+        return frame.result;
+    g_ptr_array_set_size(statements, list_count(statements) - 1);
+    return last->assign.value;
+}
+
+// The double name of a function of floats or doubles, which has this result.
+static const char *math_name(const char *name, const Type *type, const char *names)
+{
+    if (type == type_float && g_str_has_suffix(name, "f"))
+        name = arena_printf("%.*s", (int)strlen(name) - 1, name);
+    return name_is_among(name, names) ? name : NULL;
+}
+
+static Expr *classify(const char *name, Expr *value)
+{
+    Expr *magnitude = expr_math("fabs", value->type, 1, &value);
+    Expr *infinity = expr_real(value->type, INFINITY);
+    if (name_is_among(name, "isnan isnanf"))
+        return expr_binary(OP_NOT_EQUAL, value, value);
+    if (name_is_among(name, "isfinite finite finitef"))
+        return expr_less(magnitude, infinity);
+    if (!g_str_equal(name, "isinf_sign"))
+        return expr_binary(OP_EQUAL, magnitude, infinity);
+    Expr *is_highest = expr_binary(OP_EQUAL, value, infinity);
+    Expr *is_lowest = expr_binary(OP_EQUAL, value, expr_unary(OP_NEGATE, infinity));
+    return expr_subtract(expr_cast(type_int, is_highest), expr_cast(type_int, is_lowest));
+}
+
+static Expr *lower_math(Lowering *lowering, Expr *call)
+{
+    const char *name = call->function->name;
+    if (call->count < 1 || call->count > 3)
+        return NULL;
+    const Type *type = call->operands[0]->type;
+    const char *function = math_name(name, type, MATH_FUNCTIONS);
+    const char *rounding = math_name(name, type, "lround llround lrint llrint nearbyint");
+    bool is_test = name_is_among(name, "isnan isnanf isfinite finite finitef isinf isinf_sign");
+    bool is_magnitude = name_is_among(name, "abs labs llabs") && type_is_integral(type);
+    if (!is_magnitude && !(type_is_float(type) && (function || rounding || is_test)))
+        return NULL;
+    Expr *values[3];
+    lower_values(lowering, call->count, call->operands, values);
+    if (function)
+        return expr_math(function, call->type, call->count, values);
+    if (rounding)
+        return expr_cast(call->type,
+                         expr_math(strstr(rounding, "round") ? "round" : "rint", type, 1, values));
+    Expr *value = lower_temporary(lowering, "value", values[0]);
+    if (is_magnitude)
+        return expr_maximum(value, expr_unary(OP_NEGATE, value));
+    return expr_cast(call->type, classify(name, value));
+}
+
+// What an argument points to before it is converted to void *, down to the innermost element.
+static const Type *pointee_of(const Expr *argument)
+{
+    while (argument->kind == EXPR_CAST && argument->type == type_pointer(type_void))
+        argument = argument->operands[0];
+    const Type *type = argument->type->element ? argument->type->element : type_void;
+    while (type->kind == TYPE_ARRAY)
+        type = type->element;
+    return type == type_void ? type_integer(1, false) : type;
+}
+
+// Sets `bytes` at `to` from `from`, or to copies of `byte`, one element at a time.
+static void emit_fill(Lowering *lowering, const Type *type, Expr *to, Expr *from, Expr *byte,
+                      Expr *bytes)
+{
+    Expr *size = lower_size(lowering, type);
+    bool is_zero = byte && expr_is_integer(byte, 0);
+    if (byte && !is_zero && (type->kind != TYPE_INTEGER))
+        draft_refuse(lowering->draft, "fill it with a loop",
+                     "line %d fills memory with a byte other than 0", lowering->location.line);
+    to = lower_temporary(lowering, "to", to);
+    from = from ? lower_temporary(lowering, "from", from) : NULL;
+    byte = byte ? lower_temporary(lowering, "byte", expr_cast(type_integer(1, false), byte)) : NULL;
+    Expr *operands[] = {expr_cast(type_index, bytes), size};
+    HiddenLoop loop =
+        lower_open_loop(lowering, expr_intrinsic("quotient", type_index, 2, operands));
+    Expr *offset = expr_multiply(loop.counter, size);
+    Expr *element = place_at(type, pointer_advanced(to, offset));
+    if (from) {
+        lower_copy(lowering, element, place_at(type, pointer_advanced(from, offset)));
+    } else if (is_zero) {
+        lower_zero(lowering, element);
+    } else {
+        const Type *bits = type_integer(8, false);
+        Expr *ones = expr_integer(bits, 0x0101010101010101);
+        lower_copy(lowering, element, expr_multiply(expr_cast(bits, byte), ones));
+    }
+    lower_close_loop(lowering, loop);
+}
+
+static Expr *lower_fill(Lowering *lowering, Expr *call)
+{
+    Expr *values[3];
+    lower_values(lowering, 3, call->operands, values);
+    const Type *type = pointee_of(call->operands[0]);
+    bool copies = call_is_among(call, "memcpy");
+    if (copies && type != pointee_of(call->operands[1]))
+        draft_refuse(lowering->draft, NULL, "line %d copies bytes from one type to another",
+                     lowering->location.line);
+    values[0] = lower_temporary(lowering, "to", values[0]);
+    emit_fill(lowering, type, values[0], copies ? values[1] : NULL, copies ? NULL : values[1],
+              values[2]);
+    return values[0];
+}
+
+// Memory that is allocated and freed within the region is a local object. Only a pointer that is
+// given nothing else qualifies, so that its `free` is known to free this.
+bool lower_allocation(Lowering *lowering, Variable *pointer, Expr *value)
+{
+    Expr *call = expr_without_casts(value);
+    if (!call_is_among(call, "malloc calloc aligned_alloc") || !variable_is_automatic(pointer) ||
+        pointer->type->kind != TYPE_POINTER)
+        return false;
+    const Facts *facts = lowering->frame->facts;
+    const Usage *usage = facts_usage(facts, pointer);
+    if (list_count(usage->values) != 1 || usage->is_addressed || !usage->declaration ||
+        !facts_holders(facts, &usage->value) ||
+        (!lowering->frame->caller && usage->last_mention > lowering->draft->stretch.after->number))
+        return false;
+    Expr *sizes[2];
+    lower_values(lowering, call->count, call->operands, sizes);
+    Type type = {.kind = TYPE_ARRAY, .size = -1, .count = -1, .element = pointer->type->element};
+    Expr *address =
+        lower_new_object(lowering, pointer->name, arena_copy(&type, sizeof type))->operands[0];
+    if (call_is_among(call, "calloc"))
+        emit_fill(lowering, pointee_of(expr_variable(pointer)), address, NULL, expr_index(0),
+                  expr_multiply(sizes[0], sizes[1]));
+    lower_copy(lowering, lower_variable(lowering, pointer), address);
+    list_add(lowering->allocations, pointer);
+    return true;
+}
+
+static bool frees_own_allocation(Lowering *lowering, Expr *call)
+{
+    const Expr *pointer =
+        call_is_among(call, "free") ? expr_without_casts(call->operands[0]) : NULL;
+    return pointer && pointer->kind == EXPR_VARIABLE &&
+           g_ptr_array_remove(lowering->allocations, pointer->variable);
+}
+
+static void lower_assumption(Lowering *lowering, Expr *promise)
+{
+    if (list_count(expr_find(promise, EXPR_CALL)) || list_count(expr_find(promise, EXPR_ASSIGN)) ||
+        list_count(expr_find(promise, EXPR_OPAQUE)) || !type_is_integral(promise->type))
+        return;
+    if (promise->kind == EXPR_CAST && promise->operands[0]->type == type_bool)
+        promise = promise->operands[0];
+    Expr *condition = lower_value(lowering, promise);
+    if (condition->type == type_bool)
+        lower_emit(lowering, stmt_marker("assume", 1, &condition));
+}
+
+Expr *lower_call(Lowering *lowering, Expr *call)
+{
+    const Function *function = call->function;
+    if (call_is_assumption(call)) {
+        lower_assumption(lowering, call->operands[0]);
+        return expr_bool(true);
+    }
+    if (call_is_among(call, "expect expect_with_probability assume_aligned"))
+        return lower_value(lowering, call->operands[0]);
+    if (call_is_among(call, "prefetch")) {
+        lower_effects(lowering, call->operands[0]);
+        return NULL;
+    }
+    if (frees_own_allocation(lowering, call))
+        return NULL;
+    if (call_is_among(call, "memset memcpy") && call->count == 3)
+        return lower_fill(lowering, call);
+    Expr *value = function->is_from_system ? lower_math(lowering, call) : NULL;
+    if (value)
+        return value;
+    if (function->body)
+        return inline_call(lowering, call);
+    if (function->is_from_system)
+        draft_refuse(lowering->draft, "move the call out of the nest",
+                     "line %d calls '%s', which cannot run in a kernel", lowering->location.line,
+                     function->name);
+    draft_refuse(lowering->draft, "define it in this file or in a header, as static inline",
+                 "line %d calls '%s', whose body is not known", lowering->location.line,
+                 function->name);
+}

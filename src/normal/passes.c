@@ -1,0 +1,107 @@
+// The list of passes, and the runner that stops at the first refusal.
+#include "normal/passes.h"
+
+// How often the statement's innermost parts run, up to MIN_ITERATIONS.
+static int64_t count_iterations(const Stmt *stmt)
+{
+    int64_t count = 0, trips = 1;
+    FOR_EACH (const Stmt, part, stmt_parts(stmt))
+        count += count_iterations(part);
+    if (stmt->kind == STMT_WHILE ||
+        (stmt->kind == STMT_FOR &&
+         !expr_constant_difference(stmt->loop.upper, stmt->loop.lower, &trips)))
+        return MIN_ITERATIONS;
+    if (stmt->kind == STMT_FOR)
+        count = MAX(count, 1) * CLAMP(trips, 0, MIN_ITERATIONS);
+    return MIN(count, MIN_ITERATIONS);
+}
+
+static bool has_store(Stmt *stmt)
+{
+    return list_count(stmt_find(stmt, STMT_ASSIGN)) > 0;
+}
+
+// No kernel can come of these, so they are turned down before any more is spent on them.
+static void check_loops(Draft *draft)
+{
+    FOR_EACH (Stmt, stmt, draft->body->children) {
+        if (stmt->kind != STMT_WHILE)
+            continue;
+        draft->refusal->location = stmt->origin->location;
+        if (list_count(stmt_own_breaks(stmt->repeat.body)) > 1)
+            draft_refuse(draft, "let the loop run to its end, and test a flag after it",
+                         "a 'break' can leave it early");
+        draft_refuse(draft, "count with an integer that moves by a fixed step to a fixed bound",
+                     "its number of iterations is not known when it starts");
+    }
+    if (list_count(stmt_find(draft->body, STMT_FOR)) == 0 || !has_store(draft->body))
+        draft_refuse(draft, NULL, "it does no work that a kernel could share out");
+    if (count_iterations(draft->body) < MIN_ITERATIONS)
+        draft_refuse(draft, NULL, "it has fewer than %d iterations", MIN_ITERATIONS);
+}
+
+typedef void Pass(Draft *draft);
+
+static Pass *const PASSES[] = {
+    lower_statements, // Inline calls; take effects out of expressions
+    promote_objects,  // Out-parameters and struct values become scalars
+    propagate,        // Count loops; fold indices and pointers
+    remove_dead_code, check_loops,          unflatten_loops, privatise_arrays,
+    recover_arrays,   move_results_to_host, find_updates,    isolate_last_values,
+    declare_scalars,  build_entry,
+};
+
+static Draft *draft_new(const Setting *setting, List *statements)
+{
+    const Source *first = ((const Stmt *)list_at(statements, 0))->source;
+    Region *region = ARENA_NEW(Region);
+    *region = (Region){.function = setting->function->name,
+                       .location = first->location,
+                       .begin = first->begin,
+                       .end = ((const Stmt *)list_last(statements))->source->end,
+                       .statements = statements,
+                       .loops = list_new(),
+                       .captures = list_new(),
+                       .clauses = list_new(),
+                       .epilogue = stmt_block(NULL)};
+    const Facts *facts = facts_of(setting->known_facts, setting->function);
+    Draft *draft = ARENA_NEW(Draft);
+    *draft = (Draft){.options = setting->options,
+                     .unit = setting->unit,
+                     .function = setting->function,
+                     .known_facts = setting->known_facts,
+                     .facts = facts,
+                     .stretch = facts_stretch(facts, statements),
+                     .promises = setting->promises,
+                     .region = region,
+                     .entry_values = table_new(),
+                     .objects = table_new(),
+                     .landmarks = table_new(),
+                     .definitions = stmt_block(NULL),
+                     .promised_loops = list_new(),
+                     .promised_sums = list_new()};
+    return draft;
+}
+
+static bool run_passes(Draft *draft, size_t count, Remark *refusal)
+{
+    jmp_buf exit;
+    draft->refusal = refusal;
+    draft->refusal_exit = &exit;
+    if (setjmp(exit))
+        return false;
+    for (size_t index = 0; index < count; index++)
+        PASSES[index](draft);
+    return true;
+}
+
+Region *normalise(const Setting *setting, List *statements, Remark *refusal)
+{
+    Draft *draft = draft_new(setting, statements);
+    return run_passes(draft, G_N_ELEMENTS(PASSES), refusal) ? draft->region : NULL;
+}
+
+bool can_be_in_region(const Setting *setting, Stmt *stmt, Remark *refusal)
+{
+    return run_passes(draft_new(setting, list_of(stmt)), 1, refusal);
+}

@@ -1,0 +1,328 @@
+// Needs a source file; offers the runs of statements that could be regions, largest first.
+//
+// A run starts and ends with a nest, and takes in whatever lies between that a region may hold.
+#include "normal/normal.h"
+
+#include <string.h>
+
+#include "normal/passes.h"
+
+typedef struct {
+    Setting setting;
+    const Facts *facts;
+    RegionJudge *judge;
+    void *context;
+    List *remarks;
+    bool is_marked;           // By a pragma on a statement around this place
+    const char *outer_reason; // Why the loop around this place was left alone
+    int scope_end;            // The last byte of the block, if that is known
+} Search;
+
+// Statements first to last of a list.
+typedef struct {
+    const List *statements;
+    int first, last;
+} Run;
+
+static void search_statements(Search search, const List *statements);
+
+static Stmt *run_at(Run run, int index)
+{
+    return list_at(run.statements, index);
+}
+
+static const Pragma *find_pragma(const Stmt *stmt, PragmaKind kind)
+{
+    FOR_EACH (const Pragma, pragma, stmt->source->pragmas)
+        if (pragma->kind == kind)
+            return pragma;
+    return NULL;
+}
+
+static bool is_marked(const Search *search, const Stmt *stmt)
+{
+    return search->is_marked || find_pragma(stmt, PRAGMA_SCOP) ||
+           find_pragma(stmt, PRAGMA_INDEPENDENT);
+}
+
+static bool holds_loop(Stmt *stmt)
+{
+    if (stmt->kind == STMT_SOURCE_LOOP)
+        return true;
+    FOR_EACH (Stmt, part, stmt_parts(stmt))
+        if (holds_loop(part))
+            return true;
+    return false;
+}
+
+static void add_remark(const Search *search, const Stmt *loop, const Remark *reason)
+{
+    if (g_strcmp0(reason->text, search->outer_reason) == 0)
+        return;
+    Remark *remark =
+        remark_add(search->remarks, REMARK_LEFT_ALONE, loop->source->location, "%s", reason->text);
+    remark->advice = reason->advice;
+    remark->optimisation = reason->optimisation;
+}
+
+static void remark_on_nests(const Search *search, Stmt *stmt, const Remark *reason)
+{
+    if (stmt->kind == STMT_SOURCE_LOOP)
+        add_remark(search, stmt, reason);
+    else
+        FOR_EACH (Stmt, part, stmt_parts(stmt))
+            remark_on_nests(search, part, reason);
+}
+
+// Why nothing inside the statement may be touched, or NULL.
+static const char *reason_to_keep_out(const Stmt *stmt)
+{
+    FOR_EACH (const Pragma, pragma, stmt->source->pragmas) {
+        if (pragma->kind == PRAGMA_OFF)
+            return arena_printf("'#pragma heddle off' on line %d asks for that",
+                                pragma->location.line);
+        if (pragma->starts_threads || g_str_has_prefix(pragma->text, "omp target") ||
+            g_str_has_prefix(pragma->text, "omp simd") ||
+            (pragma->kind == PRAGMA_FOREIGN && g_str_has_prefix(pragma->text, "acc")))
+            return arena_printf("it is under '#pragma %s' on line %d", pragma->text,
+                                pragma->location.line);
+    }
+    return NULL;
+}
+
+// For a statement that is in no region. `reason` is why, if it is a loop.
+static void search_inside(Search search, Stmt *stmt, const Remark *reason)
+{
+    bool is_loop = stmt->kind == STMT_SOURCE_LOOP;
+    if (is_loop) {
+        add_remark(&search, stmt, reason);
+        search.outer_reason = reason->text;
+    } else if (stmt->kind == STMT_OPAQUE && strstr(stmt->opaque.what, " loop")) {
+        add_remark(&search, stmt,
+                   &(Remark){.text = arena_printf("it is %s", stmt->opaque.what),
+                             .advice = "write it as a counted for loop"});
+    }
+    const char *barrier = reason_to_keep_out(stmt);
+    if (barrier) {
+        if (!is_loop)
+            remark_on_nests(&search, stmt, &(Remark){.text = barrier});
+        return;
+    }
+    search.is_marked = is_marked(&search, stmt);
+    if (stmt->source->end >= 0)
+        search.scope_end = stmt->source->end;
+    if (stmt->kind == STMT_BLOCK)
+        search_statements(search, stmt->children);
+    else
+        FOR_EACH (Stmt, part, is_loop ? list_of(stmt->repeat.body) : stmt_parts(stmt))
+            search_statements(search, list_of(part));
+}
+
+static bool has_word(const char *text, size_t length, const char *word)
+{
+    size_t size = strlen(word);
+    const char *end = text + length;
+    for (const char *at = text; (at = g_strstr_len(at, end - at, word)) != NULL; at += size)
+        if (!g_ascii_isalnum(at[-1]) && at[-1] != '_' && !g_ascii_isalnum(at[size]) &&
+            at[size] != '_')
+            return true;
+    return false;
+}
+
+// The braces around a region would end the scope of what it declares. A name can be used without a
+// trace in the tree, as by sizeof, so the text is searched too.
+static int find_lasting_declaration(const Search *search, Run run)
+{
+    const Stmt *last = run_at(run, run.last);
+    int end = facts_stretch(search->facts, list_of(last)).after->number;
+    for (int index = run.first; index <= run.last; index++) {
+        const Stmt *stmt = run_at(run, index);
+        if (stmt->kind != STMT_DECLARE)
+            continue;
+        const Variable *variable = stmt->declare.variable;
+        const Usage *usage = facts_usage(search->facts, variable);
+        if (usage->last_mention > end ||
+            !facts_is_contained(
+                search->facts, variable,
+                (Stretch){facts_stretch(search->facts, list_of(run_at(run, run.first))).before,
+                          facts_stretch(search->facts, list_of(last)).after}) ||
+            has_word(search->setting.unit->text + last->source->end,
+                     (size_t)MAX(search->scope_end - last->source->end, 0), variable->name))
+            return index;
+    }
+    return -1;
+}
+
+static bool is_before(Location first, Location second)
+{
+    return first.line < second.line || (first.line == second.line && first.column <= second.column);
+}
+
+// The statement that holds a location, or -1.
+static int find_fault(Run run, const Region *region, Location location)
+{
+    FOR_EACH (const SourceLoop, loop, region ? region->loops : NULL) {
+        if (loop->location.line != location.line || loop->location.column != location.column)
+            continue;
+        while (loop->parent)
+            loop = loop->parent;
+        location = loop->location;
+        break;
+    }
+    for (int index = run.last; index >= run.first; index--) {
+        Stmt *stmt = run_at(run, index);
+        if (g_strcmp0(stmt->source->location.file, location.file) == 0 &&
+            is_before(stmt->source->location, location))
+            return index;
+    }
+    return -1;
+}
+
+static bool can_end_run(Stmt *stmt)
+{
+    return stmt->source->begin >= 0 && holds_loop(stmt);
+}
+
+static void offer(const Search *search, Run run);
+
+static void offer_around(const Search *search, Run run, int index)
+{
+    offer(search, (Run){run.statements, run.first, index - 1});
+    offer(search, (Run){run.statements, index, index});
+    offer(search, (Run){run.statements, index + 1, run.last});
+}
+
+static void offer_halves(const Search *search, Run run)
+{
+    int middle = run.first + (run.last - run.first) / 2;
+    offer(search, (Run){run.statements, run.first, middle});
+    offer(search, (Run){run.statements, middle + 1, run.last});
+}
+
+static void offer_trimmed(const Search *search, Run run)
+{
+    List *statements = list_new();
+    int nests = 0;
+    for (int index = run.first; index <= run.last; index++) {
+        list_add(statements, run_at(run, index));
+        nests += holds_loop(run_at(run, index));
+    }
+    int fault = find_lasting_declaration(search, run);
+    Remark reason = {.kind = REMARK_LEFT_ALONE};
+    if (fault < 0 && nests <= MAX_NESTS) {
+        Region *region = normalise(&search->setting, statements, &reason);
+        if (region && search->judge(region, &reason, search->context))
+            return;
+        fault = find_fault(run, region, reason.location);
+    }
+    if (run.first == run.last)
+        search_inside(*search, run_at(run, run.first), &reason);
+    else if (fault >= 0)
+        offer_around(search, run, fault);
+    else
+        offer_halves(search, run);
+}
+
+static void leave_out(const Search *search, Stmt *stmt)
+{
+    Remark reason = {.text = "it is part of a macro, or is bound to the loop around it",
+                     .advice = "write the loop out, or put it in a function"};
+    if (holds_loop(stmt))
+        search_inside(*search, stmt, &reason);
+}
+
+static void offer(const Search *search, Run run)
+{
+    for (; run.first <= run.last && !can_end_run(run_at(run, run.first)); run.first++)
+        leave_out(search, run_at(run, run.first));
+    int last = run.last;
+    while (run.first <= run.last && !can_end_run(run_at(run, run.last)))
+        run.last--;
+    if (run.first == run.last && run_at(run, run.first)->kind != STMT_SOURCE_LOOP)
+        leave_out(search, run_at(run, run.first));
+    else if (run.first <= run.last)
+        offer_trimmed(search, run);
+    for (int index = run.last + 1; index <= last; index++)
+        leave_out(search, run_at(run, index));
+}
+
+// Whether an expression from earlier in the function still has its value, and can be spelled.
+static bool is_lasting(const Search *search, const Expr *expr)
+{
+    if (!expr)
+        return false;
+    if (expr->kind == EXPR_VARIABLE)
+        return type_is_scalar(expr->type) && facts_is_unchanged(search->facts, expr->variable) &&
+               list_count(g_hash_table_lookup(search->facts->names, expr->variable->name)) == 1;
+    for (int index = 0; index < expr->count; index++)
+        if (!is_lasting(search, expr->operands[index]))
+            return false;
+    return expr->kind == EXPR_INTEGER || expr->kind == EXPR_UNARY || expr->kind == EXPR_BINARY ||
+           expr->kind == EXPR_CAST;
+}
+
+static bool is_lasting_promise(const Search *search, const Stmt *stmt)
+{
+    bool is_assumption = stmt->kind == STMT_EVALUATE && call_is_assumption(stmt->expr);
+    if (is_assumption && !is_lasting(search, stmt->expr->operands[0]))
+        return false;
+    FOR_EACH (const Pragma, pragma, stmt->source->pragmas)
+        FOR_EACH (const PragmaRange, range, pragma->kind == PRAGMA_EXTENT ? pragma->ranges : NULL)
+            if (!is_lasting(search, range->pointer) || !is_lasting(search, range->count))
+                return false;
+    return (is_assumption && !search->facts->has_goto) || find_pragma(stmt, PRAGMA_EXTENT);
+}
+
+static void search_statements(Search search, const List *statements)
+{
+    int last_nest = list_count(statements) - 1;
+    while (last_nest >= 0 && !holds_loop(list_at(statements, last_nest)) &&
+           ((const Stmt *)list_at(statements, last_nest))->kind != STMT_OPAQUE)
+        last_nest--;
+    Run run = {statements, 0, -1};
+    for (int index = 0; index <= last_nest; index++) {
+        Stmt *stmt = list_at(statements, index);
+        Remark reason = {.text = "it is not marked, and --only-marked was given",
+                         .advice = "put '#pragma scop' before it and '#pragma endscop' after it"};
+        bool is_wanted = (run.first <= run.last || holds_loop(stmt)) &&
+                         (!search.setting.options->only_marked || is_marked(&search, stmt));
+        if (is_wanted && can_be_in_region(&search.setting, stmt, &reason)) {
+            run.last = index;
+            continue;
+        }
+        offer(&search, run);
+        run = (Run){statements, index + 1, index};
+        if (stmt->kind == STMT_CASE)
+            search.setting.promises = NULL;
+        if (is_lasting_promise(&search, stmt)) {
+            search.setting.promises = list_copy(search.setting.promises);
+            list_add(search.setting.promises, stmt);
+        }
+        if (holds_loop(stmt) || stmt->kind == STMT_OPAQUE)
+            search_inside(search, stmt, &reason);
+    }
+    offer(&search, run);
+}
+
+void normal_find_regions(const Unit *unit, const Options *options, RegionJudge *judge,
+                         void *context, List *remarks)
+{
+    GHashTable *known_facts = table_new();
+    FOR_EACH (const Function, function, unit->functions) {
+        if (!function->body || !holds_loop(function->body))
+            continue;
+        Search search = {.setting = {options, unit, function, known_facts, NULL},
+                         .facts = facts_of(known_facts, function),
+                         .judge = judge,
+                         .context = context,
+                         .remarks = remarks,
+                         .scope_end = (int)unit->length};
+        if (function->can_hold_region)
+            search_inside(search, function->body, NULL);
+        else
+            remark_on_nests(&search, function->body,
+                            &(Remark){.text = "it is in a template, a constexpr function or an "
+                                              "inline definition",
+                                      .advice = "move it to an ordinary or static function"});
+    }
+}

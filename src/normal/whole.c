@@ -1,0 +1,328 @@
+// Needs a lowered integer or pointer expression; gives it as a polynomial of type_index.
+//
+// Signed arithmetic moves over exactly, since it may not overflow. Unsigned and narrow arithmetic
+// stays right modulo its width, which is enough until a value is widened, compared or divided.
+// There it must be in range: the guard is asked to show that, or the operation is kept as it was.
+#include "normal/symbolic.h"
+
+// A larger multiplier belongs to a hash, which is meant to wrap.
+enum {
+    MAX_TAME_COEFFICIENT = 1 << 20,
+    MAX_SHIFT = 40
+};
+
+const char INDEX_WRAPS[] = "an index or a bound wraps around in its integer type";
+
+// The result need be right only modulo 2 to the power of `size` bytes, and says if it is more.
+static Whole evaluate(Symbolic *symbolic, Expr *expr, int64_t size);
+
+bool symbolic_wraps(const Symbolic *symbolic, const Type *type)
+{
+    if (type == type_index || type->kind != TYPE_INTEGER)
+        return false;
+    return type != type_int || symbolic->draft->options->integers_wrap;
+}
+
+List *needs_joined(List *first, List *second)
+{
+    if (!first || !second)
+        return first ? first : second;
+    List *joined = list_copy(first);
+    FOR_EACH (const Need, need, second)
+        list_add_once(joined, need);
+    return joined;
+}
+
+bool needs_add(Symbolic *symbolic, List **needs, Expr *value, Range range, const char *reason)
+{
+    if (range_is_within(symbolic_range(symbolic, value), range))
+        return true;
+    if (value->kind == EXPR_INTEGER || symbolic_grade(symbolic, value) > GRADE_COUNTED)
+        return false;
+    Need need = {expr_bool(true), value, range, reason};
+    *needs = needs_joined(*needs, list_of(arena_copy(&need, sizeof need)));
+    return true;
+}
+
+bool index_is_tame(Expr *index, const Type *type)
+{
+    Polynomial *terms = polynomial_from_expr(index);
+    FOR_EACH (const Term, term, terms) {
+        int64_t limit = list_count(term->factors) > 0 ? MAX_TAME_COEFFICIENT : INT32_MAX;
+        if (type->size < type_int->size && list_count(term->factors) > 0)
+            limit = 1;
+        if (term->coefficient > limit || term->coefficient < -limit)
+            return false;
+    }
+    return type->size > 1 || list_count(terms) == 1;
+}
+
+// An integer that the index arithmetic does not look into.
+static Whole opaque(Expr *value)
+{
+    bool is_exact = value->type->is_signed || value->type->size < type_index->size ||
+                    (value->kind == EXPR_INTEGER && value->integer >= 0);
+    return (Whole){.index = expr_cast(type_index, value), .is_exact = is_exact};
+}
+
+static Whole opaque_operation(Symbolic *symbolic, Expr *expr)
+{
+    return opaque(symbolic_operation(symbolic, expr));
+}
+
+Whole symbolic_whole(Symbolic *symbolic, Expr *expr)
+{
+    return evaluate(symbolic, expr, expr->type->size);
+}
+
+Whole symbolic_exact(Symbolic *symbolic, Expr *expr)
+{
+    Whole whole = symbolic_whole(symbolic, expr);
+    Range range = type_range(expr->type);
+    if (whole.is_exact)
+        return whole;
+    whole.is_exact =
+        (range_is_within(symbolic_range(symbolic, whole.index), range) &&
+         (expr->type->size < type_index->size || index_is_tame(whole.index, expr->type))) ||
+        (index_is_tame(whole.index, expr->type) &&
+         needs_add(symbolic, &whole.needs, whole.index, range, INDEX_WRAPS));
+    return whole.is_exact ? whole : opaque_operation(symbolic, expr);
+}
+
+Whole symbolic_bound(Symbolic *symbolic, Expr *expr)
+{
+    Whole whole = symbolic_exact(symbolic, expr);
+    if (whole.is_exact)
+        return whole;
+    Expr *highest = expr_integer(expr->type, INT64_MAX);
+    Expr *value = expr_minimum(symbolic_operation(symbolic, expr), highest);
+    return (Whole){.index = expr_cast(type_index, value), .is_exact = true};
+}
+
+static List *needs_under(Symbolic *symbolic, const List *needs, Expr *condition)
+{
+    if (!needs || symbolic_grade(symbolic, condition) > GRADE_COUNTED)
+        return (List *)needs;
+    List *narrowed = list_new();
+    FOR_EACH (const Need, need, needs) {
+        Need *copy = arena_copy(need, sizeof *need);
+        copy->condition = expr_and(condition, need->condition);
+        list_add(narrowed, copy);
+    }
+    return narrowed;
+}
+
+Whole whole_choice(Symbolic *symbolic, Expr *condition, Whole if_true, Whole if_false)
+{
+    Whole whole = {.index = index_select(condition, if_true.index, if_false.index),
+                   .is_exact = if_true.is_exact && if_false.is_exact};
+    // A trial looks for a step: k + (c ? 1 : 0) shows one, where c ? k + 1 : k does not.
+    if (symbolic->is_trial && whole.index->kind == EXPR_SELECT) {
+        Expr *gap = index_difference(if_true.index, if_false.index);
+        if (symbolic_grade(symbolic, gap) == GRADE_FIXED)
+            whole.index = index_sum(if_false.index, expr_select(condition, gap, expr_index(0)));
+    }
+    if (if_true.base && if_false.base)
+        whole.base = expr_equal(if_true.base, if_false.base)
+                         ? if_true.base
+                         : expr_select(condition, if_true.base, if_false.base);
+    whole.needs = if_true.needs == if_false.needs
+                      ? if_true.needs
+                      : needs_joined(needs_under(symbolic, if_true.needs, condition),
+                                     needs_under(symbolic, if_false.needs, expr_not(condition)));
+    return whole;
+}
+
+static Whole evaluate_select(Symbolic *symbolic, Expr *expr, int64_t size)
+{
+    Expr *condition = symbolic_value(symbolic, expr->operands[0]);
+    if (condition->kind == EXPR_INTEGER)
+        return evaluate(symbolic, expr->operands[condition->integer ? 1 : 2], size);
+    Whole arms[2];
+    for (int side = 0; side < 2; side++) {
+        const Path *path = symbolic_enter(symbolic, side ? expr_not(condition) : condition, false);
+        arms[side] = evaluate(symbolic, expr->operands[1 + side], size);
+        symbolic->path = path;
+    }
+    return whole_choice(symbolic, condition, arms[0], arms[1]);
+}
+
+static Whole evaluate_cast(Symbolic *symbolic, Expr *expr, int64_t size)
+{
+    Expr *operand = expr->operands[0];
+    const Type *from = operand->type, *to = expr->type;
+    if (to->kind == TYPE_POINTER)
+        return (Whole){.index = expr_index(0), .base = expr, .is_exact = true};
+    if (from->kind != TYPE_INTEGER)
+        return opaque_operation(symbolic, expr);
+    Whole whole =
+        size <= from->size ? evaluate(symbolic, operand, size) : symbolic_exact(symbolic, operand);
+    if (to == type_index && size == to->size)
+        whole.is_exact = true;
+    else if (whole.is_exact && !range_is_within(type_range(from), type_range(to)))
+        whole.is_exact = range_is_within(symbolic_range(symbolic, whole.index), type_range(to));
+    return whole;
+}
+
+static Whole evaluate_ring(Symbolic *symbolic, Expr *expr, int64_t size)
+{
+    bool is_modular = size < expr->type->size || symbolic_wraps(symbolic, expr->type);
+    Whole operands[2] = {{.index = expr_index(0)}, {.index = expr_index(0)}};
+    for (int index = 0; index < expr->count; index++)
+        operands[index] = is_modular ? evaluate(symbolic, expr->operands[index], size)
+                                     : symbolic_exact(symbolic, expr->operands[index]);
+    Expr *left = operands[0].index, *right = operands[1].index, *index;
+    if (expr->count == 1)
+        index = index_difference(expr_index(expr->op == OP_NEGATE ? 0 : -1), left);
+    else if (expr->op == OP_MULTIPLY)
+        index = index_product(left, right);
+    else
+        index = (expr->op == OP_ADD ? index_sum : index_difference)(left, right);
+    return (Whole){.index = index,
+                   .is_exact = !is_modular,
+                   .needs = needs_joined(operands[0].needs, operands[1].needs)};
+}
+
+// A shift or a mask by a constant; the index is NULL for any other.
+static Whole evaluate_bits(Symbolic *symbolic, Expr *expr, int64_t size)
+{
+    const Expr *right = symbolic_value(symbolic, expr->operands[1]);
+    if (right->kind != EXPR_INTEGER || right->integer < 0 ||
+        (expr->op != OP_BIT_AND && right->integer > MAX_SHIFT))
+        return (Whole){0};
+    if (expr->op == OP_SHIFT_LEFT) {
+        Whole whole = evaluate(symbolic, expr->operands[0], size);
+        whole.index = index_product(whole.index, expr_index(INT64_C(1) << right->integer));
+        whole.is_exact = expr->type == type_index && size == type_index->size;
+        return whole;
+    }
+    bool is_mask = expr->op == OP_BIT_AND;
+    Whole whole = (is_mask ? symbolic_whole : symbolic_exact)(symbolic, expr->operands[0]);
+    if ((!is_mask && !whole.is_exact) || symbolic_grade(symbolic, whole.index) > GRADE_COUNTED ||
+        !index_is_tame(whole.index, expr->type) || (is_mask && right->integer > INT32_MAX))
+        return (Whole){0};
+    int64_t modulus = is_mask ? right->integer + 1 : INT64_C(1) << right->integer;
+    if (is_mask && (modulus & (modulus - 1)) != 0)
+        return (Whole){0};
+    whole.is_exact = true;
+    if (!is_mask)
+        whole.index = expr_binary(OP_FLOOR_DIVIDE, whole.index, expr_index(modulus));
+    else if (symbolic_range(symbolic, whole.index).lowest >= 0)
+        whole.index = expr_binary(OP_REMAINDER, whole.index, expr_index(modulus));
+    else
+        whole.index = expr_binary(OP_BIT_AND, whole.index, expr_index(modulus - 1));
+    return whole;
+}
+
+// A division, remainder, minimum or maximum; the index is NULL if it is better left as it is.
+static Whole evaluate_of_exact(Symbolic *symbolic, Expr *expr)
+{
+    Whole left = symbolic_exact(symbolic, expr->operands[0]);
+    Whole right = symbolic_exact(symbolic, expr->operands[1]);
+    Expr *index = expr_binary(expr->op, left.index, right.index);
+    bool divides = expr->op == OP_DIVIDE || expr->op == OP_REMAINDER;
+    bool may_be_hash = expr->op == OP_REMAINDER && left.needs &&
+                       right.index->kind != EXPR_INTEGER && left.index->kind != EXPR_VARIABLE &&
+                       !expr_is_operation(left.index, OP_DIVIDE);
+    if (!left.is_exact || !right.is_exact || may_be_hash ||
+        (divides && symbolic_grade(symbolic, index) > GRADE_COUNTED))
+        return (Whole){0};
+    if (expr->op == OP_DIVIDE && right.index->kind == EXPR_INTEGER && right.index->integer > 0) {
+        Expr *quotient = index_exact_quotient(left.index, right.index);
+        index = quotient ? quotient : index;
+    }
+    return (Whole){
+        .index = index, .is_exact = true, .needs = needs_joined(left.needs, right.needs)};
+}
+
+static Whole evaluate_operator(Symbolic *symbolic, Expr *expr, int64_t size)
+{
+    Whole whole = {0};
+    switch (expr->op) {
+    case OP_NEGATE:
+    case OP_COMPLEMENT:
+    case OP_ADD:
+    case OP_SUBTRACT:
+    case OP_MULTIPLY:
+        return evaluate_ring(symbolic, expr, size);
+    case OP_SHIFT_LEFT:
+    case OP_SHIFT_RIGHT:
+    case OP_BIT_AND:
+        whole = evaluate_bits(symbolic, expr, size);
+        break;
+    case OP_DIVIDE:
+    case OP_REMAINDER:
+    case OP_MINIMUM:
+    case OP_MAXIMUM:
+        whole = evaluate_of_exact(symbolic, expr);
+        break;
+    default:
+        break;
+    }
+    return whole.index ? whole : opaque_operation(symbolic, expr);
+}
+
+Expr *symbolic_quotient(Symbolic *symbolic, Expr *dividend, Expr *divisor, List **needs)
+{
+    dividend = draft_without_landmarks(symbolic->draft, dividend);
+    divisor = draft_without_landmarks(symbolic->draft, divisor);
+    Expr *quotient = index_exact_quotient(dividend, divisor);
+    if (quotient)
+        return quotient;
+    Expr *remainder = expr_binary(OP_REMAINDER, dividend, divisor);
+    if (needs && !needs_add(symbolic, needs, remainder, (Range){0, 0},
+                            "a size in bytes is not a whole number of elements"))
+        return expr_lost(type_index);
+    return expr_binary(OP_DIVIDE, dividend, divisor);
+}
+
+static Whole evaluate_intrinsic(Symbolic *symbolic, Expr *expr)
+{
+    bool is_distance = expr_is_intrinsic(expr, "distance");
+    Whole whole = is_distance ? symbolic_distance(symbolic, expr->operands[0], expr->operands[1])
+                              : symbolic_whole(symbolic, expr->operands[0]);
+    Whole bytes = symbolic_whole(symbolic, expr->operands[expr->count - 1]);
+    whole.needs = needs_joined(whole.needs, bytes.needs);
+    if (expr_is_intrinsic(expr, "advance"))
+        whole.index = index_sum(whole.index, bytes.index);
+    else
+        whole.index = symbolic_quotient(symbolic, whole.index, bytes.index,
+                                        is_distance ? NULL : &whole.needs);
+    return whole;
+}
+
+static Whole evaluate_variable(Symbolic *symbolic, Expr *expr)
+{
+    const Binding *binding = symbolic_binding(symbolic, expr->variable);
+    if (binding->whole.index)
+        return binding->whole;
+    if (expr->type->kind != TYPE_POINTER)
+        return opaque(binding->value ? binding->value : expr);
+    bool is_base = g_hash_table_contains(symbolic->draft->entry_values, expr->variable);
+    return (Whole){.index = expr_index(0), .base = is_base ? expr : NULL, .is_exact = true};
+}
+
+static Whole evaluate(Symbolic *symbolic, Expr *expr, int64_t size)
+{
+    symbolic->work++;
+    if (expr->type == type_bool)
+        return opaque(symbolic_value(symbolic, expr));
+    switch (expr->kind) {
+    case EXPR_VARIABLE:
+        return evaluate_variable(symbolic, expr);
+    case EXPR_CAST:
+        return evaluate_cast(symbolic, expr, size);
+    case EXPR_SELECT:
+        return evaluate_select(symbolic, expr, size);
+    case EXPR_UNARY:
+    case EXPR_BINARY:
+        return evaluate_operator(symbolic, expr, size);
+    case EXPR_INTRINSIC:
+        return evaluate_intrinsic(symbolic, expr);
+    default:
+        if (expr->type->kind != TYPE_POINTER)
+            return opaque_operation(symbolic, expr);
+        return (Whole){
+            .index = expr_index(0), .base = symbolic_load(symbolic, expr), .is_exact = true};
+    }
+}
