@@ -22,7 +22,7 @@ target_link_libraries(heddle PRIVATE heddle_compiler)
 add_executable(heddle-devices driver/devices_main.c)
 target_link_libraries(heddle-devices PRIVATE heddle_runtime)
 add_dependencies(heddle heddle-devices)
-add_executable(heddle-translate EXCLUDE_FROM_ALL driver/translate_main.c)
+add_executable(heddle-translate driver/translate_main.c)
 target_link_libraries(heddle-translate PRIVATE heddle_compiler ${CMAKE_DL_LIBS})
 set_target_properties(heddle heddle-devices heddle-translate PROPERTIES
     RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR} INSTALL_RPATH_USE_LINK_PATH ON)

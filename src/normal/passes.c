@@ -40,18 +40,16 @@ static void check_loops(Draft *draft)
         draft_refuse(draft, NULL, "it has fewer than %d iterations", MIN_ITERATIONS);
 }
 
-typedef void Pass(Draft *draft);
-
+// These follow the lowering, which inlines calls and takes effects out of expressions.
 static Pass *const PASSES[] = {
-    lower_statements, // Inline calls; take effects out of expressions
-    promote_objects,  // Out-parameters and struct values become scalars
-    propagate,        // Count loops; fold indices and pointers
+    promote_objects, // Out-parameters and struct values become scalars
+    propagate,       // Count loops; fold indices and pointers
     remove_dead_code, check_loops,          unflatten_loops, privatise_arrays,
     recover_arrays,   move_results_to_host, find_updates,    isolate_last_values,
     declare_scalars,  build_entry,
 };
 
-static Draft *draft_new(const Setting *setting, List *statements)
+Draft *draft_new(const Setting *setting, List *statements)
 {
     const Source *first = ((const Stmt *)list_at(statements, 0))->source;
     Region *region = ARENA_NEW(Region);
@@ -83,25 +81,30 @@ static Draft *draft_new(const Setting *setting, List *statements)
     return draft;
 }
 
-static bool run_passes(Draft *draft, size_t count, Remark *refusal)
+static bool run_passes(Draft *draft, Pass *lower, size_t count, Remark *refusal)
 {
     jmp_buf exit;
     draft->refusal = refusal;
     draft->refusal_exit = &exit;
     if (setjmp(exit))
         return false;
+    lower(draft);
     for (size_t index = 0; index < count; index++)
         PASSES[index](draft);
     return true;
 }
 
+Region *draft_finish(Draft *draft, Pass *lower, Remark *refusal)
+{
+    return run_passes(draft, lower, G_N_ELEMENTS(PASSES), refusal) ? draft->region : NULL;
+}
+
 Region *normalise(const Setting *setting, List *statements, Remark *refusal)
 {
-    Draft *draft = draft_new(setting, statements);
-    return run_passes(draft, G_N_ELEMENTS(PASSES), refusal) ? draft->region : NULL;
+    return draft_finish(draft_new(setting, statements), lower_statements, refusal);
 }
 
 bool can_be_in_region(const Setting *setting, Stmt *stmt, Remark *refusal)
 {
-    return run_passes(draft_new(setting, list_of(stmt)), 1, refusal);
+    return run_passes(draft_new(setting, list_of(stmt)), lower_statements, 0, refusal);
 }

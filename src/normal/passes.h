@@ -15,6 +15,10 @@ typedef struct {
 
 // Gives NULL and fills `refusal`, whose location is that of the loop at fault if one is known.
 Region *normalise(const Setting *setting, List *statements, Remark *refusal);
+// The same in two steps, for a caller that fills the draft's body in its own way.
+typedef void Pass(Draft *draft);
+Draft *draft_new(const Setting *setting, List *statements);
+Region *draft_finish(Draft *draft, Pass *lower, Remark *refusal);
 // A quick test: whether the statement holds only what a region may.
 bool can_be_in_region(const Setting *setting, Stmt *stmt, Remark *refusal);
 
