@@ -262,7 +262,7 @@ static bool read_small_integer(isl_val *value, int64_t *result)
     return is_small;
 }
 
-bool access_distance(Model *model, const Access *access, int dimension, Variable *counter,
+bool accesses_distance(Model *model, const Access *access, int dimension, Variable *counter,
                      int64_t *lowest, int64_t *highest)
 {
     isl_set *points =

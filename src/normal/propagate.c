@@ -59,10 +59,15 @@ static Binding *without_mention(Symbolic *symbolic, Variable *variable, Binding 
                                 const Variable *changed)
 {
     Expr *base = expr_mentions(binding->whole.base, changed) ? NULL : binding->whole.base;
-    if (base != binding->whole.base || expr_mentions(binding->whole.index, changed) ||
-        expr_mentions(binding->value, changed))
-        return bare_binding(symbolic, variable, base);
-    return binding;
+    bool keeps_whole = base == binding->whole.base && !expr_mentions(binding->whole.index, changed);
+    bool keeps_value = !expr_mentions(binding->value, changed);
+    if (keeps_whole && keeps_value)
+        return binding;
+    Binding *rest = bare_binding(symbolic, variable, base);
+    if (keeps_whole)
+        rest->whole = binding->whole;
+    rest->value = keeps_value ? binding->value : NULL;
+    return rest;
 }
 
 void symbolic_forget(Symbolic *symbolic, Variable *variable)

@@ -69,7 +69,7 @@ static Product *find_product(const Pipeline *pipeline, const void *array)
 static bool measure(const Stage *stage, const Access *access, int dimension, int axis, Scope scope,
                     Span *span)
 {
-    return access_distance(scope.model, access, dimension, stage_counter(stage, axis),
+    return accesses_distance(scope.model, access, dimension, stage_counter(stage, axis),
                            &span->lowest, &span->highest) &&
            span->highest - span->lowest <= 2 * (int64_t)WIDEST_HALO;
 }
