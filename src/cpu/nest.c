@@ -239,9 +239,10 @@ static bool can_share(const Lowering *lowering)
 Stmt *nest_share(Lowering *lowering, bool is_fixed)
 {
     const Kernel *kernel = lowering->kernel;
+    bool counts_tiles = kernel->shape == SHAPE_GENERAL || kernel->shape == SHAPE_PIPELINE;
     if (!can_share(lowering))
         return NULL;
-    if (kernel->shape == SHAPE_GENERAL && list_count(kernel->axes) > 0)
+    if (counts_tiles && list_count(kernel->axes) > 0)
         return share_tiles(lowering, is_fixed);
     if (point_can_split(lowering) && (list_count(kernel->axes) == 0 || !is_uneven(kernel)))
         return share_sum(lowering);
