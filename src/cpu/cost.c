@@ -83,7 +83,7 @@ double loop_trips(const Loop *loop)
 {
     int64_t extent;
     if (!range_is_constant((Range){loop->lower, loop->upper}, &extent))
-        extent = TYPICAL_TRIPS;
+        extent = loop->most_trips > 0 ? loop->most_trips : TYPICAL_TRIPS;
     // A loop over blocks counts once, since the loop over a block counts as a whole one.
     return expr_is_integer(loop->step, 1) ? (double)MAX(extent, 1) : 1;
 }

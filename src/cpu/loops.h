@@ -54,6 +54,10 @@ Choice loop_vectorise(Lowering *lowering, const Loop *loop, bool is_brief);
 // those loops do not walk down the rows of an array, which is when that pays.
 Stmt *loop_in_strips(Lowering *lowering, const Loop *loop);
 
+// Where such loops stay as they are, has each of their steps ask for the column `distance` further
+// on.
+Stmt *body_prefetch_columns(Lowering *lowering, Stmt *body, Variable *counter, int distance);
+
 // Routes the accesses of inner loops that run along rows through tiles, for lanes that each take a
 // row. The result may only be widened, with all lanes active. NULL if there is no such access.
 Stmt *body_stage_rows(Stmt *body, Variable *counter, int lanes);

@@ -30,23 +30,65 @@ typedef struct {
     bool has_failed;
 } Strips;
 
+// Whether an inner loop takes a load from row to row, and the outer counter along a row.
+static bool walks_down(Expr *load, const Loop *inner, const Variable *counter)
+{
+    int64_t across, down;
+    if (stmt_has_loop(inner->body) || loop_trips(inner) < FEWEST_ROWS ||
+        load->array->storage == STORAGE_PRIVATE || !load_constant_slope(load, counter, &across) ||
+        across != 1)
+        return false;
+    if (load->array->has_row_table)
+        return expr_mentions(load->operands[0], inner->counter);
+    return load_slope(load, inner->counter) && (!load_constant_slope(load, inner->counter, &down) ||
+                                                ABS(down) * load->type->size > NEAR_ROW_BYTES);
+}
+
 static bool walks_down_rows(const Loop *loop)
 {
-    FOR_EACH (Stmt, inner, stmt_find(loop->body, STMT_FOR)) {
-        if (stmt_has_loop(inner->loop.body) || loop_trips(&inner->loop) < FEWEST_ROWS)
-            continue;
-        FOR_EACH (const Expr, load, stmt_find_exprs(inner->loop.body, EXPR_LOAD)) {
-            int64_t across, down;
-            if (load_constant_slope(load, loop->counter, &across) && across == 1 &&
-                load_slope(load, inner->loop.counter) &&
-                (!load_constant_slope(load, inner->loop.counter, &down) ||
-                 ABS(down) * load->type->size > NEAR_ROW_BYTES))
+    FOR_EACH (const Stmt, inner, stmt_find(loop->body, STMT_FOR))
+        FOR_EACH (Expr, load, stmt_find_exprs(inner->loop.body, EXPR_LOAD))
+            if (walks_down(load, &inner->loop, loop->counter))
                 return true;
-            if (load->array->has_row_table && expr_mentions(load->operands[0], inner->loop.counter))
-                return true;
-        }
-    }
     return false;
+}
+
+typedef struct {
+    Lowering *lowering;
+    Variable *counter;
+    int distance;
+} Prefetching;
+
+static Stmt *add_prefetches(Stmt *stmt, void *context)
+{
+    const Prefetching *prefetching = context;
+    if (stmt->kind != STMT_FOR)
+        return stmt;
+    Stmt *body = stmt_block(NULL);
+    List *arrays = list_new(), *outer = stmt_uses(stmt->loop.body).variables_read;
+    FOR_EACH (Expr, load, stmt_find_exprs(stmt->loop.body, EXPR_LOAD)) {
+        bool is_plain = !load->array->has_row_table && list_count(expr_find(load, EXPR_LOAD)) == 1;
+        FOR_EACH (const Variable, variable, expr_uses(load).variables_read)
+            is_plain &= list_has(outer, variable);
+        if (!is_plain || list_has(arrays, load->array) ||
+            !walks_down(load, &stmt->loop, prefetching->counter))
+            continue;
+        list_add(arrays, load->array);
+        Expr *ahead = expr_offset(expr_variable(prefetching->counter), prefetching->distance);
+        ahead = expr_replace(load, prefetching->counter, ahead);
+        stmt_append(body, stmt_evaluate(expr_intrinsic("prefetch_far", type_void, 1, &ahead)));
+        lowering_note(prefetching->lowering, TACTIC_PREFETCH);
+    }
+    stmt_splice(body, stmt->loop.body);
+    stmt->loop.body = body;
+    return stmt;
+}
+
+Stmt *body_prefetch_columns(Lowering *lowering, Stmt *body, Variable *counter, int distance)
+{
+    if (lowering->is_compact || !lowering_allows(lowering, TACTIC_PREFETCH))
+        return body;
+    return stmt_rewrite(body, add_prefetches, &(Prefetching){lowering, counter, distance});
 }
 
 static bool is_uniform(const Strips *strips, Expr *expr)

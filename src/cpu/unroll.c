@@ -42,6 +42,10 @@ static int unrolled_size(Stmt *stmt)
     int size = stmt->kind == STMT_WHILE ? LARGEST_UNROLLED : 0;
     FOR_EACH (Stmt, part, stmt_parts(stmt))
         size += unrolled_size(part);
+    int64_t trips;
+    if (stmt->kind == STMT_FOR &&
+        !range_is_constant((Range){stmt->loop.lower, stmt->loop.upper}, &trips))
+        return LARGEST_UNROLLED + 1;
     if (stmt->kind == STMT_FOR)
         size *= loop_trips(&stmt->loop) > MOST_UNROLLED_TRIPS ? LARGEST_UNROLLED
                                                               : (int)loop_trips(&stmt->loop);

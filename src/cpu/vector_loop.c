@@ -98,6 +98,9 @@ static Widened widen_step(const VectorLoop *vector, Expr *first, int copies, Exp
     Stmt *body = vector->staged && !count ? vector->staged : vector->body;
     Expr *extent = count ? count : expr_index(copies * vector->lanes);
     body = loops_level(body, counter, (Range){first, expr_add(first, extent)});
+    if (!count)
+        body = body_prefetch_columns(vector->lowering, body, counter,
+                                     (copies + 1) * vector->lanes - 1);
     GHashTable *outers = table_new();
     List *bodies = list_new();
     for (int copy = 0; copy < copies; copy++) {

@@ -245,10 +245,24 @@ static Expr *widen_logic(Widener *widener, Expr *expr)
     return expr_binary(is_and ? OP_BIT_AND : OP_BIT_OR, holds, second);
 }
 
+// There is no vector division of integers, but that of doubles is exact for ints, and never traps.
+static Expr *divide_as_doubles(Widener *widener, const Expr *expr)
+{
+    Expr *dividend = stmt_let(widener->block, "dividend", widen_expr(widener, expr->operands[0]));
+    Expr *divisor = stmt_let(widener->block, "divisor", widen_expr(widener, expr->operands[1]));
+    const Type *doubles = widener_type(widener, type_double);
+    Expr *ratio = expr_binary(OP_DIVIDE, expr_cast(doubles, dividend), expr_cast(doubles, divisor));
+    Expr *quotient = expr_cast(dividend->type, ratio);
+    return expr->op == OP_DIVIDE ? quotient
+                                 : expr_subtract(dividend, expr_multiply(quotient, divisor));
+}
+
 static Expr *widen_division(Widener *widener, Expr *expr)
 {
     Expr *divisor = expr->operands[1];
     bool is_by_constant = divisor->kind == EXPR_INTEGER && divisor->integer > 0;
+    if (!is_by_constant && expr->op != OP_FLOOR_DIVIDE && expr->type == type_int)
+        return divide_as_doubles(widener, expr);
     if (!is_by_constant || expr->op == OP_FLOOR_DIVIDE || expr->type->size == 8)
         return widen_by_lanes(widener, expr);
     return expr_binary(expr->op, widen_expr(widener, expr->operands[0]), divisor);
