@@ -29,9 +29,9 @@ static const char *parameter_entry(HostRegion *region, const Parameter *paramete
         return arena_printf("{HEDDLE_STRIDE, %d, %d}", parameter->dimension,
                             host_array_index(region, parameter->array));
     case PARAMETER_VALUE: {
-        Variable *source = list_last(expr_uses(parameter->value).variables_read);
-        if (source == NULL)
+        if (parameter->value->kind == EXPR_INTRINSIC)
             return "{HEDDLE_THREAD_LIMIT, 0, 0}";
+        Variable *source = list_last(expr_uses(parameter->value).variables_read);
         list_add_once(region->launch_values, source);
         return arena_printf("{HEDDLE_VALUE, %d, %d}", (int)parameter->variable->type->size,
                             host_slot(region, source));
