@@ -43,6 +43,12 @@ static List *read_words(const char *path)
     return words;
 }
 
+// GLib also reports a failed assertion on standard output, which may be the user's.
+static void discard(const char *text)
+{
+    (void)text;
+}
+
 int main(int count, char **arguments)
 {
     if (count != 5)
@@ -54,6 +60,7 @@ int main(int count, char **arguments)
     job.source = list_at(job.line->inputs, (int)strtol(arguments[4], NULL, 10));
     job.host = host_view_read(arena_printf("%s", file_text(job_file(&job, JOB_PREPROCESSED))));
     limit_resources(&job);
+    g_set_print_handler(discard);
     g_setenv("LIBCLANG_DISABLE_CRASH_RECOVERY", "1", true);
     translate(&job);
     return 0;
