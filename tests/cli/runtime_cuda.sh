@@ -1,0 +1,25 @@
+# The CUDA path: device pointers in place, time loops that do not wait, and graphs.
+# shellcheck source=tests/cli/runtime/helpers.sh
+source "$HEDDLE_SOURCE/tests/cli/runtime/helpers.sh"
+need_standin
+export LD_LIBRARY_PATH=$STANDIN_FOLDER STANDIN_REPORT=report.json
+calls() {
+    jq ".counts.$1 // 0" report.json
+}
+
+heddle cc -O2 -I"${CUDA_PATH:-/usr/local/cuda}/include" -I"$HEDDLE_SOURCE/runtime" \
+    "$programs/device_pointers.c" "$STANDIN_FOLDER/libcuda.so.1" -o pointers
+for device in auto cpu off; do
+    expect_equal "$(HEDDLE_DEVICE=$device ./pointers 1000 1000)" "20 3077"
+    expect_equal "$(stat add device) $(stat add bytes_to_device)" "cuda 32"
+done
+expect_equal "$(env -u HEDDLE_STATS ./pointers 4 4)" "20 89"
+expect_equal "$(env -u HEDDLE_STATS ./pointers 1000 1000 stream)" "20 3077"
+expect_failure "pointer to device memory, but cannot run on the device" ./pointers 1000 1
+
+build heat
+unset HEDDLE_STATS
+expect_equal "$(HEDDLE_DEVICE=cuda ./heat 12 500)" "$(./heat-cc 12 500)"
+expect_at_most "$(calls cuStreamSynchronize)" 8
+expect_at_most "$(calls cuMemAlloc)" 4
+expect_equal "$(calls cuGraphLaunch)" 6

@@ -1,0 +1,39 @@
+# Splitting over devices: results, slices and the bytes that move.
+# shellcheck source=tests/cli/runtime/helpers.sh
+source "$HEDDLE_SOURCE/tests/cli/runtime/helpers.sh"
+need_standin
+build heat
+build product
+export LD_LIBRARY_PATH=$STANDIN_FOLDER HEDDLE_DEVICE=cuda STANDIN_REPORT=report.json
+
+heat=$(./heat-cc 70 5)
+product=$(./product-cc 50 40 30)
+for count in 1 2 3 16; do
+    for peers in 0 1; do
+        export STANDIN_DEVICES=$count HEDDLE_DEVICE_COUNT=$count STANDIN_PEERS=$peers
+        expect_equal "$(./heat 70 5) $(stat step devices)" "$heat $count"
+        expect_equal "$(jq '(.counts.peer_bytes // 0) > 0' report.json)" \
+            "$( ((count > 1 && peers)) && echo true || echo false)"
+        expect_equal "$(./product 50 40 30) $(stat multiply devices)" "$product $count"
+    done
+done
+
+# One device stands in for four. A wide product is cut by columns, and the slices are packed.
+export STANDIN_DEVICES=1 HEDDLE_DEVICE_COUNT=4
+expect_equal "$(./product 8 1000 24)" "$(./product-cc 8 1000 24)"
+expect_equal "$(stat multiply peak_device_bytes)" $((4 * (8 * 24 + 24 * 250 + 8 * 250)))
+
+# In its steady state a stencil moves exactly its halos. The idle driver makes the size cheap.
+export STANDIN_DEVICES=16 HEDDLE_DEVICE_COUNT=16 STANDIN_IDLE=1
+./heat 4096 10 >/dev/null
+uploaded=$(stat step bytes_to_device)
+./heat 4096 30 >/dev/null
+expect_equal "$(stat step bytes_to_device)" "$uploaded"
+expect_equal "$(stat step bytes_between_devices)" $((29 * 2 * 15 * 4094 * 4))
+expect_at_most "$(stat step peak_device_bytes)" $((2 * 4096 * 4096 * 4 * 115 / 100 / 16))
+unset STANDIN_IDLE
+
+export STANDIN_DEVICES=3 HEDDLE_DEVICE_COUNT=3
+expect_failure "cuda device" env STANDIN_FAIL=kernel:8 timeout 60 ./heat 70 5
+expect_text stderr "cannot be recovered"
+expect_failure "do not fit" env HEDDLE_DEVICE_MEMORY=8K ./heat 70 5
