@@ -123,13 +123,6 @@ static List *find_symbolic_strides(const Draft *draft, const List *positions)
                 sort_by_degree(strides);
             }
         }
-    // With 3 * c for a row and h for a head, the offsets c and 2 * c pick thirds of a row.
-    int count = list_count(strides);
-    bool has_inner = count >= 2 && index_degree(list_at(strides, count - 2)) == 1;
-    FOR_EACH (Expr, position, has_inner ? positions : NULL)
-        FOR_EACH (const Term, term, polynomial_from_expr(take_apart(draft, position).fixed))
-            if (list_count(term->factors) > 0)
-                merge_stride(strides, expr_scale(term_product(term), ABS(term->coefficient)));
     return strides;
 }
 
@@ -254,6 +247,32 @@ static List *innermost_subscripts(const Layout *layout, const List *positions)
     return innermost;
 }
 
+// Whether some innermost subscript clearly runs past the shortest row.
+static bool overruns_row(const Layout *layout, const List *positions)
+{
+    Expr *length = list_at(layout->strides, list_count(layout->strides) - 2);
+    FOR_EACH (Expr, subscript, innermost_subscripts(layout, positions)) {
+        Expr *last = extreme(layout, subscript, true);
+        const Expr *rows = last ? index_divide(last, length).quotient : expr_index(0);
+        if (!is_constant(rows) || rows->integer > 1)
+            return true;
+    }
+    return false;
+}
+
+// A loop that steps over 2 * n with an offset of n sees rows of n, unless its columns run further.
+static void refine_strides(Layout *layout, const List *positions)
+{
+    Layout finer = *layout;
+    finer.strides = list_copy(layout->strides);
+    FOR_EACH (Expr, position, positions)
+        FOR_EACH (const Term, term, polynomial_from_expr(take_apart(layout->draft, position).fixed))
+            if (list_count(term->factors) > 0)
+                merge_stride(finer.strides, expr_scale(term_product(term), ABS(term->coefficient)));
+    if (list_count(finer.strides) > 1 && !overruns_row(&finer, positions))
+        *layout = finer;
+}
+
 static void add_constant_strides(Layout *layout, const List *positions, int64_t record_length)
 {
     for (int64_t limit = INT64_MAX; list_count(layout->strides) < MAX_RANK - 1;) {
@@ -292,6 +311,7 @@ Layout layout_find(const Draft *draft, const List *loops, const List *positions,
 {
     Layout layout = {draft, loops, find_symbolic_strides(draft, positions), expr_index(0), 1};
     list_add(layout.strides, expr_index(1));
+    refine_strides(&layout, positions);
     add_constant_strides(&layout, positions, record_length);
     if (may_shift)
         find_unit(&layout, positions);

@@ -5,12 +5,12 @@
 //     if (e < best) { best = e; at = i; }  best min= e, and when that wins, at = i;
 #include <math.h>
 
-#include "normal/draft.h"
+#include "normal/reaching.h"
 
 typedef struct {
     Draft *draft;
     List *deciding; // Variable and Array: their values become subscripts or bounds
-    List *counters; // Of the loops around the statement
+    List *loops;    // Around the statement
     List *earlier;  // Stmt: before it in its block
 } Finder;
 
@@ -72,9 +72,12 @@ static bool reads(const Expr *expr, const Expr *target)
 // Whether several iterations may update one element.
 static bool is_reduction(const Finder *finder, Expr *target)
 {
-    FOR_EACH (const Variable, counter, finder->counters)
-        if (!expr_mentions(target, counter))
+    FOR_EACH (Stmt, loop, finder->loops) {
+        if (target->kind == EXPR_VARIABLE
+                ? stmt_first_effect(loop, target->variable) == EFFECT_READS
+                : loop->kind == STMT_WHILE || !expr_mentions(target, loop->loop.counter))
             return true;
+    }
     return list_count(expr_find(target, EXPR_LOAD)) > 1;
 }
 
@@ -242,7 +245,7 @@ static Stmt *match_extreme(const Finder *finder, Expr *target, Expr *value)
 
 static Stmt *match_assignment(const Finder *finder, Expr *target, Expr *value)
 {
-    if (!reads(value, target))
+    if (!reads(value, target) || (target->kind == EXPR_VARIABLE && !is_reduction(finder, target)))
         return NULL;
     if (expr_equal(value, target))
         return stmt_block(NULL);
@@ -329,7 +332,7 @@ static Stmt *find_in(Stmt *stmt, void *context)
 {
     Finder finder = *(const Finder *)context;
     Stmt *found = NULL;
-    if (stmt->kind == STMT_ASSIGN && list_count(finder.counters) > 0) {
+    if (stmt->kind == STMT_ASSIGN && list_count(finder.loops) > 0) {
         Expr *target = stmt->assign.target;
         found = match_assignment(&finder, target,
                                  with_target_spelled(&finder, target, stmt->assign.value));
@@ -339,9 +342,9 @@ static Stmt *find_in(Stmt *stmt, void *context)
     if (found)
         return found;
     finder.earlier = list_new();
-    if (stmt->kind == STMT_FOR) {
-        finder.counters = list_copy(finder.counters);
-        list_add(finder.counters, stmt->loop.counter);
+    if (stmt->kind == STMT_FOR || stmt->kind == STMT_WHILE) {
+        finder.loops = list_copy(finder.loops);
+        list_add(finder.loops, stmt);
     }
     if (stmt->kind != STMT_BLOCK)
         return stmt_map_parts(stmt, find_in, &finder);

@@ -112,12 +112,15 @@ static Expr *compare_pointers(Symbolic *symbolic, Expr *expr)
     return expr_binary(expr->op, index_exact_quotient(distance.index, unit), expr_index(0));
 }
 
-static Expr *compare_indices(Operator op, Expr *left, Expr *right)
+static Expr *compare_indices(const Symbolic *symbolic, Operator op, Expr *left, Expr *right)
 {
     int64_t difference;
     if (expr_constant_difference(left, right, &difference))
         return expr_binary(op, expr_index(difference), expr_index(0));
-    return expr_binary(op, left, right);
+    Expr *comparison = expr_binary(op, left, right);
+    Expr *margin = symbolic->test_needs ? NULL : comparison_margin(comparison);
+    Range range = margin ? symbolic_range(symbolic, margin) : (Range){0, 1};
+    return range.lowest > 0 || range.highest <= 0 ? expr_bool(range.lowest > 0) : comparison;
 }
 
 // `at < n` in an unsigned type, where `at` may have gone below zero, is at >= 0 && at < n.
@@ -133,8 +136,8 @@ static Expr *compare_wrapped(Symbolic *symbolic, Expr *expr, int side, Whole wra
           needs_add(symbolic, &needs, other.index, (Range){0, INT32_MAX}, INDEX_WRAPS)))
         return NULL;
     symbolic_require(symbolic, needs);
-    Expr *plain = side ? compare_indices(expr->op, other.index, wrapped.index)
-                       : compare_indices(expr->op, wrapped.index, other.index);
+    Expr *plain = side ? compare_indices(symbolic, expr->op, other.index, wrapped.index)
+                       : compare_indices(symbolic, expr->op, wrapped.index, other.index);
     Expr *is_negative = expr_less(wrapped.index, expr_index(0));
     bool wants_less = (expr->op == OP_LESS || expr->op == OP_LESS_EQUAL) == (side == 0);
     return wants_less ? expr_and(expr_not(is_negative), plain) : expr_or(is_negative, plain);
@@ -150,7 +153,7 @@ static Expr *compare_congruent(Symbolic *symbolic, Expr *expr, const Whole sides
                    INDEX_WRAPS))
         return NULL;
     symbolic_require(symbolic, needs);
-    return compare_indices(expr->op, sides[0].index, sides[1].index);
+    return compare_indices(symbolic, expr->op, sides[0].index, sides[1].index);
 }
 
 // NULL if the comparison is better left in its own type.
@@ -187,7 +190,7 @@ static Expr *compare_integers(Symbolic *symbolic, Expr *expr)
         symbolic_grade(symbolic, expr_add(sides[0].index, sides[1].index)) == GRADE_FIXED)
         return NULL;
     symbolic_require(symbolic, needs_joined(sides[0].needs, sides[1].needs));
-    return compare_indices(expr->op, sides[0].index, sides[1].index);
+    return compare_indices(symbolic, expr->op, sides[0].index, sides[1].index);
 }
 
 static Expr *value_under(Symbolic *symbolic, Expr *condition, Expr *expr)
