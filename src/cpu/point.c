@@ -126,7 +126,7 @@ static Stmt *start_point(const Kernel *kernel, Expr *has_first_part)
     stmt_splice(point, kernel->before);
     FOR_EACH (const Accumulator, accumulator, kernel->accumulators) {
         Expr *start = accumulator->initial;
-        if (!expr_is_integer(has_first_part, 1))
+        if (!expr_is_integer(has_first_part, 1) && !expr_equal(start, accumulator->identity))
             start = expr_select(has_first_part, start, accumulator->identity);
         stmt_append(point, stmt_declare(accumulator->total, start));
     }

@@ -30,6 +30,9 @@ static Expr *let_unless_plain(Stmt *block, const char *name, Expr *value)
 Range range_let(Stmt *block, const char *name, Range range)
 {
     Expr *lower = let_unless_plain(block, arena_printf("%s_first", name), range.lower);
+    int64_t extent;
+    if (range_is_constant(range, &extent))
+        return (Range){lower, expr_offset(lower, extent)};
     return (Range){lower, let_unless_plain(block, arena_printf("%s_end", name), range.upper)};
 }
 

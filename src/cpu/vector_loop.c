@@ -242,15 +242,20 @@ static void add_steps(const VectorLoop *vector, Stmt *block, Range range, bool c
     const char *name = vector->loop->counter->name;
     Variable *step = variable_new(name, type_index);
     Expr *first = expr_variable(step), *rest = range.lower;
+    bool is_whole = false;
     if (!is_brief || !can_mask) {
         int stride = vector->copies * vector->lanes;
         Expr *left_over = expr_binary(OP_REMAINDER, range_extent(range), expr_index(stride));
-        rest =
-            stmt_let(block, arena_printf("%s_rest", name), expr_subtract(range.upper, left_over));
+        is_whole = expr_is_integer(left_over, 0);
+        rest = is_whole ? range.upper
+                        : stmt_let(block, arena_printf("%s_rest", name),
+                                   expr_subtract(range.upper, left_over));
         Stmt *whole = widen_step(vector, first, vector->copies, NULL).code;
         stmt_append(block, range_loop(step, (Range){range.lower, rest}, stride, whole));
     }
     range.lower = rest;
+    if (is_whole)
+        return;
     if (!can_mask) {
         stmt_append(block, stmt_clone(loop_remade(vector->loop, range, vector->loop->body)));
         return;

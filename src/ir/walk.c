@@ -190,7 +190,11 @@ static Expr *rewrite_whole_expr(Expr *expr, void *context)
     const Rewrite *rewrite = context;
     if (!expr)
         return NULL;
-    return rewrite->rewrite_expr(expr_map(expr, rewrite_whole_expr, context), rewrite->context);
+    Expr *mapped = expr_map(expr, rewrite_whole_expr, context);
+    // A node that folds down to a variable or a load is now a part that was rewritten already.
+    if (mapped->kind != expr->kind && (mapped->kind == EXPR_VARIABLE || mapped->kind == EXPR_LOAD))
+        return mapped;
+    return rewrite->rewrite_expr(mapped, rewrite->context);
 }
 
 Expr *expr_rewrite(Expr *expr, ExprRewriter *rewrite, void *context)

@@ -67,6 +67,8 @@ static void down_columns(int m, int n, int in[m][n], int out[m][n])
             earlier = last;
             last = out[i][j];
         }
+        for (int i = 1; i < m; i++)
+            out[i][j] += out[i - 1][j];
     }
 }
 
