@@ -228,6 +228,10 @@ static bool names_constant(const Expr *expr)
 static Expr *read_unexposed(Reader *reader, CXCursor cursor)
 {
     Cursors children = cursor_children(cursor);
+    // __func__ and its kin.
+    if (children.count == 1 && children.at[0].kind == CXCursor_StringLiteral &&
+        type_of(reader, cursor)->kind == TYPE_ARRAY)
+        return read_expression(reader, children.at[0]);
     if (children.count != 1 || !clang_isExpression(children.at[0].kind) ||
         !clang_equalRanges(clang_getCursorExtent(cursor), clang_getCursorExtent(children.at[0])))
         return read_leaf(reader, cursor, "an unusual expression");
