@@ -187,12 +187,14 @@ void heddle_buffer_fetch(Buffer *buffer, const View *view, AccessKind kind)
     Counts counts = {0};
     uint64_t uploading = 0;
     Access access = {PLACE_HOST, kind, *view};
-    bool is_timed = buffer->producer != NULL && !buffer->is_in_call;
+    bool is_timed = buffer->producer != NULL && buffer->call_counts == NULL;
     double start = is_timed ? heddle_seconds() : 0;
     Device *failed = heddle_transfer(buffer, &access, 1, &counts, &uploading);
     if (failed != NULL)
         heddle_fail("%s; it held data that cannot be recovered", failed->failure);
     counts.seconds = is_timed ? heddle_seconds() - start : 0;
+    if (buffer->producer == NULL && buffer->call_counts != NULL)
+        buffer->call_counts->bytes_from_device += counts.bytes_from_device;
     heddle_record_add(buffer->producer, &counts);
 }
 

@@ -21,11 +21,11 @@ typedef struct Buffer {
     int granule;    // No write to it is of fewer bytes
     bool is_local;  // It lasts for one call: a temporary, a cell or gathered rows
     bool is_temporary;
-    bool is_in_call;  // A region that uses it is running
-    bool is_dirty;    // A device may hold the only copy of some bytes
-    Record *producer; // The last region that wrote it
-    int acquisitions; // By host code since a region last used it
-    uint64_t places;  // Those with a slice, or that want one
+    Counts *call_counts; // Those of a region that is using it now, or NULL
+    bool is_dirty;       // A device may hold the only copy of some bytes
+    Record *producer;    // The last region that wrote it
+    int acquisitions;    // By host code since a region last used it
+    uint64_t places;     // Those with a slice, or that want one
     Slice slices[PLACE_COUNT];
     struct Buffer *next;
 } Buffer;

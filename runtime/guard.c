@@ -344,7 +344,12 @@ static bool check_readable(Call *call, int index)
         return true;
     for (int64_t piece = 0; piece < heddle_piece_count(array, &array->hull); piece++) {
         View view = heddle_piece(array, &array->hull, piece);
-        if (!is_readable(view.begin, heddle_view_end(&view), is_uncertain))
+        intptr_t end = heddle_view_end(&view);
+        const Buffer *resident = heddle_buffer_find(call->thread->buffers, view.begin, end);
+        if (!is_uncertain && resident != NULL && resident->begin <= view.begin &&
+            end <= resident->end)
+            continue;
+        if (!is_readable(view.begin, end, is_uncertain))
             return heddle_refuse(call, "the range of '%s' reaches past the program's memory",
                                  name_of(call, index));
     }

@@ -146,7 +146,7 @@ static void find_buffers(Offload *offload)
             continue;
         Buffer *buffer = heddle_buffer_find(thread->buffers, offload->arrays[i].begin,
                                             offload->arrays[i].begin + 1);
-        buffer->is_in_call = true;
+        buffer->call_counts = &offload->call->counts;
         buffer->is_local |= buffer->is_temporary || info_of(offload, i)->is_cell ||
                             offload->call->arrays[i].has_uneven_rows;
         offload->arrays[i].buffer = buffer;
@@ -403,7 +403,7 @@ static void release_arrays(Offload *offload, bool has_run)
         if (!is_first_user(offload, i))
             continue;
         if (has_run && stays(offload, buffer))
-            buffer->is_in_call = false;
+            buffer->call_counts = NULL;
         else
             heddle_buffer_drop(offload->call->thread, buffer, has_run);
     }
@@ -423,6 +423,8 @@ static size_t lay_out(Offload *offload, char *memory)
     size_t used = 0, arrays = offload->array_count;
     offload->arrays = carve(memory, &used, arrays, sizeof(OffloadArray));
     offload->accesses = carve(memory, &used, 2 * arrays * offload->device_count, sizeof(Access));
+    offload->cut_values =
+        carve(memory, &used, offload->call->region->value_count, sizeof(HeddleValue));
     for (int d = 0; d < offload->device_count; d++) {
         Part *part = &offload->parts[d];
         offload->needs[d] = carve(memory, &used, arrays, sizeof(HeddleBox));

@@ -43,6 +43,8 @@ typedef struct {
     HeddleBox *needs[MAX_DEVICES];
     HeddleWindow *windows[MAX_DEVICES];
 
+    const HeddleKernel *cut_kernel; // The launch that the parts are of
+    HeddleValue *cut_values;
     int part_count;
     Part parts[MAX_DEVICES]; // Part i runs on device i
     Access *accesses;        // Room for those of one buffer in one launch

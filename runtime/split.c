@@ -254,6 +254,13 @@ static Scheme find_scheme(Offload *offload, const HeddleKernel *kernel)
 
 void heddle_split_launch(Offload *offload, const HeddleKernel *kernel)
 {
+    // A call of one launch has been cut already, in its rehearsal.
+    size_t bytes = offload->call->region->value_count * sizeof(HeddleValue);
+    if (offload->device_count > 1 && offload->cut_kernel == kernel &&
+        memcmp(offload->cut_values, offload->call->values, bytes) == 0)
+        return;
+    offload->cut_kernel = kernel;
+    memcpy(offload->cut_values, offload->call->values, bytes);
     Scheme whole = {0};
     Scheme scheme = offload->device_count > 1 ? find_scheme(offload, kernel) : whole;
     if (!cut(offload, kernel, &scheme))
