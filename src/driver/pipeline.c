@@ -53,6 +53,8 @@ static bool judge_region(Region *region, Remark *reason, void *context)
     Translation *translation = context;
     if (options_dump(&translation->options, "normal"))
         dump_region(region);
+    if (region_is_trivial(region, &translation->options, reason))
+        return false;
     if (strstr(translation->refused, arena_printf("\n%s", region_line(region)))) {
         reason->text = "Heddle failed on it";
         return false;

@@ -23,6 +23,9 @@ typedef struct {
 // Runs every pass, and writes the results into the job's folder.
 void translate(const Job *job);
 
+// worth.c. If so, it sets the reason.
+bool region_is_trivial(const Region *region, const Options *options, Remark *reason);
+
 // dump.c: for --dump-after.
 void dump_region(const Region *region);
 void dump_plans(const Program *program);
