@@ -407,6 +407,47 @@ static Expr *read_choice(Reader *reader, CXCursor cursor)
 }
 
 // libclang shows a list as it was written, so only one that spells out its nesting can be read.
+// One member or element in braces, or NULL if braces were left out or it is not plain.
+static Expr *read_listed(Reader *reader, CXCursor cursor, const Type *type)
+{
+    Expr *value = read_expression(reader, cursor);
+    if (is_arithmetic_type(type) && is_arithmetic_type(value->type))
+        return make_conversion(type, value);
+    if (type->kind == TYPE_ARRAY)
+        return value->kind == EXPR_LIST ? value : NULL;
+    return value->type == type && value->kind != EXPR_OPAQUE ? value : NULL;
+}
+
+static Expr *read_struct_list(Reader *reader, Cursors children, const Type *type)
+{
+    int count = list_count(type->fields), next = 0;
+    Expr **members = ARENA_ARRAY(Expr *, count);
+    for (int index = 0; index < children.count; index++, next++) {
+        CXCursor value = children.at[index];
+        Cursors parts =
+            value.kind == CXCursor_UnexposedExpr ? cursor_children(value) : (Cursors){0};
+        if (parts.count == 2 && parts.at[0].kind == CXCursor_MemberRef) {
+            value = parts.at[1];
+            next = count;
+            FOR_EACH (const Field, field, type->fields)
+                if (g_str_equal(field->name, cursor_name(parts.at[0])))
+                    next = list_find(type->fields, field);
+        }
+        if (next >= count || members[next])
+            return NULL;
+        const Field *field = list_at(type->fields, next);
+        if (!(members[next] = read_listed(reader, value, field->type)))
+            return NULL;
+    }
+    for (int index = 0; index < count; index++) {
+        const Type *member = ((const Field *)list_at(type->fields, index))->type;
+        bool is_whole = member->kind == TYPE_ARRAY || member->kind == TYPE_RECORD;
+        if (!members[index])
+            members[index] = is_whole ? expr_new(EXPR_LIST, member, 0, NULL) : make_zero(member);
+    }
+    return count ? expr_new(EXPR_LIST, type, count, members) : NULL;
+}
+
 static Expr *read_list(Reader *reader, CXCursor cursor)
 {
     Cursors children = cursor_children(cursor);
@@ -415,12 +456,14 @@ static Expr *read_list(Reader *reader, CXCursor cursor)
     if (is_scalar)
         return children.count ? make_conversion(type, read_expression(reader, children.at[0]))
                               : make_zero(type);
-    if (type->kind != TYPE_ARRAY)
-        return read_opaque(reader, cursor, "the initialiser of a struct");
+    if (type->kind != TYPE_ARRAY) {
+        Expr *members = read_struct_list(reader, children, type);
+        return members ? members : read_opaque(reader, cursor, "the initialiser of a struct");
+    }
     Expr **elements = ARENA_ARRAY(Expr *, children.count);
     for (int index = 0; index < children.count; index++) {
         Expr *element = read_expression(reader, children.at[index]);
-        bool fits = type->element->kind == TYPE_ARRAY
+        bool fits = type->element->kind == TYPE_ARRAY || type->element->kind == TYPE_RECORD
                         ? element->kind == EXPR_LIST
                         : is_arithmetic_type(type->element) && is_arithmetic_type(element->type);
         if (children.count == 1 && expr_is_integer(element, 0))
@@ -432,6 +475,14 @@ static Expr *read_list(Reader *reader, CXCursor cursor)
             element->kind == EXPR_LIST ? element : make_conversion(type->element, element);
     }
     return expr_new(EXPR_LIST, type, children.count, elements);
+}
+
+static Expr *read_compound_literal(Reader *reader, CXCursor cursor)
+{
+    Cursors children = cursor_expression_children(cursor);
+    if (type_of(reader, cursor)->kind != TYPE_RECORD || children.count != 1)
+        return read_opaque(reader, cursor, "a compound literal");
+    return read_expression(reader, children.at[0]);
 }
 
 static Expr *read_unfolded(Reader *reader, CXCursor cursor)
@@ -486,7 +537,7 @@ static Expr *read_unfolded(Reader *reader, CXCursor cursor)
     case CXCursor_CXXDeleteExpr:
         return read_opaque(reader, cursor, "new or delete");
     case CXCursor_CompoundLiteralExpr:
-        return read_opaque(reader, cursor, "a compound literal");
+        return read_compound_literal(reader, cursor);
     default:
         return read_opaque(reader, cursor, "an unusual expression");
     }

@@ -138,6 +138,7 @@ void unflatten_loops(Draft *draft);
 void recover_arrays(Draft *draft);
 void privatise_arrays(Draft *draft);
 void move_results_to_host(Draft *draft);
+void remember_winners(Draft *draft);
 void find_updates(Draft *draft);
 void isolate_last_values(Draft *draft);
 void declare_scalars(Draft *draft);

@@ -284,6 +284,33 @@ static bool add_count(Symbolic *symbolic, Recurrence *recurrence, Expr *conjunct
     return symbolic_grade(symbolic, count) != GRADE_UNSTABLE;
 }
 
+// Handles `i < n` and `i != -1` for an unsigned counter that goes down by one.
+static bool add_count_to_zero(Recurrence *recurrence, Expr *conjunct)
+{
+    FOR_EACH (Induction, induction, recurrence->inductions) {
+        const Type *type = induction->variable->type;
+        if (type->kind != TYPE_INTEGER || type->is_signed || !induction->is_tested ||
+            recurrence->tests_last || !expr_is_integer(induction->step, -1) ||
+            !expr_compares_indices(conjunct))
+            continue;
+        Expr *value = induction_after(induction, expr_variable(recurrence->passes), 0).index;
+        Expr *limit = conjunct->operands[1];
+        bool is_same_type =
+            recurrence->goes_on->kind == EXPR_BINARY &&
+            expr_equal(recurrence->goes_on->operands[0], expr_variable(induction->variable));
+        bool stops = conjunct->op == OP_LESS ||
+                     (conjunct->op == OP_NOT_EQUAL && expr_is_integer(limit, type_highest(type)));
+        if (!is_same_type || !stops || !index_equal(conjunct->operands[0], value) ||
+            expr_mentions(limit, recurrence->passes))
+            continue;
+        recurrence->gate = expr_simplify(expr_less(induction->start.index, limit));
+        list_add(recurrence->counts, index_sum(induction->start.index, expr_index(1)));
+        induction->ends_wrapped = true;
+        return true;
+    }
+    return false;
+}
+
 // Whether a counter that moves by one is stopped by a strict comparison within its type.
 static bool stops_in_range(Symbolic *symbolic, const Induction *induction, Expr *value,
                            const List *conjuncts)
@@ -310,7 +337,8 @@ static bool keep_from_wrapping(Symbolic *symbolic, Recurrence *recurrence, const
 {
     FOR_EACH (Induction, induction, recurrence->inductions) {
         const Type *type = induction->variable->type;
-        if (!induction->is_tested || induction->start.is_exact || !induction->step)
+        if (!induction->is_tested || induction->start.is_exact || !induction->step ||
+            induction->ends_wrapped)
             continue;
         Expr *value = induction_after(induction, expr_variable(recurrence->passes), 0).index;
         bool is_endless = type->size == type_index->size && induction->step->kind == EXPR_INTEGER &&
@@ -376,7 +404,8 @@ bool recurrence_count(Symbolic *symbolic, Recurrence *recurrence)
             return false;
         if (!expr_mentions(conjunct, recurrence->passes) && !recurrence->tests_last)
             recurrence->gate = expr_and(recurrence->gate, conjunct);
-        else if (!add_count(symbolic, recurrence, conjunct))
+        else if (!add_count_to_zero(recurrence, conjunct) &&
+                 !add_count(symbolic, recurrence, conjunct))
             return false;
     }
     if (expr_is_integer(recurrence->gate, 0))

@@ -12,6 +12,7 @@ typedef struct Induction {
     Expr *step;
     const struct Induction *takes_from; // For a pointer that trades; it has no step
     bool is_tested;
+    bool ends_wrapped; // Its loop stops because it went below zero in an unsigned type
 } Induction;
 
 typedef struct {

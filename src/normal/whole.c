@@ -112,20 +112,51 @@ static List *needs_under(Symbolic *symbolic, const List *needs, Expr *condition)
     return narrowed;
 }
 
+static Expr *field_sum(const Draft *draft, Expr *offset)
+{
+    Expr *sum = expr_index(0);
+    FOR_EACH (const Landmark, field, draft_fields(draft, offset))
+        sum = expr_add(sum, expr_variable(field->variable));
+    return sum;
+}
+
+// The fields and the size of an element must stay outside the select, where they can be seen.
+static Expr *select_offset(const Draft *draft, Expr *condition, Expr *if_true, Expr *if_false)
+{
+    Expr *fields = field_sum(draft, if_true);
+    if_true = index_difference(if_true, fields);
+    if_false = index_difference(if_false, fields);
+    int64_t content = greatest_common_divisor(index_content(if_true), index_content(if_false));
+    Expr *unit = expr_index(MAX(content, 1));
+    Expr *chosen = index_select(condition, index_exact_quotient(if_true, unit),
+                                index_exact_quotient(if_false, unit));
+    return index_sum(fields, expr_multiply(unit, chosen));
+}
+
 Whole whole_choice(Symbolic *symbolic, Expr *condition, Whole if_true, Whole if_false)
 {
-    Whole whole = {.index = index_select(condition, if_true.index, if_false.index),
-                   .is_exact = if_true.is_exact && if_false.is_exact};
+    const Draft *draft = symbolic->draft;
+    bool shares_array =
+        if_true.base && expr_equal(if_true.base, if_false.base) &&
+        index_equal(field_sum(draft, if_true.index), field_sum(draft, if_false.index));
+    Whole whole = {.is_exact = if_true.is_exact && if_false.is_exact};
+    if (shares_array)
+        whole.index = select_offset(draft, condition, if_true.index, if_false.index);
+    else if (if_true.base && !index_equal(if_true.index, if_false.index))
+        whole.index = expr_select(condition, if_true.index, if_false.index);
+    else
+        whole.index = index_select(condition, if_true.index, if_false.index);
     // A trial looks for a step: k + (c ? 1 : 0) shows one, where c ? k + 1 : k does not.
-    if (symbolic->is_trial && whole.index->kind == EXPR_SELECT) {
+    if (symbolic->is_trial && (shares_array || !if_true.base) &&
+        !index_equal(if_true.index, if_false.index)) {
         Expr *gap = index_difference(if_true.index, if_false.index);
         if (symbolic_grade(symbolic, gap) == GRADE_FIXED)
-            whole.index = index_sum(if_false.index, expr_select(condition, gap, expr_index(0)));
+            whole.index =
+                index_sum(if_false.index, select_offset(draft, condition, gap, expr_index(0)));
     }
     if (if_true.base && if_false.base)
-        whole.base = expr_equal(if_true.base, if_false.base)
-                         ? if_true.base
-                         : expr_select(condition, if_true.base, if_false.base);
+        whole.base =
+            shares_array ? if_true.base : expr_select(condition, if_true.base, if_false.base);
     whole.needs = if_true.needs == if_false.needs
                       ? if_true.needs
                       : needs_joined(needs_under(symbolic, if_true.needs, condition),
