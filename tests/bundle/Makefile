@@ -4,7 +4,7 @@
 JOBS ?= $(shell nproc)
 TARGET = $(if $(STANDIN_FOLDER),standin,gpu)
 RUNTIME = libheddle_runtime.a -fopenmp -lm -ldl
-CASES = $(notdir $(wildcard cases/*))
+CASES = $(notdir $(wildcard objects/*))
 
 .PHONY: all tests times
 all:
@@ -18,14 +18,14 @@ tests:
 
 results/%: programs/%
 	@mkdir -p results
-	@timeout 120 ./check-program --targets=$(TARGET) --program=$< cases/$* >$@ 2>&1; \
+	@timeout 120 ./check-program --targets=$(TARGET) --program=$< $$(cat objects/$*/case) >$@ 2>&1; \
 	case $$? in 0) echo passed >>$@;; 77) echo skipped >>$@;; \
 	    *) sed 's|^|$*: |' $@; printf '\nfailed\n' >>$@;; esac
 
 .PRECIOUS: programs/%
 programs/%: objects/%
 	@mkdir -p programs
-	@$(if $(wildcard cases/$*/*.cpp cases/$*/*.cu),c++,cc) objects/$*/*.o $(RUNTIME) -o $@
+	@$(if $(wildcard objects/$*/*.cpp.o objects/$*/*.cu.o),c++,cc) objects/$*/*.o $(RUNTIME) -o $@
 
 times: measure naive.ptx
 	@$(if $(STANDIN_FOLDER),LD_LIBRARY_PATH=$(STANDIN_FOLDER)) HEDDLE_DEVICE=cuda ./measure naive.ptx
