@@ -16,7 +16,7 @@
 #define MUST(call) must((int)(call), #call)
 
 enum {
-    STANDIN_SIZE = 256,
+    STANDIN_SIZE = 160,
     ROUNDS = 5,
     CALLS_PER_ROUND = 10,
 };

@@ -1,0 +1,2 @@
+program: main.o scale.o
+	$(CC) $^ -o $@
