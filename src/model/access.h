@@ -6,7 +6,7 @@
 
 // One access for each STMT_REQUIRE, whose value must be a load.
 List *model_requirement_accesses(Scope scope, Stmt *tree);
-// A box around the elements of some accesses to one array, or NULL if they have no bounds.
-Box *accesses_box(Scope scope, const List *accesses);
+// A box around the elements of an access, or NULL if they have no bounds.
+Box *access_box(Scope scope, const Access *access);
 
 #endif

@@ -57,7 +57,7 @@ static Bounds read_bounds(Scope scope, isl_set *points, Variable *counter)
     Bounds bounds = {.scope = scope, .condition = expr_bool(true)};
     points = isl_set_remove_divs(set_lift_counters(scope.model, points, list_of(counter)));
     isl_basic_set *known = isl_set_simple_hull(isl_set_remove_divs(isl_set_copy(scope.holds)));
-    isl_basic_set *hull = isl_basic_set_remove_redundancies(isl_set_polyhedral_hull(points));
+    isl_basic_set *hull = isl_basic_set_remove_redundancies(isl_set_simple_hull(points));
     hull = isl_basic_set_align_params(hull, isl_basic_set_get_space(known));
     known = isl_basic_set_align_params(known, isl_basic_set_get_space(hull));
     known = isl_basic_set_add_dims(isl_basic_set_from_params(known), isl_dim_set, 1);
@@ -67,11 +67,38 @@ static Bounds read_bounds(Scope scope, isl_set *points, Variable *counter)
     return bounds;
 }
 
+typedef struct {
+    Bounds bounds;
+    Variable *counter;
+} Widening;
+
+// Widens the bounds to admit one more piece of a union, which is taken.
+static isl_stat admit_piece(isl_basic_set *piece, void *context)
+{
+    Widening *widening = context;
+    Bounds own =
+        read_bounds(widening->bounds.scope, isl_set_from_basic_set(piece), widening->counter);
+    if (!own.lower || !own.upper)
+        return isl_stat_error;
+    tighten(&widening->bounds.lower, OP_MINIMUM, own.lower);
+    tighten(&widening->bounds.upper, OP_MAXIMUM, own.upper);
+    return isl_stat_ok;
+}
+
 Stmt *loop_over_set(Scope scope, isl_set *points, Variable *counter)
 {
-    Bounds bounds = read_bounds(scope, points, counter);
-    return bounds.lower && bounds.upper ? stmt_for(counter, bounds.lower, bounds.upper, NULL)
-                                        : NULL;
+    points = isl_set_coalesce(isl_set_remove_divs(points));
+    Widening widening = {read_bounds(scope, isl_set_copy(points), counter), counter};
+    bool is_bounded = widening.bounds.lower && widening.bounds.upper;
+    // Pieces that are bounded by different sizes have no bound in common.
+    if (!is_bounded) {
+        widening.bounds = (Bounds){.scope = scope};
+        is_bounded = isl_set_foreach_basic_set(points, admit_piece, &widening) == isl_stat_ok &&
+                     widening.bounds.lower;
+    }
+    isl_set_free(points);
+    return is_bounded ? stmt_for(counter, widening.bounds.lower, widening.bounds.upper, NULL)
+                      : NULL;
 }
 
 // Takes the set and gives it back if it is a plain polyhedron that tells the whole truth.

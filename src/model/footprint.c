@@ -12,14 +12,41 @@
 // Beyond every subscript, and far from overflow.
 static const int64_t FAR = INT64_C(1) << 60;
 
+enum {
+    MOST_DIVISIONS = 2
+};
+
 typedef struct {
     isl_set *touched;
     isl_pw_aff *lowest[MAX_RANK], *highest[MAX_RANK];
 } Group;
 
-static isl_set *give_touched(Scope scope, const Access *access)
+// The elements that an access touches over all its iterations.
+typedef struct {
+    isl_set *elements; // Kept by the model
+    bool is_exact;
+    bool reads, writes;
+} Touch;
+
+static isl_stat count_divisions(isl_basic_set *piece, void *count)
 {
-    return set_forget_counters(scope.model, isl_set_copy(access->elements), access->counters);
+    *(int *)count += isl_basic_set_dim(piece, isl_dim_div);
+    isl_basic_set_free(piece);
+    return isl_stat_ok;
+}
+
+// The exact bounds of a set with many holes take very long to find, so its holes are filled.
+static Touch *touch_of(Scope scope, const Access *access)
+{
+    isl_set *elements =
+        set_forget_counters(scope.model, isl_set_copy(access->elements), access->counters);
+    int divisions = 0;
+    isl_set_foreach_basic_set(elements, count_divisions, &divisions);
+    bool is_filled = divisions > (access->is_exact ? MOST_DIVISIONS : 0);
+    elements = isl_set_coalesce(is_filled ? isl_set_remove_divs(elements) : elements);
+    Touch touch = {model_keep(scope.model, elements), access->is_exact && !is_filled, access->reads,
+                   access->writes};
+    return arena_copy(&touch, sizeof touch);
 }
 
 static bool is_bounded(isl_set *elements, int rank)
@@ -102,37 +129,32 @@ static Box *join_boxes(const List *boxes, int rank)
     return joined;
 }
 
-static bool is_repeated(const List *seen, isl_set *elements)
+static bool is_within_any(const List *sets, isl_set *elements)
 {
-    FOR_EACH (isl_set, earlier, seen)
-        if (isl_set_plain_is_equal(earlier, elements) == isl_bool_true)
+    FOR_EACH (isl_set, other, sets)
+        if (isl_set_is_subset(elements, other) == isl_bool_true)
             return true;
     return false;
 }
 
-// The distinct sets of elements, which the model keeps; or NULL if one has no bounds.
-static List *touched_sets(Scope scope, const List *accesses, int rank)
+// The sets that add something to the box, or NULL if one has no bounds.
+static List *touched_sets(const List *touches, int rank)
 {
     List *sets = list_new();
-    FOR_EACH (const Access, access, accesses) {
-        isl_set *elements = give_touched(scope, access);
-        if (!access->is_exact)
-            elements = isl_set_remove_unknown_divs(elements);
-        elements = model_keep(scope.model, isl_set_coalesce(elements));
-        if (isl_set_is_empty(elements) == isl_bool_true || is_repeated(sets, elements))
+    FOR_EACH (const Touch, touch, touches) {
+        if (isl_set_is_empty(touch->elements) == isl_bool_true ||
+            is_within_any(sets, touch->elements))
             continue;
-        if (!elements || !is_bounded(elements, rank))
+        if (!touch->elements || !is_bounded(touch->elements, rank))
             return NULL;
-        list_add(sets, elements);
+        list_add(sets, touch->elements);
     }
     return sets;
 }
 
-Box *accesses_box(Scope scope, const List *accesses)
+static Box *touches_box(Scope scope, const List *touches, int rank)
 {
-    const Access *first = list_at(accesses, 0);
-    int rank = first->place->count;
-    List *sets = touched_sets(scope, accesses, rank);
+    List *sets = touched_sets(touches, rank);
     if (!sets)
         return NULL;
     List *groups = list_new(), *boxes = list_new();
@@ -143,6 +165,11 @@ Box *accesses_box(Scope scope, const List *accesses)
         list_add(boxes, arena_copy(&box, sizeof box));
     }
     return join_boxes(boxes, rank);
+}
+
+Box *access_box(Scope scope, const Access *access)
+{
+    return touches_box(scope, list_of(touch_of(scope, access)), access->place->count);
 }
 
 // Takes `elements`.
@@ -157,19 +184,29 @@ static bool is_box(isl_set *elements)
     return fills;
 }
 
-static bool fill_their_box(Scope scope, const List *writes)
+// Whether the elements that data decides on lie among those that are surely touched.
+static bool is_certain(const List *touches)
 {
-    const Access *first = list_at(writes, 0);
-    isl_set *sure = isl_set_empty(isl_set_get_space(first->elements));
-    isl_set *possible = isl_set_copy(sure);
-    FOR_EACH (const Access, write, writes)
+    List *sure = list_new();
+    FOR_EACH (const Touch, touch, touches)
+        if (touch->is_exact)
+            list_add(sure, touch->elements);
+    FOR_EACH (const Touch, touch, touches)
+        if (!touch->is_exact && !is_within_any(sure, touch->elements))
+            return false;
+    return true;
+}
+
+static bool fill_their_box(const List *writes)
+{
+    if (list_count(writes) == 0 || !is_certain(writes))
+        return false;
+    isl_set *sure = NULL;
+    FOR_EACH (const Touch, write, writes)
         if (write->is_exact)
-            sure = isl_set_coalesce(isl_set_union(sure, give_touched(scope, write)));
-        else
-            possible = isl_set_union(possible, give_touched(scope, write));
-    bool is_sure = isl_set_is_subset(possible, sure) == isl_bool_true;
-    isl_set_free(possible);
-    return is_box(sure) && is_sure;
+            sure = sure ? isl_set_coalesce(isl_set_union(sure, isl_set_copy(write->elements)))
+                        : isl_set_copy(write->elements);
+    return is_box(sure);
 }
 
 // `#pragma heddle extent` bounds a flat array whose subscripts nothing else does.
@@ -182,11 +219,11 @@ static Box *declared_box(const Array *array)
     return arena_copy(&box, sizeof box);
 }
 
-static Box *footprint_box(Scope scope, Footprint *footprint, const List *accesses)
+static Box *footprint_box(Scope scope, Footprint *footprint, const List *touches)
 {
-    if (list_count(accesses) == 0)
+    if (list_count(touches) == 0)
         return NULL;
-    Box *box = accesses_box(scope, accesses);
+    Box *box = touches_box(scope, touches, footprint->array->rank);
     if (!box)
         box = declared_box(footprint->array);
     if (box)
@@ -197,29 +234,6 @@ static Box *footprint_box(Scope scope, Footprint *footprint, const List *accesse
     return box;
 }
 
-// Whether the accesses that data decides stay within those that surely happen.
-static bool is_certain(Scope scope, const List *accesses)
-{
-    List *doubtful = list_new();
-    FOR_EACH (const Access, access, accesses)
-        if (!access->is_exact)
-            list_add(doubtful, access);
-    FOR_EACH (const Access, access, doubtful) {
-        isl_set *rest = give_touched(scope, access);
-        bool is_covered = false;
-        FOR_EACH (const Access, sure, accesses)
-            if (sure->is_exact && !is_covered) {
-                isl_set *elements = give_touched(scope, sure);
-                is_covered = isl_set_is_subset(rest, elements) == isl_bool_true;
-                isl_set_free(elements);
-            }
-        isl_set_free(rest);
-        if (!is_covered)
-            return false;
-    }
-    return true;
-}
-
 static Footprint *array_footprint(Scope scope, Array *array, const List *accesses)
 {
     Footprint *footprint = ARENA_NEW(Footprint);
@@ -227,17 +241,18 @@ static Footprint *array_footprint(Scope scope, Array *array, const List *accesse
     FOR_EACH (const Access, access, accesses) {
         if (access->object != array)
             continue;
-        list_add(all, access);
-        if (access->reads)
-            list_add(reads, access);
-        if (access->writes)
-            list_add(writes, access);
+        const Touch *touch = touch_of(scope, access);
+        list_add(all, touch);
+        if (touch->reads)
+            list_add(reads, touch);
+        if (touch->writes)
+            list_add(writes, touch);
     }
     footprint->array = array;
     footprint->read = footprint_box(scope, footprint, reads);
     footprint->written = footprint_box(scope, footprint, writes);
-    footprint->fills_written = expr_bool(list_count(writes) > 0 && fill_their_box(scope, writes));
-    footprint->is_uncertain = !is_certain(scope, all);
+    footprint->fills_written = expr_bool(fill_their_box(writes));
+    footprint->is_uncertain = !is_certain(all);
     return footprint;
 }
 
@@ -263,7 +278,7 @@ static bool read_small_integer(isl_val *value, int64_t *result)
 }
 
 bool accesses_distance(Model *model, const Access *access, int dimension, Variable *counter,
-                     int64_t *lowest, int64_t *highest)
+                       int64_t *lowest, int64_t *highest)
 {
     isl_set *points =
         set_lift_counters(model, isl_set_copy(access->elements), counter ? list_of(counter) : NULL);

@@ -106,7 +106,7 @@ const Stmt *model_add_requirements(Scope scope, Stmt *tree, List *clauses)
     if (imagining.failed)
         return imagining.failed;
     FOR_EACH (const Access, access, model_requirement_accesses(scope, tree)) {
-        const Box *box = accesses_box(scope, list_of(access));
+        const Box *box = access_box(scope, access);
         if (!box)
             return access->stmt;
         add_clause_once(clauses, stays_in_range(access->stmt, box), access->stmt->require.reason);

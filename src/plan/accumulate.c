@@ -83,10 +83,17 @@ static bool is_stored_before(const Sum *sum, const Expr *target)
     return false;
 }
 
+// Whether the place is a variable, or stands for one, so that touching it is always safe.
+static bool is_own_scalar(const Expr *place)
+{
+    return place->kind == EXPR_VARIABLE ||
+           (place->count == 0 && (place->array->variable || place->array->storage != STORAGE_USER));
+}
+
 // The condition under which the source touches the target, or NULL if only running the sum tells.
 static Expr *touch_condition(const Sum *sum, const Access *access)
 {
-    if (access->place->count == 0 || is_stored_before(sum, access->place))
+    if (is_own_scalar(access->place) || is_stored_before(sum, access->place))
         return expr_bool(true);
     if (!list_has(stmt_children(band_body(sum->band)), access->stmt))
         return NULL;

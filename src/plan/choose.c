@@ -69,6 +69,27 @@ static bool has_serial_nest(const List *pieces)
     return false;
 }
 
+static bool is_rescheduled(const List *pieces)
+{
+    FOR_EACH (const Kernel, kernel, pieces_kernels(pieces))
+        if (kernel->optimisation && kernel->shape != SHAPE_PIPELINE)
+            return true;
+    return false;
+}
+
+// Scalars that live across inner loops glue those loops into one unit of a schedule, and tests of
+// counters bend it. Removing them costs memory and code, so it must bring a new order.
+static List *plan_prepared(Planner *planner, Scope scope, Stmt *loop)
+{
+    if (planner->is_modest || planner->is_rescheduled || planner->is_prepared) return NULL;
+    Stmt *freed = split_inner_loops(scope, inline_scalars(loop));
+    freed = planner_allows(planner, "expand") ? expand_scalars(scope, freed) : freed;
+    Planner once = *planner;
+ once.is_prepared = true;
+ List *pieces = freed == loop ? NULL : plan_loop(&once, scope, freed);
+    return is_rescheduled(pieces) ? pieces : NULL;
+}
+
 static List *plan_sequential(Planner *planner, Scope scope, Stmt *loop)
 {
     if (loop_depth(loop) < 2)
@@ -76,6 +97,8 @@ static List *plan_sequential(Planner *planner, Scope scope, Stmt *loop)
     if (planner->block_level > 0 && fits_in_block(planner, scope, loop))
         return list_of(piece_new(loop));
     List *pieces = plan_expanded(planner, scope, loop);
+    if (!pieces)
+        pieces = plan_prepared(planner, scope, loop);
     if (!pieces && may_hide_contraction(loop))
         pieces = plan_blocked(planner, scope, loop);
     if (!pieces)
@@ -164,6 +187,6 @@ List *plan_loop(Planner *planner, Scope scope, Stmt *loop)
         best = best_arrangement(planner, scope, inlined, best);
     bool expands = planner_allows(planner, "expand") && may_improve(planner, loop, best) &&
                    has_narrow_kernel(best);
-    Stmt *expanded = expands ? expand_scalars(inlined) : inlined;
+    Stmt *expanded = expands ? expand_scalars(scope, inlined) : inlined;
     return expanded == inlined ? best : best_arrangement(planner, scope, expanded, best);
 }

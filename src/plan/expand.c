@@ -40,7 +40,41 @@ static bool only_holds_data(Stmt *block, const Variable *variable)
     return true;
 }
 
-static Stmt *expand_in_loop(Stmt *loop, List *counters, bool *has_changed)
+// `w = a[i][j]; ...; a[i][j] = w / p;` can work in that element itself, if nothing else looks at
+// it.
+static Expr *find_home(Scope scope, const List *children, int at)
+{
+    const Stmt *declaration = list_at(children, at);
+    Expr *home = declaration->declare.value;
+    if (!home || home->kind != EXPR_LOAD || list_count(expr_find(home, EXPR_LOAD)) > 1)
+        return NULL;
+    int last = list_count(children) - 1;
+    while (last > at && !stmt_mentions(list_at(children, last), declaration->declare.variable))
+        last--;
+    const Stmt *store = list_at(children, last);
+    if (store->kind != STMT_ASSIGN || !expr_equal(store->assign.target, home))
+        return NULL;
+    Stmt *range = stmt_block(NULL);
+    for (int index = at + 1; index <= last; index++)
+        stmt_append(range, list_at(children, index));
+    const List *accesses = model_accesses(scope, range);
+    const Access *own = list_last(accesses);
+    if (own->place != store->assign.target ||
+        expr_mentions_any(home, stmt_uses(range).variables_written))
+        return NULL;
+    FOR_EACH (const Access, other, accesses)
+        if (other != own && accesses_conflict(scope.model, own, other) &&
+            accesses_meet(scope.model, own, other, NULL, NULL))
+            return NULL;
+    return home;
+}
+
+static bool copies_to_itself(const Stmt *stmt)
+{
+    return stmt && stmt->kind == STMT_ASSIGN && expr_equal(stmt->assign.target, stmt->assign.value);
+}
+
+static Stmt *expand_in_loop(Scope scope, Stmt *loop, List *counters, bool *has_changed)
 {
     Stmt *block = loop->loop.body;
     if (!has_long_loop(block) || list_count(counters) == MOST_EXPANDED_LOOPS ||
@@ -50,23 +84,28 @@ static Stmt *expand_in_loop(Stmt *loop, List *counters, bool *has_changed)
     list_add(counters, loop->loop.counter);
     GHashTable *copies = table_new();
     Stmt *body = stmt_block(NULL);
-    FOR_EACH (Stmt, child, block->children) {
-        child = stmt_substitute(child, copies);
-        if (child->kind == STMT_DECLARE && only_holds_data(block, child->declare.variable))
-            child = declaration_as_store(child, copy_of_scalar(child->declare.variable, counters),
-                                         copies);
-        else if (child->kind == STMT_FOR)
-            child = expand_in_loop(child, counters, has_changed);
-        stmt_append(body, child);
+    scope = scope_enter_loop(scope, &loop->loop);
+    for (int at = 0; at < list_count(block->children); at++) {
+        Stmt *child = stmt_substitute(list_at(block->children, at), copies);
+        if (child->kind == STMT_DECLARE && only_holds_data(block, child->declare.variable)) {
+            Expr *home =
+                g_hash_table_size(copies) == 0 ? find_home(scope, block->children, at) : NULL;
+            child = declaration_as_store(
+                child, home ? home : copy_of_scalar(child->declare.variable, counters), copies);
+        } else if (child->kind == STMT_FOR) {
+            child = expand_in_loop(scope, child, counters, has_changed);
+        }
+        if (!copies_to_itself(child))
+            stmt_append(body, child);
     }
     *has_changed |= g_hash_table_size(copies) > 0;
     return band_around(list_of(loop), body);
 }
 
-Stmt *expand_scalars(Stmt *loop)
+Stmt *expand_scalars(Scope scope, Stmt *loop)
 {
     bool has_changed = false;
-    Stmt *expanded = expand_in_loop(loop, list_new(), &has_changed);
+    Stmt *expanded = expand_in_loop(scope, loop, list_new(), &has_changed);
     return has_changed ? expanded : loop;
 }
 

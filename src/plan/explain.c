@@ -66,14 +66,28 @@ void explain_plan(const Plan *plan, const char *target, List *remarks)
     }
 }
 
+static void explain_recurrence(const char *name, Remark *refusal)
+{
+    refusal->text = arena_printf("each iteration needs the '%s' of the one before", name);
+    refusal->advice = "compute it from the counter, or make it a plain sum, minimum or maximum";
+}
+
+void explain_hopeless(Stmt *tree, const Variable *carried, Remark *refusal)
+{
+    *refusal = (Remark){.kind = REMARK_LEFT_ALONE,
+                        .location = stmt_location(tree),
+                        .text = "its trip count is only known once it has run",
+                        .advice = "a counted loop without 'break' could run in parallel"};
+    if (carried)
+        explain_recurrence(carried->name, refusal);
+}
+
 static void explain_tie(Carried carried, Remark *refusal)
 {
     const Access *write = carried.blocker, *other = carried.blocked;
     if (write->place->count == 0) {
-        refusal->text =
-            arena_printf("each iteration needs the '%s' of the one before", access_name(write));
-        refusal->advice = "compute it from the counter, or make it a plain sum, minimum or maximum";
-        return;
+        explain_recurrence(access_name(write), refusal);
+return;
     }
     refusal->text =
         arena_printf("one iteration writes %s and another %s %s%s", expr_text(write->place),
@@ -86,10 +100,7 @@ static void explain_tie(Carried carried, Remark *refusal)
 
 void explain_serial(Scope scope, Stmt *tree, Remark *refusal)
 {
-    *refusal = (Remark){.kind = REMARK_LEFT_ALONE,
-                        .location = stmt_location(tree),
-                        .text = "its trip count is only known once it has run",
-                        .advice = "a counted loop without 'break' could run in parallel"};
+explain_hopeless(tree, NULL, refusal);
     const List *loops = stmt_find(tree, STMT_FOR);
     if (list_count(loops) == 0)
         return;

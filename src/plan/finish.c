@@ -17,10 +17,9 @@ static bool has_fixed_targets(const List *accesses, const Stmt *loop, const List
 {
     const List *outside = stmt_uses((Stmt *)loop).variables_read;
     FOR_EACH (const Access, access, accesses) {
-        if (!list_has(updated, access->object))
+        if (!access->update || !list_has(updated, access->object))
             continue;
-        if (!access->update || access->update->on_win ||
-            list_count(expr_find(access->place, EXPR_LOAD)) > 1)
+        if (access->update->on_win || list_count(expr_find(access->place, EXPR_LOAD)) > 1)
             return false;
         FOR_EACH (const Variable, variable,
                   access->place->count ? expr_uses(access->place).variables_read : NULL)

@@ -5,6 +5,7 @@
 #include "plan/planner.h"
 
 #include "ir/polynomial.h"
+#include "model/bounds.h"
 
 enum {
     MOST_FUSED_ARRAYS = 24
@@ -61,23 +62,84 @@ static bool keeps_shape(const Kernel *fused, const Kernel *part)
     return list_count(part->sum_axes) == 0 || list_count(fused->sum_axes) > 0;
 }
 
-static Piece *fuse_kernels(const Planner *planner, Scope scope, const Piece *first,
-                           const Piece *second)
+// The two bodies under the first band, as a kernel; or NULL.
+static Piece *merge_bands(const Planner *planner, Scope scope, const List *first, const List *second)
 {
-    GHashTable *counters = match_counters(first->band, second->band);
-    if (list_count(first->band) == 0 || !counters || !may_gain(planner, first, second))
+    GHashTable *counters = list_count(first) > 0 ? match_counters(first, second) : NULL;
+    if (!counters)
         return NULL;
-    Stmt *body = stmt_block(list_copy(stmt_children(band_body(first->band))));
-    stmt_splice(body, stmt_substitute(stmt_clone(band_body(second->band)), counters));
-    Stmt *nest = band_around(first->band, body);
+    Stmt *body = stmt_block(list_copy(stmt_children(band_body(first))));
+    stmt_splice(body, stmt_substitute(stmt_clone(band_body(second)), counters));
+    Stmt *nest = band_around(first, body);
     FOR_EACH (Stmt, loop, perfect_band(nest))
         loop->loop.is_promised = false;
-    Piece *fused = piece_from_nest(planner, scope, nest);
+    return piece_from_nest(planner, scope, nest);
+}
+
+static Piece *fuse_points(const Planner *planner, Scope scope, const Piece *first, const Piece *second)
+{
+    Piece *fused = may_gain(planner, first, second) ? merge_bands(planner, scope, first->band, second->band) : NULL;
     bool is_as_parallel = fused && list_count(fused->band) >= list_count(first->band);
-    if (!is_as_parallel || !keeps_shape(fused->kernel, first->kernel) ||
-        !keeps_shape(fused->kernel, second->kernel))
+    if (!is_as_parallel || !keeps_shape(fused->kernel, first->kernel) || !keeps_shape(fused->kernel, second->kernel))
         return NULL;
     return fused;
+}
+
+static const Array *shared_matrix(const Piece *first, const Piece *second)
+{
+    const List *read = stmt_uses(second->source).arrays_read;
+    FOR_EACH (const Array, array, arrays_of(first->source))
+        if (array->rank == 2 && list_has(read, array))
+            return array;
+    return NULL;
+}
+
+// The outer loops of a nest that walks the matrix once, with that over its rows first; or NULL.
+static List *by_rows(Scope scope, const Piece *piece, const Array *matrix)
+{
+    Shape shape = piece->kernel->shape;
+    if ((shape != SHAPE_MAP && shape != SHAPE_REDUCE) || list_count(piece->band) == 0)
+        return NULL;
+    List *band = perfect_band(piece->source), *order = list_new();
+    FOR_EACH (const Expr, load, stmt_find_exprs(piece->source, EXPR_LOAD))
+        FOR_EACH (const Stmt, loop, load->array == matrix ? band : NULL)
+            if (expr_mentions(load->operands[0], loop->loop.counter))
+                list_add_once(order, loop);
+    if (list_count(order) != 1 || list_count(band) > 2)
+        return NULL;
+    if (list_at(order, 0) == list_at(band, 0))
+        return band;
+    // The outer loop is an axis, so it may move inside.
+    list_add(order, list_at(band, 0));
+    const List *loops = list_count(piece->kernel->axes) > 0 ? model_reorder_loops(scope, band, order) : NULL;
+    return loops ? perfect_band(band_around(loops, band_body(band))) : NULL;
+}
+
+static bool has_sum(const Piece *piece)
+{
+    return piece->kernel->shape == SHAPE_REDUCE || stmt_has_loops(piece->kernel->body);
+}
+
+// Two passes over a matrix become one, even where one sums its rows and the other its columns. A
+// CPU may also just run both on each row, while that is in the cache.
+static Piece *fuse_rows(const Planner *planner, Scope scope, const Piece *first, const Piece *second)
+{
+    const Array *matrix = has_sum(first) || has_sum(second) ? shared_matrix(first, second) : NULL;
+    List *one = matrix ? by_rows(scope, first, matrix) : NULL, *other = one ? by_rows(scope, second, matrix) : NULL;
+    if (!other)
+        return NULL;
+    Piece *fused = list_count(one) == 2 ? merge_bands(planner, scope, one, other) : NULL;
+    if (planner->is_gpu)
+        return fused && list_count(fused->kernel->sum_axes) > 0 ? fused : NULL;
+    if (fused && fused->kernel->shape == SHAPE_REDUCE)
+        return fused;
+    return merge_bands(planner, scope, list_of(list_at(one, 0)), list_of(list_at(other, 0)));
+}
+
+static Piece *fuse_kernels(const Planner *planner, Scope scope, const Piece *first, const Piece *second)
+{
+    Piece *fused = fuse_points(planner, scope, first, second);
+    return fused || planner->is_rescheduled ? fused : fuse_rows(planner, scope, first, second);
 }
 
 static Stmt *joined_source(const Piece *first, const Piece *second)

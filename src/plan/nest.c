@@ -168,7 +168,8 @@ static List *varying_targets(const List *accesses, const List *updated, Stmt *lo
     const List *outside = stmt_uses(loop).variables_read;
     List *varying = list_new();
     FOR_EACH (const Access, access, accesses) {
-        if (!list_has(updated, access->object) || access->place->kind != EXPR_LOAD)
+        if (!access->update || !list_has(updated, access->object) ||
+            access->place->kind != EXPR_LOAD)
             continue;
         Uses uses = expr_uses(access->place);
         if (list_count(expr_find(access->place, EXPR_LOAD)) > 1 ||

@@ -90,7 +90,7 @@ static void note_refusal(const List *group, Piece *piece, const char *refusal)
     const char *edge = NULL;
     FOR_EACH (const Piece, producer, group)
         edge = edge ? edge : edge_name(producer, piece);
-    if (edge && refusal)
+    if (edge && refusal && piece->kernel)
         kernel_note(piece->kernel, "fuse-tiles", stmt_location(piece->source),
                     arena_printf("'%s' goes through memory, since %s", edge, refusal));
 }

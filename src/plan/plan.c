@@ -6,7 +6,7 @@
 
 enum {
     // In isl operations, for the guard and for each attempt at a plan.
-    ANALYSIS_BUDGET = 12000000,
+    ANALYSIS_BUDGET = 3000000,
     LONGEST_SERIAL_NEST = 4096
 };
 
@@ -44,14 +44,24 @@ static bool refuse_unbounded(Remark *refusal, Stmt *body, const Array *array)
         arena_printf("'#pragma heddle extent(%s, COUNT)' would bound them", array->name));
 }
 
+// A plan may load and store a scalar of the entry even where the source's loops are empty.
+static void touch_always(Footprint *footprint)
+{
+    footprint->read = arena_copy(&(Box){.is_touched = expr_bool(true)}, sizeof(Box));
+    footprint->written = footprint->written ? footprint->read : NULL;
+    footprint->fills_written = expr_bool(false);
+    footprint->is_uncertain = false;
+}
+
 static bool add_footprints(Scope scope, Program *program, Stmt *body, Remark *refusal)
 {
     program->footprints = list_new();
     List *doubtful = list_new(), *unbounded = list_new();
-    FOR_EACH (const Footprint, footprint, model_footprints(scope, model_accesses(scope, body))) {
+    FOR_EACH (Footprint, footprint, model_footprints(scope, model_accesses(scope, body))) {
         if (footprint->array->storage != STORAGE_USER)
             continue;
-        list_add(program->footprints, footprint);
+        if (footprint->array->variable) touch_always(footprint);
+ list_add(program->footprints, footprint);
         if (footprint->is_uncertain || footprint->is_unbounded)
             list_add(doubtful, footprint->array);
         if (footprint->is_unbounded)
@@ -101,35 +111,63 @@ static bool has_bounded_temporaries(const Plan *plan, Stmt *body, Remark *refusa
     return true;
 }
 
-static Plan *try_plan(Planner *planner, Scope scope, const Program *program, Stmt *body)
+static Plan *try_plan(Planner *planner, Scope scope, Program *program, Stmt *body)
 {
     model_set_budget(scope.model, ANALYSIS_BUDGET);
     planner->refusal->text = NULL;
     List *pieces = plan_body(planner, scope, body);
     Plan *plan = NULL;
-    if (!planner->refusal->text && has_only_parallel_nests(scope, pieces, body, planner->refusal))
+    // The guard is left until there is a plan, since most nests that are refused need none.
+if (!planner->refusal->text && has_only_parallel_nests(scope, pieces, body, planner->refusal) && (program->cpu || add_guard(scope, program, body, planner->refusal)))
         plan = plan_finish(planner, scope, pieces_as_host(pieces), program);
     if (!is_within_budget(scope, program, planner->refusal))
         return NULL;
     return plan && has_bounded_temporaries(plan, body, planner->refusal) ? plan : NULL;
 }
 
-static Plan *plan_target(Planner planner, Scope scope, const Program *program, Stmt *body)
+static Plan *plan_target(Planner planner, Scope scope, Program *program, Stmt *body)
 {
-    Plan *plan = try_plan(&planner, scope, program, body);
+ Plan *plan = try_plan(&planner, scope, program, body);
     if (plan || !model_is_over_budget(scope.model))
         return plan;
     planner.is_modest = true;
     return try_plan(&planner, scope, program, body);
 }
 
+// A variable from outside a loop that it assigns, other than as a sum or the like; or NULL.
+static const Variable *find_recurrence(Stmt *loop)
+{
+    const List *outer = stmt_uses(loop).variables_written;
+    FOR_EACH (const Stmt, update, stmt_find(loop, STMT_UPDATE))
+        if (update->update.on_win)
+            return NULL;
+    FOR_EACH (const Stmt, assignment, stmt_find(loop, STMT_ASSIGN))
+        if (assignment->assign.target->kind == EXPR_VARIABLE && list_has(outer, assignment->assign.target->variable))
+            return assignment->assign.target->variable;
+    return NULL;
+}
+
+// Turns down, before any analysis, the commonest nests that have nothing to share out.
+static bool has_hope(Stmt *body, Remark *refusal)
+{
+    const Variable *carried = NULL;
+    FOR_EACH (Stmt, loop, stmt_find(body, STMT_FOR)) {
+        carried = find_recurrence(loop);
+        if (!carried)
+            return true;
+    }
+    explain_hopeless(body, carried, refusal);
+    return false;
+}
+
 static bool plan_program(Scope scope, Program *program, const Options *options, Remark *refusal)
 {
     model_set_budget(scope.model, ANALYSIS_BUDGET);
     Stmt *body = tidy_body(scope, program->region->body);
-    program->coinciding = find_coinciding(scope, body);
+    if (!has_hope(body, refusal)) return false;
+ program->coinciding = find_coinciding(scope, body);
     program->iterations = estimate_iterations(body);
-    if (!add_guard(scope, program, body, refusal) || !is_within_budget(scope, program, refusal))
+    if (!is_within_budget(scope, program, refusal))
         return false;
     Planner planner = {.options = options, .refusal = refusal};
     program->cpu = plan_target(planner, scope, program, body);

@@ -13,7 +13,8 @@ typedef struct {
     const Options *options;
     bool is_gpu;
     bool is_modest;              // The full plan ran out of budget
-    bool is_rescheduled;         // The loops already come from a new schedule
+    bool is_prepared; // The loops were already freed of scalars and cut at tests
+ bool is_rescheduled;         // The loops already come from a new schedule
     int block_level, block_size; // How often they were blocked, and the last size
     Remark *refusal;             // Its text is set once the region must be turned down
 } Planner;
@@ -71,8 +72,11 @@ bool host_can_evaluate(Expr *expr);
 // NULL.
 Stmt *declaration_as_store(const Stmt *declaration, Expr *place, GHashTable *replacements);
 
+// split.c: the loop, with those inside it cut where a test of their counter changes.
+Stmt *split_inner_loops(Scope scope, Stmt *loop);
+
 // expand.c: the loop with a copy per iteration of each scalar that lives across its inner loops.
-Stmt *expand_scalars(Stmt *loop);
+Stmt *expand_scalars(Scope scope, Stmt *loop);
 // A block that does the same for the scratch array that ties the loop's iterations; or NULL.
 Stmt *expand_scratch(Scope scope, Stmt *loop);
 
@@ -138,6 +142,8 @@ double estimate_point_operations(Stmt *tree);
 // explain.c
 void kernel_note(Kernel *kernel, const char *optimisation, Location location, const char *text);
 void explain_plan(const Plan *plan, const char *target, List *remarks);
+// Says that a tree has no counted loop, or else that this variable is carried round them.
+void explain_hopeless(Stmt *tree, const Variable *carried, Remark *refusal);
 // Says why a tree that holds loops must run in order.
 void explain_serial(Scope scope, Stmt *tree, Remark *refusal);
 

@@ -12,13 +12,6 @@ static bool may_reschedule(const Planner *planner, const char *optimisation)
     return !planner->is_modest && planner_allows(planner, optimisation);
 }
 
-// Scalars that live across inner loops would glue those loops into one unit of the schedule.
-static Stmt *without_scalars(const Planner *planner, Stmt *loop)
-{
-    loop = inline_scalars(loop);
-    return planner_allows(planner, "expand") ? expand_scalars(loop) : loop;
-}
-
 // The new loops' bounds are too intricate to estimate work from, so the source stands in.
 static List *reordered_piece(Stmt *source, Stmt *host)
 {
@@ -52,7 +45,7 @@ List *plan_blocked(const Planner *planner, Scope scope, Stmt *loop)
         return NULL;
     Planner inside = *planner;
     inside.block_size = sizes[inside.block_level++];
-    Stmt *code = model_block(scope, without_scalars(planner, loop), &inside.block_size);
+    Stmt *code = model_block(scope, loop, &inside.block_size);
     if (inside.block_size != sizes[planner->block_level])
         inside.block_level = levels;
     List *pieces = plan_new_order(inside, scope, loop, code, "block");
@@ -64,7 +57,7 @@ List *plan_tiled(const Planner *planner, Scope scope, Stmt *loop)
     if (planner->is_gpu || planner->is_rescheduled || !may_reschedule(planner, "tile"))
         return NULL;
     int tile_loops = 0;
-    Stmt *waves = model_tile(scope, without_scalars(planner, loop), &tile_loops);
+    Stmt *waves = model_tile(scope, loop, &tile_loops);
     if (!waves)
         return NULL;
     List *band = perfect_band(list_at(waves->loop.body->children, 0));
@@ -82,9 +75,8 @@ List *plan_skewed(const Planner *planner, Scope scope, Stmt *loop)
     Planner inside = *planner;
     inside.block_level = INT16_MAX;
     // A step that overwrites its own row and column is parallel once those are set apart.
-    Stmt *prepared = without_scalars(planner, loop),
-         *code = model_block(scope, prepared, &(int){1});
-    return plan_new_order(inside, scope, loop, code ? code : model_skew(scope, prepared), "skew");
+    Stmt *code = model_block(scope, loop, &(int){1});
+    return plan_new_order(inside, scope, loop, code ? code : model_skew(scope, loop), "skew");
 }
 
 List *plan_expanded(Planner *planner, Scope scope, Stmt *loop)
