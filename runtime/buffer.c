@@ -95,7 +95,7 @@ void heddle_buffer_want(Buffer *buffer, const Device *device, const Grid *grid,
     buffer->places |= (uint64_t)1 << device->place;
     if (slice->wanted.width == 0) {
         slice->wanted = smallest_area(&view, grid, fixed_strides);
-        slice->anchor = grid->base & -(intptr_t)8;
+        slice->anchor = grid->base & -(intptr_t)ROW_ALIGNMENT;
     } else {
         Area area = heddle_view_area(&view, suits ? slice->wanted.pitch : 0);
         slice->wanted = heddle_area_join(&slice->wanted, &area);

@@ -90,7 +90,8 @@ typedef struct {
 
 extern CudaDriver heddle_cuda;
 
-// Launches in a row, as words: for each, its function, grid, block, argument count and arguments.
+// Launches in a row, as words: for each, its function, grid, block, argument count, shared bytes
+// and arguments.
 typedef struct {
     uint64_t *words;
     int64_t word_count, capacity;

@@ -10,7 +10,7 @@
 
 enum {
     BATCH_LAUNCHES = 60, // Whole turns of a loop of 1 to 6 kernels, or 10, 12, 15, 20 or 30
-    HEADER_WORDS = 8,
+    HEADER_WORDS = 9,
 };
 
 static void add_launch(Batch *batch, void *function, const Dispatch *dispatch)
@@ -29,6 +29,7 @@ static void add_launch(Batch *batch, void *function, const Dispatch *dispatch)
         words[4 + axis] = dispatch->routine->block[axis];
     }
     words[7] = count;
+    words[8] = dispatch->routine->shared_bytes;
     for (int i = 0; i < count; i++)
         words[HEADER_WORDS + i] =
             dispatch->arguments[i].value.u64 + (uintptr_t)dispatch->arguments[i].memory;
@@ -48,9 +49,9 @@ static void launch_each(Device *device, const Batch *batch)
             heddle_device_fail(device, "a grid is too large");
         else
             heddle_cuda_check(device, "a launch",
-                              heddle_cuda.cuLaunchKernel((void *)words[0], words[1], words[2],
-                                                         words[3], words[4], words[5], words[6], 0,
-                                                         session->stream, arguments, NULL));
+                              heddle_cuda.cuLaunchKernel(
+                                  (void *)words[0], words[1], words[2], words[3], words[4],
+                                  words[5], words[6], words[8], session->stream, arguments, NULL));
         words += HEADER_WORDS + words[7];
     }
 }

@@ -127,7 +127,8 @@ typedef struct {
     int parameter_count;
     const HeddleParameter *parameters;
     int (*call)(const HeddleValue *arguments); // CPU: gives the number of threads that ran
-    int block[3];                              // GPU
+    int block[3];                              // GPU; zeros where each launch gives its own
+    int shared_bytes;                          // GPU: of such a launch, past those in its text
 } HeddleRoutine;
 
 typedef struct {
@@ -148,6 +149,7 @@ typedef struct {
     bool is_preferred;
     int64_t scratch_bytes;
     int64_t grids[HEDDLE_MAX_STEPS][3]; // GPU: blocks of each step
+    int block[3], shared_bytes;         // GPU: for a routine that has no block of its own
 } HeddleSetup;
 
 typedef void HeddleTouch(const HeddleValue *values, HeddleFootprint *footprints);

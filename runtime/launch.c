@@ -117,6 +117,12 @@ static void run_steps(Launch *launch, const HeddleVariant *variant, const Heddle
         Argument arguments[routine->parameter_count + 1];
         for (int i = 0; i < routine->parameter_count; i++)
             arguments[i] = make_argument(launch, &routine->parameters[i]);
+        HeddleRoutine shaped = *routine;
+        if (routine->call == NULL && routine->block[0] == 0) {
+            memcpy(shaped.block, setup->block, sizeof shaped.block);
+            shaped.shared_bytes = setup->shared_bytes;
+            routine = &shaped;
+        }
         Dispatch dispatch = {launch->call->region->module, routine, grid, arguments};
         int64_t threads = device->backend->launch(device, &dispatch);
         launch->threads = GREATEST(launch->threads, threads);

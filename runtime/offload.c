@@ -231,7 +231,9 @@ static void prepare_writes(Offload *offload, int index)
     buffer->is_dirty = true;
     buffer->producer = offload->call->record;
     buffer->granule = LEAST(buffer->granule, array->grid.size);
-    if (array->footprint.fills_written || buffer->is_local || offload->call->calculation != NULL)
+    const Thread *thread = offload->call->thread;
+    if (array->footprint.fills_written || buffer->is_local || offload->call->calculation != NULL ||
+        (thread->keeps != NULL && thread->keeps(buffer)))
         return;
     offload->accesses[0] = (Access){PLACE_SNAPSHOT, ACCESS_READ, array->written};
     transfer(offload, buffer, 1);

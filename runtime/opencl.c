@@ -196,6 +196,9 @@ static void set_arguments(Device *device, void *kernel, const Dispatch *dispatch
         size_t size = argument->size == 0 ? sizeof(int64_t) : (size_t)argument->size;
         check(device, "clSetKernelArg", cl.clSetKernelArg(kernel, index++, size, &argument->value));
     }
+    if (dispatch->routine->shared_bytes > 0)
+        check(device, "clSetKernelArg",
+              cl.clSetKernelArg(kernel, index, dispatch->routine->shared_bytes, NULL));
 }
 
 static int64_t launch(Device *device, const Dispatch *dispatch)

@@ -51,6 +51,8 @@ bool heddle_may_stay(Thread *thread, const Buffer *buffer)
 {
     if (thread->scope == NULL || buffer->is_local || heddle_state()->settings.checks)
         return false;
+    if (thread->keeps != NULL)
+        return thread->keeps(buffer);
     // Host code does not acquire a named scalar, which a region may have reached by a pointer.
     bool may_be_scalar = buffer->end - buffer->begin <= (intptr_t)sizeof(HeddleValue);
     return is_promised(thread, buffer) ||

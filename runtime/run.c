@@ -180,10 +180,14 @@ static Target choose_automatically(Call *call)
     bool considers_devices = __atomic_load_n(&state->may_use_devices, __ATOMIC_RELAXED);
     Choice choice = predict(call, NULL, considers_devices);
     Fleet *fleet = NULL;
-    if (choice.site == SITE_DEVICE || can_use_ranks(call)) {
+    // A CUDA program's author has already chosen the GPU.
+    bool wants_device = considers_devices && call->thread->keeps != NULL;
+    if (choice.site == SITE_DEVICE || wants_device || can_use_ranks(call)) {
         lock_devices(state);
         fleet = automatic_fleet(call);
         choice = predict(call, fleet, fleet != NULL);
+        if (wants_device && choice.device_count > 0)
+            choice = (Choice){SITE_DEVICE, choice.device_count, choice.device_count, 0};
         unlock_devices(state);
     }
     call->thread->forgone_seconds = choice.forgone_seconds;
@@ -223,7 +227,7 @@ static Target choose(Call *call)
     Target on_cpu = {SITE_CPU, thread_limit(state), NULL, 0};
     if (call->cuda_owner >= 0)
         return choose_fleet(call, MODE_CUDA);
-    if (mode == MODE_CPU && !can_use_ranks(call))
+    if (mode == MODE_OFF || (mode == MODE_CPU && !can_use_ranks(call)))
         return on_cpu;
     if (mode != MODE_AUTO && state->has_lost_devices)
         return on_cpu;
@@ -232,6 +236,8 @@ static Target choose(Call *call)
     if (target.fleet != NULL && target.site == SITE_DEVICE && target.count == 1 &&
         target.fleet->devices[0]->runs_cpu_routines)
         return on_cpu;
+    if (target.site == SITE_ORIGINAL && call->thread->keeps != NULL)
+        return (Target){SITE_CPU, 1, NULL, 0};
     return target.site == SITE_ORIGINAL && state->settings.checks ? on_cpu : target;
 }
 
@@ -307,7 +313,7 @@ static bool accelerate(Call *call)
     find_device_pointers(call, is_described);
     if (!is_described)
         return false;
-    if (settings->mode == MODE_OFF && call->cuda_owner < 0)
+    if (settings->mode == MODE_OFF && call->cuda_owner < 0 && !call->thread->is_as_written)
         return heddle_refuse(call, "HEDDLE_DEVICE is off");
     Target target = choose(call);
     if (target.site == SITE_ORIGINAL) {
@@ -317,7 +323,7 @@ static bool accelerate(Call *call)
             heddle_guard(call, false);
         return heddle_refuse(call, "%s", TOO_SMALL);
     }
-    bool checks = settings->checks && call->cuda_owner < 0;
+    bool checks = settings->checks && call->cuda_owner < 0 && !call->thread->is_as_written;
     if (!heddle_guard(call, target.site == SITE_DEVICE || checks || settings->tuning_path != NULL))
         return false;
     if (checks)
@@ -329,7 +335,7 @@ static HeddleOutcome leave_to_original(Thread *thread, const HeddleRegion *regio
                                        const char *reason)
 {
     heddle_record_add(heddle_record(region, NULL, "original", reason), &(Counts){.calls = 1});
-    if (thread->scope == NULL)
+    if (thread->scope == NULL || thread->keeps != NULL)
         return HEDDLE_RUN_ORIGINAL;
     // The original may call functions with regions of their own, which must leave nothing behind.
     thread->originals++;
@@ -355,6 +361,9 @@ static HeddleOutcome run_call(Call *call)
         heddle_fail("%s was given a pointer to device memory, but cannot run on the device: %s",
                     call->region->function, call->reason);
     heddle_check_discard(call->thread);
+    // A CUDA launch goes on to the kernel's next form, which fetches what it needs.
+    if (call->thread->keeps != NULL)
+        return leave_to_original(call->thread, call->region, call->reason);
     if (call->is_guarded)
         heddle_acquire_footprints(call);
     else
@@ -373,7 +382,8 @@ HeddleOutcome heddle_run(const HeddleRegion *region, HeddleValue *values, const 
     if (thread->check != NULL) {
         // This call is a part of an original that is being checked.
     } else if (iterations <= HEDDLE_SMALL_ITERATIONS && settings->mode == MODE_AUTO &&
-               !settings->checks && !state->has_user_cuda && thread->buffers == NULL) {
+               !settings->checks && !state->has_user_cuda && thread->buffers == NULL &&
+               (thread->keeps == NULL || !state->may_use_devices)) {
         outcome = leave_to_original(thread, region, TOO_SMALL);
     } else {
         HeddleLayout layouts[region->array_count];

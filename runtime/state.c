@@ -89,12 +89,14 @@ static int count_loads(struct dl_phdr_info *library, size_t size, void *loads)
 
 // Defined if the program is linked with CUDA's runtime, which loads the driver only on first use.
 extern int cudaFree(void *memory) __attribute__((weak));
+// Defined if that function is Heddle's own, whose pointers are the host's.
+extern const bool heddle_serves_cuda __attribute__((weak));
 
 void heddle_look_for_user_cuda(void)
 {
     State *state = &shared_state;
     uint64_t loads = 0;
-    if (__atomic_load_n(&state->has_user_cuda, __ATOMIC_RELAXED))
+    if (&heddle_serves_cuda != NULL || __atomic_load_n(&state->has_user_cuda, __ATOMIC_RELAXED))
         return;
     dl_iterate_phdr(count_loads, &loads);
     if (__atomic_exchange_n(&state->library_loads, loads, __ATOMIC_RELAXED) == loads)

@@ -70,6 +70,10 @@ typedef struct {
     size_t stack_size;
     bool has_stream;
     void *stream;
+    // Set on the one record that all of a CUDA program's launches share: whether the buffer is in
+    // device memory, which the program reaches only by launches and copies.
+    bool (*keeps)(const struct Buffer *buffer);
+    bool is_as_written; // The region in hand is a CUDA kernel's own code, so it is the original
 } Thread;
 
 // Both start the runtime if need be.

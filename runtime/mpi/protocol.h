@@ -30,7 +30,7 @@ typedef struct {
     Spot to, from;
     int64_t width, rows;
     uint64_t module;
-    int routine, argument_count, block[3];
+    int routine, argument_count, block[3], shared_bytes;
     int64_t grid[3];
     Argument arguments[];
 } Command;

@@ -97,7 +97,8 @@ static int64_t launch(Device *device, const Dispatch *dispatch)
     size_t name_bytes = strlen(routine->name) + 1;
     Command *command = heddle_allocate(1, sizeof *command + argument_bytes + name_bytes);
     *command = (Command){COMMAND_LAUNCH, .module = dispatch->module->hash,
-                         .routine = routine->number, .argument_count = routine->parameter_count};
+                         .routine = routine->number, .argument_count = routine->parameter_count,
+                         .shared_bytes = routine->shared_bytes};
     memcpy(command->arguments, dispatch->arguments, argument_bytes);
     memcpy(&command->arguments[routine->parameter_count], routine->name, name_bytes);
     int64_t threads = 1;

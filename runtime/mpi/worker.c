@@ -158,7 +158,8 @@ static void launch(Device *device, const Command *command)
     check(device);
     HeddleRoutine described = {.name = (const char *)&command->arguments[command->argument_count],
                                .number = command->routine,
-                               .parameter_count = command->argument_count};
+                               .parameter_count = command->argument_count,
+                               .shared_bytes = command->shared_bytes};
     memcpy(described.block, command->block, sizeof described.block);
     const HeddleRoutine *routine =
         device->runs_cpu_routines ? module->cpu_routines[command->routine] : &described;

@@ -244,6 +244,7 @@ static void print_routine(VectorLibrary *library, const Routine *routine)
     const char *part = arena_printf("%s_part", routine->name);
     List *declarations = list_copy(inner.declarations);
     list_add(declarations, "int64_t thread, int64_t threads, int64_t *tickets");
+    g_string_append(library->output, routine->helpers ? routine->helpers : "");
     printer_line(printer, "// %s", routine->comment);
     printer_line(printer, "%s__attribute__((noinline))", attributes(routine));
     print_list(printer, arena_printf("static void %s", part), declarations, "");

@@ -227,7 +227,12 @@ static void print_head(const Head *head, const Routine *routine)
 {
     const int *block = routine->block;
     int threads = block[0] * block[1] * block[2];
-    if (head->emitter->prelude.language == LANGUAGE_OPENCL)
+    bool is_opencl = head->emitter->prelude.language == LANGUAGE_OPENCL;
+    if (threads == 0 && is_opencl)
+        list_add(head->parameters, "__local long *heddle_dynamic_shared");
+    if (threads == 0)
+        printer_line(head->printer, "%s void", is_opencl ? "__kernel" : "extern \"C\" __global__");
+    else if (is_opencl)
         printer_line(head->printer,
                      "__kernel __attribute__((reqd_work_group_size(%d, %d, %d))) void", block[0],
                      block[1], block[2]);
@@ -263,7 +268,7 @@ static void print_routine(Emitter *emitter, const Routine *routine)
     }
     FOR_EACH (const Parameter, parameter, signature.parameters)
         add_parameter(&head, &signature, parameter);
-    g_string_append(emitter->code, "\n");
+    g_string_append_printf(emitter->code, "\n%s", routine->helpers ? routine->helpers : "");
     if (routine->comment)
         printer_line(head.printer, "// %s", routine->comment);
     print_head(&head, routine);
@@ -271,7 +276,7 @@ static void print_routine(Emitter *emitter, const Routine *routine)
     printer_indent(head.printer, 1);
     FOR_EACH (const char, pointer, head.pointers)
         printer_line(head.printer, "%s", pointer);
-    if (emitter->prelude.language == LANGUAGE_CUDA && has_barrier(body))
+    if (emitter->prelude.language == LANGUAGE_CUDA && has_barrier(body) && routine->block[0] > 0)
         printer_line(head.printer, "__builtin_assume(threadIdx.x < %d);", routine->block[0]);
     printer_stmt(head.printer, body);
     printer_indent(head.printer, -1);

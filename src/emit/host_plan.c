@@ -84,9 +84,8 @@ static void print_routine(PlanPrinter *plan, const Routine *routine)
     if (is_cpu)
         g_string_append_printf(file->output, "    .call = heddle_%s_call};\n\n", routine->name);
     else
-        g_string_append_printf(file->output, "    .block = {%d, %d, %d}};\n\n",
-                               MAX(routine->block[0], 1), MAX(routine->block[1], 1),
-                               MAX(routine->block[2], 1));
+        g_string_append_printf(file->output, "    .block = {%d, %d, %d}};\n\n", routine->block[0],
+                               MAX(routine->block[1], 1), MAX(routine->block[2], 1));
     list_add(printed, routine);
 }
 
@@ -109,6 +108,12 @@ static void print_variant_setup(HostFunction *function, const Variant *variant,
             if (step->grid[axis] != NULL && !expr_is_integer(step->grid[axis], 1))
                 printer_line(printer, "setup->grids[%d][%d] = %s;", i, axis,
                              host_function_expr(function, step->grid[axis]));
+        for (int axis = 0; axis < 3 && step->block[axis] != NULL; axis++)
+            printer_line(printer, "setup->block[%d] = %s;", axis,
+                         host_function_expr(function, step->block[axis]));
+        if (step->shared_bytes != NULL)
+            printer_line(printer, "setup->shared_bytes = %s;",
+                         host_function_expr(function, step->shared_bytes));
     }
     printer_line(printer, "return true;");
 }

@@ -120,6 +120,7 @@ Signature routine_signature(const Routine *routine, RoutineTarget target)
     Signature signature = {list_new(), list_new(), routine->body};
     GHashTable *replacements = table_new();
     Uses uses = stmt_uses(routine->body);
+    list_add_all(uses.arrays_written, routine->stored_through);
     List *variables = list_copy(uses.variables_read);
     add_arrays(&signature, &uses, target, replacements, variables);
     FOR_EACH (Variable, variable, variables)

@@ -147,7 +147,7 @@ void variant_add_step(Lowering *lowering, Variant *variant, Routine *routine, Ex
     if (!is_alone)
         routine->body = stmt_rewrite(routine->body, make_atomic, lowering->kernel->scattered);
     Step *step = ARENA_NEW(Step);
-    *step = (Step){routine, {blocks_x, blocks_y, expr_index(1)}};
+    *step = (Step){routine, .grid = {blocks_x, blocks_y, expr_index(1)}};
     list_add(variant->steps, step);
 
     int shared_bytes = gpu_shared_bytes(routine);

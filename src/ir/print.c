@@ -87,6 +87,8 @@ const char *printer_type(const Printer *printer, const Type *type)
     case TYPE_VECTOR:
         return vector_name(printer, type);
     case TYPE_POINTER:
+        if (type->spelling)
+            return type->spelling;
         return arena_printf("%s *", printer_type(printer, type->element));
     case TYPE_ARRAY:
         if (!is_plain)

@@ -13,7 +13,9 @@ typedef struct {
     const char *name; // Unique in the file
     const char *comment;
     Stmt *body;
-    int block[3];             // GPU: threads per block
+    const char *helpers;      // Text that goes before it and defines its own intrinsics, or NULL
+    List *stored_through;     // Array: written through pointers that the body makes from them
+    int block[3];             // GPU: threads per block; zeros if its step gives them
     int blocks_per_processor; // GPU: the second launch bound, or 0
     Stmt *residency;          // GPU: declares in Kernel.setup how many blocks fit on a processor
     // GPU: what the CUDA assembler reported, or 0 if it has not run.
@@ -28,6 +30,9 @@ typedef struct {
 typedef struct {
     Routine *routine;
     Expr *grid[3]; // GPU: blocks, of type_index; the step is skipped if there are none
+    // GPU: for a routine without a block. It finds the bytes at `heddle_dynamic_shared`; in OpenCL
+    // there must be some.
+    Expr *block[3], *shared_bytes;
 } Step;
 
 // One way to run a kernel. The first variant whose requirement and preference both hold runs,

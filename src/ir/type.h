@@ -23,7 +23,7 @@ typedef struct Type {
     const struct Type *element; // Of a vector, pointer or array
     int64_t count;              // Lanes or elements; -1 where it is not a constant
     struct Expr *length;        // Of a variable-length array as declared, if it is known
-    const char *spelling;       // Of a record or other type, for messages
+    const char *spelling;       // Of a record or other type, or a pointer into an address space
     const List *fields;         // Field: of a plain struct without bit-fields; else NULL
 } Type;
 

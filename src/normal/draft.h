@@ -82,6 +82,9 @@ typedef struct {
     List *promised_loops;     // SourceLoop
     List *promised_sums;      // Variable: named in a reduction clause
 
+    // Gives true if it has lowered the call itself, to `value`. It may be NULL.
+    bool (*lower_special)(void *lowering, Expr *call, Expr **value);
+
     jmp_buf *refusal_exit;
     Remark *refusal;
 } Draft;

@@ -211,6 +211,9 @@ static void lower_assumption(Lowering *lowering, Expr *promise)
 Expr *lower_call(Lowering *lowering, Expr *call)
 {
     const Function *function = call->function;
+    Expr *special = NULL;
+    if (lowering->draft->lower_special && lowering->draft->lower_special(lowering, call, &special))
+        return special;
     if (call_is_assumption(call)) {
         lower_assumption(lowering, call->operands[0]);
         return expr_bool(true);
