@@ -26,6 +26,7 @@ def parse_arguments() -> argparse.Namespace:
     parser.add_argument("--flags", default="", help="for Heddle, such as --flags=--fp=strict")
     parser.add_argument("--failures", type=Path, default="fuzz-failures", help="where they go")
     parser.add_argument("--reduce", type=float, default=60, help="seconds to spend on each")
+    parser.add_argument("--timeout", type=int, default=100, help="seconds for a build or a run")
     parser.add_argument("--accelerated", type=float, default=0, help="the least share that must be")
     parser.add_argument("--print", action="store_true", help="only print the programs")
     parser.add_argument("--verbose", action="store_true", help="name those left as they were")
@@ -73,7 +74,8 @@ def main() -> int:
     if not targets:
         return 77
     with tempfile.TemporaryDirectory() as folder:
-        counts = run_programs(options, Trial(heddle, options.flags.split(), targets, Path(folder)))
+        trial = Trial(heddle, options.flags.split(), targets, Path(folder), options.timeout)
+        counts = run_programs(options, trial)
     print(f"{counts['accelerated']} of {options.count} programs were accelerated")
     print(f"{counts['passed']} passed, {counts['failed']} failed")
     is_enough = counts["accelerated"] >= options.accelerated * options.count

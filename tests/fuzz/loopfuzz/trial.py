@@ -3,6 +3,7 @@
 import json
 import math
 import os
+import re
 import shutil
 import subprocess
 from array import array
@@ -12,7 +13,7 @@ from pathlib import Path
 from loopfuzz.source import RUNS, Source, file_text
 
 SUPPORT = Path(__file__).resolve().parent.parent
-SECONDS = 100
+TIMED_OUT = 124
 SETTINGS = {"HEDDLE_FATAL": "1", "OMP_WAIT_POLICY": "passive"}
 
 
@@ -109,6 +110,7 @@ class Trial:
     flags: list[str]
     targets: list[str]
     folder: Path
+    seconds: int
 
     def only(self, target: str) -> "Trial":
         return replace(self, targets=[] if target == "compile" else [target])
@@ -117,17 +119,18 @@ class Trial:
         self, command: list[str], variables: dict[str, str] | None = None
     ) -> tuple[bytes, str]:
         """Its output, and what went wrong if anything did. Success is silent."""
-        try:
-            done = subprocess.run(
-                command,
-                cwd=self.folder,
-                env=os.environ | SETTINGS | (variables or {}),
-                capture_output=True,
-                timeout=SECONDS,
-            )
-        except subprocess.TimeoutExpired as expired:
-            return expired.stdout or b"", f"it took over {SECONDS} s"
-        messages = done.stderr.decode(errors="replace").strip()[:700]
+        # Unlike Python's own limit, `timeout` also ends the programs that the command started.
+        done = subprocess.run(
+            ["timeout", str(self.seconds), *command],
+            cwd=self.folder,
+            env=os.environ | SETTINGS | (variables or {}),
+            capture_output=True,
+        )
+        if done.returncode == TIMED_OUT:
+            return done.stdout, f"it took over {self.seconds} s"
+        # Oclgrind counts its compiler's warnings even when they are turned off.
+        messages = re.sub(r"\d+ warnings? generated.", "", done.stderr.decode(errors="replace"))
+        messages = messages.strip()[:700]
         return (
             done.stdout,
             f"exit status {done.returncode}: {messages}" if done.returncode or messages else "",
