@@ -202,16 +202,16 @@ static void settle_layout(Recovery *recovery, Group *group, Storage storage)
 // Walking from one member to the next, as (&v.x)[k] does, would reach another array.
 static bool stays_in_field(const Draft *draft, const Group *group)
 {
-    int64_t smallest = INT64_MAX;
-    FOR_EACH (const Landmark, field, group->fields) {
-        if (field->type->kind == TYPE_ARRAY)
-            return true;
-        smallest = MIN(smallest, field->record->size);
-    }
     FOR_EACH (const Access, access, group->accesses) {
         Expr *offset = expr_subtract(access->expr->operands[1], field_offset(group, true));
-        if (index_content(draft_without_landmarks(draft, offset)) % smallest != 0)
-            return false;
+        FOR_EACH (const Term, term, polynomial_from_expr(draft_without_landmarks(draft, offset))) {
+            bool is_whole_step = false;
+            FOR_EACH (const Landmark, field, group->fields)
+                is_whole_step |=
+                    field->type->kind == TYPE_ARRAY || term->coefficient % field->record->size == 0;
+            if (!is_whole_step)
+                return false;
+        }
     }
     return true;
 }

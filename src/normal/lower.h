@@ -39,7 +39,8 @@ typedef struct {
     List *landmarks;
     List *allocations; // Variable: pointers of the source that hold memory not yet freed
     int statement_count;
-    bool is_threaded; // Inside a loop that the source runs in several threads
+    int inlined_loop_count; // Of functions that can hold regions of their own
+    bool is_threaded;       // Inside a loop that the source runs in several threads
 } Lowering;
 
 // A variable of the user's function that the body works on a copy of.

@@ -137,11 +137,37 @@ Expr *lower_new_object(Lowering *lowering, const char *name, const Type *type)
     return place_at(type, address);
 }
 
+static Expr *fold_named_constant(Expr *expr, void *facts)
+{
+    if (expr->kind != EXPR_VARIABLE || !facts_is_unchanged(facts, expr->variable))
+        return expr;
+    const Stmt *declaration = facts_usage(facts, expr->variable)->declaration;
+    Expr *value = declaration ? declaration->declare.value : NULL;
+    return value && value->kind == EXPR_INTEGER ? value : expr;
+}
+
+// In C an array whose length is a `const int` has a variable length, though its size is known.
+static const Type *with_known_size(const Facts *facts, const Type *type)
+{
+    if (type->kind != TYPE_ARRAY || type->size >= 0)
+        return type;
+    Type *sized = arena_copy(type, sizeof *type);
+    const Expr *length = expr_rewrite(type->length, fold_named_constant, (void *)facts);
+    sized->element = with_known_size(facts, type->element);
+    if (length && length->kind == EXPR_INTEGER)
+        sized->count = length->integer;
+    if (sized->count < 0 || sized->element->size < 0)
+        return type;
+    sized->size = sized->count * sized->element->size;
+    return sized;
+}
+
 static Expr *new_place(Lowering *lowering, const Variable *variable)
 {
     if (!type_is_scalar(variable->type) ||
         facts_usage(lowering->frame->facts, variable)->is_addressed)
-        return lower_new_object(lowering, variable->name, variable->type);
+        return lower_new_object(lowering, variable->name,
+                                with_known_size(lowering->frame->facts, variable->type));
     Variable *scalar = variable_new(variable->name, variable->type);
     lower_emit(lowering, stmt_declare(scalar, NULL));
     return expr_variable(scalar);
@@ -325,7 +351,8 @@ static Expr *outer_object(Lowering *lowering, Variable *variable)
         arena_printf(type_is_scalar(variable->type) ? "%s_address" : "%s", variable->name);
     Capture *capture =
         draft_capture(draft, name, captured_type(type_pointer(variable->type)), text);
-    Object *object = add_object(draft, variable->name, variable->type, capture->variable);
+    Object *object = add_object(draft, variable->name,
+                                with_known_size(draft->facts, variable->type), capture->variable);
     object->is_captured = true;
     object->table = table;
     if (variable_is_automatic(variable) && !type_is_scalar(variable->type))

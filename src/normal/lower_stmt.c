@@ -356,9 +356,23 @@ static Jumps lower_iteration(Lowering *lowering, Stmt *stmt, Sharing *sharing)
     return jumps & (1U << JUMP_RETURN);
 }
 
+// Such as one over the coordinates of a point.
+static bool is_short_loop(const Stmt *loop)
+{
+    const Expr *test = loop->repeat.condition;
+    return test && test->kind == EXPR_BINARY && test->operands[1]->kind == EXPR_INTEGER &&
+           test->operands[1]->integer > 0 && test->operands[1]->integer < MIN_ITERATIONS;
+}
+
 static Jumps lower_loop(Lowering *lowering, Stmt *stmt)
 {
     Frame *frame = lowering->frame, saved = *frame;
+    if (frame->caller && frame->function->can_hold_region && !is_short_loop(stmt) &&
+        ++lowering->inlined_loop_count > MAX_INLINED_LOOPS)
+        draft_refuse(lowering->draft, NULL,
+                     "the functions that it calls have more than %d loops, which are considered "
+                     "on their own",
+                     MAX_INLINED_LOOPS);
     bool was_threaded = lowering->is_threaded;
     const Pragma *pragma = independence_pragma(stmt);
     Sharing sharing = pragma ? share_variables(lowering, stmt, pragma) : (Sharing){0};
