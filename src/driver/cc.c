@@ -89,12 +89,17 @@ static GPid start_kernels(const Job *job)
 // Files that gcc writes beside its output, such as split debug information, keep their names.
 static void name_side_files(const Job *job, List *command)
 {
-    if (job->line->stage != STAGE_LINK && !host_view_macro(job->host, "__clang__") &&
-        !command_line_find(job->line, "-dumpbase") &&
-        (command_line_find(job->line, "-gsplit-dwarf") ||
-         command_line_find(job->line, "-fstack-usage") ||
-         command_line_find(job->line, "-save-temps")))
-        command_add(command, "-dumpbase", path_without_suffix(output_of(job)), NULL);
+    const CommandLine *line = job->line;
+    bool splits_debug = command_line_find(line, "-gsplit-dwarf");
+    if (line->stage == STAGE_LINK || host_view_macro(job->host, "__clang__")) {
+        command_add(command, splits_debug ? "-gno-split-dwarf" : NULL, NULL);
+    } else if (!command_line_find(line, "-dumpbase") &&
+               (splits_debug || command_line_find(line, "-fstack-usage") ||
+                command_line_find(line, "-save-temps"))) {
+        const char *output = output_of(job);
+        command_add(command, "-dumpdir", path_folder(output), "-dumpbase",
+                    path_without_suffix(path_name(output)), NULL);
+    }
 }
 
 static int compile_spliced(const Job *job, const char *extra_flag)
@@ -214,6 +219,15 @@ static List *find_jobs(const CommandLine *line)
     return jobs;
 }
 
+// `heddle cc` compiles C++ too, so the objects that it is given may need that library.
+static bool may_link_cxx(const CommandLine *line)
+{
+    FOR_EACH (const Argument, input, line->inputs)
+        if (input->language == LANGUAGE_OTHER && !line->is_cxx_driver)
+            return !g_getenv("HEDDLE_CC") && arena_adopt(g_find_program_in_path("g++"), g_free);
+    return false;
+}
+
 // The linker takes from these only what the program uses.
 static void add_runtime(const CommandLine *line, List *command)
 {
@@ -225,7 +239,7 @@ static void add_runtime(const CommandLine *line, List *command)
     command_add(command, "-Wl,--push-state,--no-whole-archive,--as-needed", "-Xlinker",
                 installed_runtime_library(), NULL);
     if (!command_line_find(line, "-nostdlib") && !command_line_find(line, "-nodefaultlibs"))
-        command_add(command, "-lgomp", "-lm", NULL);
+        command_add(command, "-lgomp", "-lm", may_link_cxx(line) ? "-lstdc++" : NULL, NULL);
     command_add(command, "-Wl,--pop-state,--export-dynamic-symbol=heddle_state_v1", NULL);
 }
 

@@ -173,6 +173,7 @@ List *job_kernel_flags(const Job *job)
     FOR_EACH (const Argument, argument, job->line->arguments) {
         const char *word = argument->word;
         if (argument->role == ROLE_FLAG && !argument->operand &&
+            !g_str_has_prefix(word, "-masm=") &&
             (g_str_has_prefix(word, "-m") || g_str_has_prefix(word, "-fsanitize") ||
              g_str_has_prefix(word, "-fno-sanitize") || g_str_has_prefix(word, "-fcf-protection") ||
              g_str_has_prefix(word, "--sysroot=") || g_str_equal(word, "-fwrapv")))

@@ -24,6 +24,7 @@ static const char COMPILE_OPTIONS[] =
     "  --sizes=MAP            tile, block and grid sizes, in PPCG's notation\n"
     "  --explore              build in every candidate kernel, for `heddle tune`\n"
     "  --tuning=FILE          use what `heddle tune` recorded\n"
+    "  --mpi                  under mpirun, use the devices of all ranks\n"
     "  --dump-after=PASS      print the program after front, normal, plan, cpu, gpu or splice\n"
     "  --disable=NAME[,...]   turn off optimisations:\n";
 
@@ -44,7 +45,8 @@ static const Command COMMANDS[] = {
      "Usage: heddle explain FILE [--json] [--html=OUT] [--stats=FILE] [OPTIONS] [COMPILER "
      "FLAGS]\n\n"
      "Says, loop by loop, what is done and why, or why not and what would help. --html writes a\n"
-     "page, which also shows where the time went if --stats names a HEDDLE_STATS file.\n\n"
+     "page, which also shows where the time went if --stats names a HEDDLE_STATS file.\n"
+     "--devices=N predicts the time on up to N GPUs, for sizes such as --values=n=4096.\n\n"
      "Example: heddle explain -DN=1000 program.c\n",
      true},
     {"emit",

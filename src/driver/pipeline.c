@@ -224,12 +224,15 @@ static const char *device_tables(const Translation *translation)
 static void write_report(Translation *translation)
 {
     const Job *job = translation->job;
-    Report report = {translation->unit, &translation->module, translation->remarks, NULL};
+    Report report = {
+        .unit = translation->unit, .module = &translation->module, .remarks = translation->remarks};
     if (job->line->shows_remarks)
         g_string_append(translation->notes, report_remarks(&report));
     file_write(job_file(job, JOB_NOTES), translation->notes->str, -1);
     if (job->line->task != TASK_EXPLAIN)
         return;
+    if (list_count(translation->module.programs) && (job->line->html || job->line->gives_json))
+        report.cuda = emit_cuda(&translation->module);
     const char *path = job->line->statistics;
     const char *error = path ? report_read_statistics(&report, path, file_text(path)) : NULL;
     if (error)
@@ -298,6 +301,8 @@ void translate(const Job *job)
                                .refused =
                                    arena_printf("\n%s", file_text(job_file(job, JOB_REFUSED)))};
     translation.options.cpu_level = cpu_level(job->host);
+    // A baseline such as -march=x86-64 says where the program must run, not where it will.
+    translation.options.is_host_tuned &= translation.options.cpu_level > 1;
     for (size_t index = 0; index < G_N_ELEMENTS(PASSES); index++) {
         int64_t start = g_get_monotonic_time();
         PASSES[index].run(&translation);

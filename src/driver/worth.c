@@ -5,26 +5,6 @@
 
 #include "ir/walk.h"
 
-enum {
-    MOST_TRIVIAL_ITERATIONS = 32
-};
-
-// Of all its innermost loops together; more than MOST_TRIVIAL_ITERATIONS if that is not constant.
-static int64_t count_iterations(const Stmt *stmt)
-{
-    const int64_t many = MOST_TRIVIAL_ITERATIONS + 1;
-    int64_t inside = 0;
-    FOR_EACH (const Stmt, part, stmt_parts(stmt))
-        inside += count_iterations(part);
-    if (stmt->kind != STMT_FOR)
-        return stmt->kind == STMT_WHILE ? many : inside;
-    const Loop *loop = &stmt->loop;
-    if (loop->lower->kind != EXPR_INTEGER || loop->upper->kind != EXPR_INTEGER)
-        return many;
-    double trips = (double)loop->upper->integer - (double)loop->lower->integer;
-    return MIN((int64_t)CLAMP(trips, 0, many) * MAX(inside, 1), many);
-}
-
 static bool is_plain_value(const Expr *value)
 {
     while (value->kind == EXPR_CAST)
@@ -70,15 +50,9 @@ static bool is_marked(const Region *region)
 
 bool region_is_trivial(const Region *region, const Options *options, Remark *reason)
 {
-    if (!options_enable(options, "skip-trivial") || is_marked(region))
+    if (!options_enable(options, "skip-trivial") || is_marked(region) || !is_byte_copy(region))
         return false;
-    if (count_iterations(region->body) <= MOST_TRIVIAL_ITERATIONS)
-        reason->text =
-            arena_printf("it never makes more than %d iterations", MOST_TRIVIAL_ITERATIONS);
-    else if (is_byte_copy(region))
-        reason->text = "it only copies bytes, which is as fast where it stands";
-    else
-        return false;
+    reason->text = "it only copies bytes, which is as fast where it stands";
     reason->advice = "put it between '#pragma scop' and '#pragma endscop' to have it taken anyway";
     return true;
 }

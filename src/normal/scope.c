@@ -227,6 +227,25 @@ static bool needs_whole_statement(const Stmt *stmt)
     return stmt->source->doubt != NULL;
 }
 
+// residual[t] = step(...), where the store comes after the regions.
+static bool cover_late_store(Place place, const Stmt *stmt, const Effects *whole, Cover *cover)
+{
+    if (stmt->kind != STMT_EVALUATE || stmt->expr->kind != EXPR_ASSIGN ||
+        stmt->expr->assign.op != OP_NONE || !can_wrap(stmt))
+        return false;
+    Expr *target = stmt->expr->operands[0];
+    Effects *value = effects_new(), *store = effects_new();
+    effects_add_expr(&place.placer->cache, value, stmt->expr->operands[1], true);
+    effects_add_expr(&place.placer->cache, store, target, true);
+    const char *after = reacquire_text(target, whole, place.locals);
+    if (!after || store->unknown || list_count(store->accesses) != 1 ||
+        !cover_calls(place, value, true, cover))
+        return false;
+    insertions_wrap(cover->insertions, stmt->source->begin, stmt->source->end, LAYER_ACQUIRE, "{ ",
+                    arena_printf(" %s }", after));
+    return acquire_before(place, stmt, acquire_text(value, whole, place.locals), cover);
+}
+
 // `group` is one statement, or the declarators of one declaration.
 static bool cover_closely(Place place, const List *group, const Effects *effects, Cover *cover)
 {
@@ -245,6 +264,8 @@ static bool cover_closely(Place place, const List *group, const Effects *effects
     }
     if (stmt->kind == STMT_SOURCE_LOOP && effects->enters_region)
         return cover_loop(place, stmt, effects, cover);
+    if (list_count(effects->region_calls) && cover_late_store(place, stmt, effects, cover))
+        return true;
     return cover_calls(place, effects, true, cover) &&
            acquire_before(place, stmt, acquire_text(effects, effects, place.locals), cover);
 }

@@ -12,7 +12,13 @@ enum {
 
 const char ACQUIRE_DECLARATIONS[] =
     "typedef unsigned long __attribute__((__may_alias__, __unused__)) heddle_word; "
-    "typedef int __attribute__((__may_alias__, __unused__)) heddle_int; ";
+    "typedef int __attribute__((__may_alias__, __unused__)) heddle_int; "
+    "static __inline__ __attribute__((__unused__)) void heddle_acquire_stretch(unsigned long "
+    "heddle_a, "
+    "unsigned long heddle_b, unsigned long heddle_bytes, int heddle_writes) { "
+    "heddle_acquire((const void *)(heddle_a < heddle_b ? heddle_a : heddle_b), "
+    "(heddle_a < heddle_b ? heddle_b - heddle_a : heddle_a - heddle_b) + heddle_bytes, "
+    "heddle_writes); } ";
 
 typedef struct {
     const Effects *changes;
@@ -163,19 +169,47 @@ static const char *spell_value(const Speller *speller, const Expr *expr)
     }
 }
 
-// The arguments of heddle_acquire that say where; NULL if that cannot be told.
-static const char *spell_range(Speller *speller, const HostAccess *access)
+static const char *spell_exact_call(const Speller *speller, const HostAccess *access)
 {
-    if (!access->address)
-        return NULL;
-    speller->may_load = access->is_certain;
     const char *address = spell_value(speller, access->address);
     const char *bytes = access->bytes ? spell_value(speller, access->bytes) : NULL;
-    if (address && bytes)
-        return arena_printf("(const void *)%s, %s", address, bytes);
-    const Variable *holder = address_holder(access->address);
+    if (!address || !bytes)
+        return NULL;
+    if (!access->last_address)
+        return arena_printf("heddle_acquire((const void *)%s, %s, %d), ", address, bytes,
+                            access->writes);
+    const char *last = spell_value(speller, access->last_address);
+    const char *lower = spell_value(speller, access->lower);
+    const char *upper = spell_value(speller, access->upper);
+    const char *cast = access->upper->type->is_signed ? "(long)" : "";
+    if (!last || !lower || !upper)
+        return NULL;
+    return arena_printf("%s%s < %s%s ? heddle_acquire_stretch(%s, %s, %s, %d) : (void)0, ", cast,
+                        lower, cast, upper, address, last, bytes, access->writes);
+}
+
+static const char *spell_call(Speller *speller, const HostAccess *access)
+{
+    speller->may_load = access->is_certain;
+    const char *exact = access->address ? spell_exact_call(speller, access) : NULL;
+    if (exact)
+        return exact;
+    const Variable *holder = access->address ? address_holder(access->address) : NULL;
     const char *name = holder && holder->type->size > 0 ? spell_name(speller, holder) : NULL;
-    return name ? arena_printf("&%s, sizeof %s", name, name) : NULL;
+    return name ? arena_printf("heddle_acquire(&%s, sizeof %s, %d), ", name, name, access->writes)
+                : arena_printf("heddle_acquire(0, 0, %d), ", access->writes);
+}
+
+const char *reacquire_text(Expr *target, const Effects *changes, const Locals *locals)
+{
+    const char *address = spell_address(&(Speller){changes, locals, true}, target);
+    if (!address || target->type->size <= 0 || target->type->size > 8)
+        return NULL;
+    return arena_printf("{ void *heddle_target = (void *)%s; char heddle_value[%d]; "
+                        "__builtin_memcpy(heddle_value, heddle_target, sizeof heddle_value); "
+                        "heddle_acquire(heddle_target, sizeof heddle_value, 1); "
+                        "__builtin_memcpy(heddle_target, heddle_value, sizeof heddle_value); }",
+                        address, (int)target->type->size);
 }
 
 const char *acquire_text(const Effects *effects, const Effects *changes, const Locals *locals)
@@ -185,10 +219,9 @@ const char *acquire_text(const Effects *effects, const Effects *changes, const L
     bool writes = false;
     FOR_EACH (const HostAccess, access, effects->accesses) {
         writes |= access->writes;
-        const char *range =
-            list_count(calls) <= MOST_ACQUIRES ? spell_range(&speller, access) : NULL;
-        const char *call =
-            arena_printf("heddle_acquire(%s, %d), ", range ? range : "0, 0", access->writes);
+        if (list_count(calls) > MOST_ACQUIRES)
+            continue;
+        const char *call = spell_call(&speller, access);
         if (!g_ptr_array_find_with_equal_func(calls, call, g_str_equal, NULL))
             list_add(calls, call);
     }

@@ -53,11 +53,6 @@ static void add_unknown(Walk *walk, const char *what)
         walk->effects->unknown = what;
 }
 
-static void add_access(Walk *walk, HostAccess access)
-{
-    list_add(walk->effects->accesses, arena_copy(&access, sizeof access));
-}
-
 // The variable that holds an object, or the array that an address lies in; NULL if none is named.
 static Variable *holder_of(const Expr *expr, bool is_address)
 {
@@ -86,13 +81,20 @@ static bool is_never_resident(const Variable *variable)
            variable->declaration->constant_value;
 }
 
-static void touch(Walk *walk, Expr *address, Expr *bytes, bool writes, bool is_certain)
+static void touch_range(Walk *walk, HostAccess access)
 {
-    Variable *holder = holder_of(address, true);
-    if (holder && writes)
+    Variable *holder = access.address ? holder_of(access.address, true) : NULL;
+    if (holder && access.writes)
         g_hash_table_add(walk->effects->changed, holder);
     if (!holder || !is_never_resident(holder))
-        add_access(walk, (HostAccess){address, bytes, writes, is_certain});
+        list_add(walk->effects->accesses, arena_copy(&access, sizeof access));
+}
+
+static void touch(Walk *walk, Expr *address, Expr *bytes, bool writes, bool is_certain)
+{
+    touch_range(
+        walk, (HostAccess){
+                  .address = address, .bytes = bytes, .writes = writes, .is_certain = is_certain});
 }
 
 // What it takes to find an object, without touching it.
@@ -213,13 +215,15 @@ static void add_callee(Walk *walk, Expr *call, const Effects *callee, bool is_ce
         if (!g_hash_table_contains(callee->changed, parameter))
             g_hash_table_insert(arguments, parameter, call->operands[index]);
     }
-    FOR_EACH (const HostAccess, access, callee->accesses)
-        if (access->address)
-            touch(walk, put_argument(access->address, arguments),
-                  access->bytes ? put_argument(access->bytes, arguments) : NULL, access->writes,
-                  is_certain && access->is_certain);
-        else
-            add_access(walk, *access);
+    FOR_EACH (const HostAccess, access, callee->accesses) {
+        HostAccess moved = *access;
+        Expr **parts[] = {&moved.address, &moved.bytes, &moved.last_address, &moved.lower,
+                          &moved.upper};
+        for (size_t part = 0; part < G_N_ELEMENTS(parts); part++)
+            *parts[part] = *parts[part] ? put_argument(*parts[part], arguments) : NULL;
+        moved.is_certain &= is_certain;
+        touch_range(walk, moved);
+    }
 }
 
 static void add_call(Walk *walk, Expr *call, bool is_certain)
@@ -293,6 +297,94 @@ static bool is_straight(const Stmt *stmt)
     return stmt->kind == STMT_DECLARE || stmt->kind == STMT_EVALUATE;
 }
 
+// for (counter = lower; counter < upper; counter++)
+typedef struct {
+    Variable *counter;
+    Expr *lower, *upper;
+} Count;
+
+static bool is_counter(Expr *expr, const Variable *counter)
+{
+    return expr->kind == EXPR_VARIABLE && expr->variable == counter;
+}
+
+static bool read_count(const Stmt *loop, Count *count)
+{
+    const Stmt *start = loop->repeat.start;
+    const Expr *test = loop->repeat.condition, *next = loop->repeat.next;
+    if (!start || !test || !next || test->kind != EXPR_BINARY || test->op != OP_LESS ||
+        next->kind != EXPR_ASSIGN || next->assign.op != OP_ADD ||
+        !expr_is_integer(next->operands[1], 1))
+        return false;
+    const Expr *first = start->kind == STMT_EVALUATE ? start->expr : NULL;
+    if (start->kind == STMT_DECLARE && start->declare.value)
+        *count = (Count){start->declare.variable, start->declare.value, test->operands[1]};
+    else if (first && first->kind == EXPR_ASSIGN && first->assign.op == OP_NONE &&
+             first->operands[0]->kind == EXPR_VARIABLE)
+        *count = (Count){first->operands[0]->variable, first->operands[1], test->operands[1]};
+    else
+        return false;
+    const Type *type = count->counter->type;
+    return type->kind == TYPE_INTEGER && type->size >= 4 &&
+           is_counter(test->operands[0], count->counter) &&
+           is_counter(next->operands[0], count->counter);
+}
+
+static bool is_linear(Expr *expr, const Variable *counter)
+{
+    if (!expr_mentions(expr, counter) || expr->kind == EXPR_VARIABLE)
+        return true;
+    if (expr->kind == EXPR_ADDRESS ||
+        (expr->kind == EXPR_CAST && expr->operands[0]->type->kind == TYPE_ARRAY)) {
+        Expr *object = expr->operands[0];
+        while (object->kind == EXPR_MEMBER)
+            object = object->operands[0];
+        return object->kind == EXPR_DEREFERENCE && is_linear(object->operands[0], counter);
+    }
+    if (expr->kind == EXPR_CAST)
+        return is_linear(expr->operands[0], counter);
+    if (expr->kind != EXPR_BINARY)
+        return false;
+    Expr *left = expr->operands[0], *right = expr->operands[1];
+    bool is_scaled =
+        expr->op == OP_MULTIPLY && expr_mentions(left, counter) != expr_mentions(right, counter);
+    return (is_scaled || expr->op == OP_ADD || expr->op == OP_SUBTRACT) &&
+           is_linear(left, counter) && is_linear(right, counter);
+}
+
+static Expr *with_counter(Expr *expr, Variable *counter, Expr *value)
+{
+    GHashTable *values = table_new();
+    g_hash_table_insert(values, counter, value);
+    return put_argument(expr, values);
+}
+
+// Adds the body of a counted loop, with each address that is linear in the counter as a stretch.
+static void add_counted_body(Walk *walk, Stmt *body, Count count, bool is_certain)
+{
+    Effects *effects = walk->effects;
+    int first = list_count(effects->accesses);
+    g_hash_table_remove(effects->changed, count.counter);
+    effects_add_stmt(walk->cache, effects, body, is_certain);
+    bool is_steady =
+        g_hash_table_add(effects->changed, count.counter) && !effects->stores_addresses;
+    Expr *last = expr_new(EXPR_BINARY, count.upper->type, 2,
+                          (Expr *[]){count.upper, expr_number(count.upper->type, 1)});
+    last->op = OP_SUBTRACT;
+    for (int index = first; index < list_count(effects->accesses); index++) {
+        HostAccess *access = list_at(effects->accesses, index);
+        if (!is_steady || !access->address || access->last_address ||
+            !is_linear(access->address, count.counter)) {
+            access->is_certain = false;
+            continue;
+        }
+        access->last_address = with_counter(access->address, count.counter, last);
+        access->address = with_counter(access->address, count.counter, count.lower);
+        access->lower = count.lower;
+        access->upper = count.upper;
+    }
+}
+
 void effects_add_stmt(EffectCache *cache, Effects *effects, Stmt *stmt, bool is_certain)
 {
     Walk walk = {cache, effects};
@@ -308,6 +400,13 @@ void effects_add_stmt(EffectCache *cache, Effects *effects, Stmt *stmt, bool is_
         add_unknown(&walk, stmt->opaque.what);
     if (stmt->kind == STMT_DECLARE)
         g_hash_table_add(effects->changed, stmt->declare.variable);
+    Count count;
+    if (stmt->kind == STMT_SOURCE_LOOP && read_count(stmt, &count)) {
+        effects_add_stmt(cache, effects, stmt->repeat.start, is_certain);
+        add_value(&walk, stmt->repeat.condition, is_certain);
+        add_counted_body(&walk, stmt->repeat.body, count, is_certain);
+        return;
+    }
     FOR_EACH (Expr, expr, stmt_own_exprs(stmt))
         add_value(&walk, expr, is_certain && stmt->kind != STMT_SOURCE_LOOP);
     is_certain = is_certain && stmt->kind == STMT_BLOCK;

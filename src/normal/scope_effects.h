@@ -12,6 +12,9 @@ typedef struct {
     Expr *bytes;
     bool writes;
     bool is_certain; // It is made whenever the code runs, so its address can be computed safely
+    // If a counted loop makes it: its address on the last pass, and the loop's bounds. It is then
+    // certain if each pass makes it.
+    Expr *last_address, *lower, *upper;
 } HostAccess;
 
 typedef struct {
@@ -48,6 +51,9 @@ Locals locals_of(const Function *function);
 // Calls, each with a comma after it, that acquire what some code touches. They are to run just
 // before it. `changes` covers all that runs from there on, if that is more than the code itself.
 const char *acquire_text(const Effects *effects, const Effects *changes, const Locals *locals);
+// Text for just after `target = call()`, where the call may leave the target on a device. It
+// acquires the target and keeps the new value. NULL if the address cannot be told then.
+const char *reacquire_text(Expr *target, const Effects *changes, const Locals *locals);
 // What those calls need at the top of the file.
 extern const char ACQUIRE_DECLARATIONS[];
 

@@ -159,7 +159,7 @@ void chart_roofline(GString *page, const List *records)
         double x = roofline_x(operations / fact_number(record, "kernel_bytes"));
         double y = roofline_y(operations / fact_number(record, "seconds"));
         page_add(page, "<circle class='dot' r='5' cx='%.0f' cy='%.0f'/>", x, y);
-        add_label(page, x + 8, y + 15, "start", record_name(record));
+        add_label(page, x + 8, y - 7, "start", record_name(record));
     }
     g_string_append(page, "</svg>");
 }

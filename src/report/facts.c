@@ -6,6 +6,7 @@
 #include "target/gpu_target.h"
 
 #include <stdlib.h>
+#include <string.h>
 
 enum {
     FORMAT_VERSION = 1
@@ -101,11 +102,24 @@ static json_t *occupancy_facts(const Report *report, const Routine *routine)
                      "by_registers", curve);
 }
 
+// A GPU routine's whole definition, cut from the file's CUDA text; or else the plain body.
+static const char *routine_code(const Report *report, const Routine *routine)
+{
+    const char *name =
+        report->cuda ? strstr(report->cuda, arena_printf("%s(", routine->name)) : NULL;
+    const char *begin =
+        name ? g_strrstr_len(report->cuda, name - report->cuda, "extern \"C\"") : NULL;
+    const char *end = name ? strstr(name, "\n}\n") : NULL;
+    if (routine->block[0] == 0 || !begin || !end)
+        return stmt_text(routine->body);
+    return arena_printf("%.*s\n}\n", (int)(end - begin), begin);
+}
+
 static json_t *routine_facts(const Report *report, const Routine *routine)
 {
     json_t *facts =
         json_pack("{so so so}", "name", text_fact(routine->name), "comment",
-                  text_fact(routine->comment), "code", text_fact(stmt_text(routine->body)));
+                  text_fact(routine->comment), "code", text_fact(routine_code(report, routine)));
     if (routine->block[0] > 0)
         json_object_set_new(facts, "block",
                             json_pack("[iii]", routine->block[0], MAX(routine->block[1], 1),

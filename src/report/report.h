@@ -8,6 +8,7 @@ typedef struct {
     const Unit *unit;
     const Module *module; // With its kernels lowered
     const List *remarks;
+    const char *cuda; // emit_cuda's text, or NULL
     List *statistics; // Set by report_read_statistics
 } Report;
 

@@ -48,3 +48,14 @@ expect_no_text libraries gomp
 
 heddle-c++ -std=c++98 -Wall -Wextra -pedantic -Werror scale.c main.c -o as_cxx
 expect_accelerated ./as_cxx
+
+cat >uses_library.cpp <<'END'
+int main() { delete new int; }
+END
+heddle cc -c uses_library.cpp
+heddle cc uses_library.o -o uses_library
+./uses_library
+
+mkdir objects
+heddle cc -g -gsplit-dwarf -masm=intel -c scale.c -o objects/split.o
+[[ -s objects/split.dwo ]]
