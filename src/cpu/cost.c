@@ -10,6 +10,8 @@
 enum {
     TYPICAL_TRIPS = 128,
     TYPICAL_WHILE_TRIPS = 16,
+    LARGEST_BOUNDS = 40,
+    FEW_OPERATIONS = 8,
     DIVIDE_COST = 8,
     LIBRARY_CALL_COST = 40,
     TRANSPOSE_COST = 6, // For each vector
@@ -81,11 +83,15 @@ static double own_cost(const Stmt *stmt)
 
 double loop_trips(const Loop *loop)
 {
-    int64_t extent;
-    if (!range_is_constant((Range){loop->lower, loop->upper}, &extent))
-        extent = loop->most_trips > 0 ? loop->most_trips : TYPICAL_TRIPS;
     // A loop over blocks counts once, since the loop over a block counts as a whole one.
-    return expr_is_integer(loop->step, 1) ? (double)MAX(extent, 1) : 1;
+    if (!expr_is_integer(loop->step, 1))
+        return 1;
+    Range range = {loop->lower, loop->upper};
+    int64_t extent;
+    if (range_is_constant(range, &extent))
+        return (double)MAX(extent, 1);
+    extent = loop->most_trips > 0 ? loop->most_trips : range_most(range);
+    return extent < 0 ? TYPICAL_TRIPS : (double)CLAMP(extent, 1, TYPICAL_TRIPS);
 }
 
 double stmt_cost(const Stmt *stmt)
@@ -116,19 +122,40 @@ static Expr *add_work(Expr *left, Expr *right)
 
 static Expr *find_work(Estimate *estimate, const Stmt *stmt);
 
+static bool count_any_node(Expr *expr, void *count)
+{
+    (void)expr;
+    return ++*(int *)count <= LARGEST_BOUNDS;
+}
+
+// Whether the host can afford to evaluate the bounds at each launch.
+static bool are_simple(const Estimate *estimate, Expr *bounds)
+{
+    int count = 0;
+    expr_visit(bounds, count_any_node, &count);
+    return count <= LARGEST_BOUNDS && !expr_mentions_any(bounds, estimate->unknown) &&
+           list_count(expr_find(bounds, EXPR_LOAD)) == 0 && expr_without_traps(bounds) == bounds;
+}
+
 static Expr *loop_work(Estimate *estimate, const Loop *loop)
 {
     Range range = {expr_substitute(loop->lower, estimate->middles),
                    expr_substitute(loop->upper, estimate->middles)};
-    Expr *ends = expr_add(range.lower, range.upper);
-    Expr *trips = expr_real(type_double, TYPICAL_WHILE_TRIPS);
-    if (expr_mentions_any(ends, estimate->unknown) || list_count(expr_find(ends, EXPR_LOAD)) > 0) {
-        list_add(estimate->unknown, loop->counter);
-    } else {
+    Expr *ends = expr_add(range.lower, range.upper), *trips;
+    int64_t most =
+        loop->most_trips > 0 ? loop->most_trips : range_most((Range){loop->lower, loop->upper});
+    if (are_simple(estimate, ends)) {
         Expr *middle = expr_binary(OP_FLOOR_DIVIDE, expr_simplify(ends), expr_index(2));
         g_hash_table_insert(estimate->middles, loop->counter, middle);
         trips = expr_cast(type_double, expr_maximum(range_extent(range), expr_index(1)));
+    } else {
+        list_add(estimate->unknown, loop->counter);
+        trips = expr_real(type_double, TYPICAL_WHILE_TRIPS);
     }
+    // The middle of a tile's outer loop says little about how full the tile is.
+    if (most >= 0 &&
+        (trips->kind == EXPR_REAL || list_count(expr_find(ends, EXPR_BINARY)) > FEW_OPERATIONS))
+        trips = expr_real(type_double, (double)MAX(most, 1));
     Expr *each = find_work(estimate, loop->body);
     if (trips->kind == EXPR_REAL && each->kind == EXPR_REAL)
         return expr_real(type_double, trips->real * each->real);

@@ -186,16 +186,56 @@ static Stmt *tighten(Search *search, Stmt *body)
                                     : stmt_if(rest, body->branch.then, NULL);
 }
 
+static List *local_variables(Stmt *body)
+{
+    List *locals = list_copy(stmt_uses(body).variables_written);
+    FOR_EACH (const Stmt, declaration, stmt_find(body, STMT_DECLARE))
+        list_add(locals, declaration->declare.variable);
+    return locals;
+}
+
 bool loop_find_interior(const Loop *loop, Interior *interior)
 {
-    Search search = {loop->counter, {loop->lower, loop->upper}, list_new(), list_new(), false};
-    FOR_EACH (const Stmt, declaration, stmt_find(loop->body, STMT_DECLARE))
-        list_add(search.locals, declaration->declare.variable);
-    list_add_all(search.locals, stmt_uses(loop->body).variables_written);
+    Search search = {
+        loop->counter, {loop->lower, loop->upper}, local_variables(loop->body), list_new(), false};
     Stmt *body = tighten(&search, loop->body);
     bool is_tightened = search.has_narrowed;
     search.has_narrowed = false;
     body = resolve_stmt(body, &search);
     *interior = (Interior){search.range, body, search.has_narrowed};
     return is_tightened || search.has_narrowed;
+}
+
+typedef struct {
+    List *varying;
+    Stmt *block;
+} Hoisting;
+
+static Expr *hoist_clamp(Expr *expr, void *context)
+{
+    Hoisting *hoisting = context;
+    bool is_clamp = expr->kind == EXPR_SELECT || is_operation(expr, OP_MINIMUM) ||
+                    is_operation(expr, OP_MAXIMUM);
+    if (!is_clamp || expr->type != type_index || expr_mentions_any(expr, hoisting->varying) ||
+        list_count(expr_find(expr, EXPR_LOAD)) > 0 || expr_without_traps(expr) != expr)
+        return expr_map(expr, hoist_clamp, hoisting);
+    FOR_EACH (const Stmt, known, hoisting->block->children)
+        if (expr_equal(known->declare.value, expr))
+            return expr_variable(known->declare.variable);
+    return stmt_let(hoisting->block, "line", expr);
+}
+
+static Expr *hoist_from_load(Expr *expr, void *hoisting)
+{
+    return expr->kind == EXPR_LOAD ? expr_map(expr, hoist_clamp, hoisting) : expr;
+}
+
+Stmt *loop_hoist_clamps(const Loop *loop, Stmt *block)
+{
+    Hoisting hoisting = {local_variables(loop->body), block};
+    list_add(hoisting.varying, loop->counter);
+    FOR_EACH (const Stmt, inner, stmt_find(loop->body, STMT_FOR))
+        list_add(hoisting.varying, inner->loop.counter);
+    return loop_remade(loop, (Range){loop->lower, loop->upper},
+                       stmt_rewrite_exprs(loop->body, hoist_from_load, &hoisting));
 }

@@ -4,6 +4,7 @@
 #include "cpu/cost.h"
 
 enum {
+    LONG_LOOP = 32,
     JAMMED_ROWS = 4,
     JAMMED_SIZE = 240,
     // Larger bodies stay scalar, because compiling them would take too long.
@@ -44,7 +45,7 @@ static Choice keep_loop(Lowering *lowering, const Loop *loop)
     double cost = loop_trips(loop) * (body.cost + 1);
     if (!loop->is_independent && !stmt_has_loop(loop->body))
         cost *= RECURRENCE_PENALTY;
-    return (Choice){loop_remade(loop, loop_range(loop), body.code), cost, false};
+    return (Choice){loop_remade(loop, loop_range(loop), body.code), cost, body.goes_by_lanes};
 }
 
 // The border runs before and after the interior, from one copy of its code.
@@ -167,19 +168,32 @@ static bool may_vectorise(const Lowering *lowering, const Loop *loop)
            lowering_allows(lowering, TACTIC_VECTORISE_OUTER);
 }
 
+// Whether the loop is around one that runs in whole vectors with no sum to fold, which nothing
+// beats.
+static bool holds_better_loop(const Loop *loop, Choice kept)
+{
+    List *children = stmt_children(loop->body);
+    const Stmt *only = list_count(children) == 1 ? list_at(children, 0) : NULL;
+    return only && only->kind == STMT_FOR && only->loop.is_independent &&
+           loop_trips(&only->loop) >= LONG_LOOP &&
+           kept.cost < stmt_cost(only) * loop_trips(loop) / 3 && !kept.goes_by_lanes;
+}
+
 static Choice choose_for_loop(Lowering *lowering, const Loop *loop)
 {
     unsigned before = lowering->tactics;
     Choice kept = keep_loop(lowering, loop);
     unsigned when_kept = lowering->tactics;
-    if (may_vectorise(lowering, loop)) {
+    if (may_vectorise(lowering, loop) && !holds_better_loop(loop, kept)) {
         lowering->tactics = before;
-        Choice vectors = vectorise_interior(lowering, loop);
+        Stmt *block = stmt_block(NULL);
+        Choice vectors = vectorise_interior(lowering, &loop_hoist_clamps(loop, block)->loop);
         if (vectors.code && vectors.cost < kept.cost) {
             lowering_note(lowering, TACTIC_VECTORISE);
             if (stmt_has_loop(loop->body))
                 lowering_note(lowering, TACTIC_VECTORISE_OUTER);
-            return vectors;
+            stmt_splice(block, vectors.code);
+            return (Choice){block, vectors.cost, vectors.goes_by_lanes};
         }
         lowering->tactics = when_kept;
     }
@@ -192,6 +206,7 @@ static Choice choose_for_loop(Lowering *lowering, const Loop *loop)
 typedef struct {
     Lowering *lowering;
     double cost;
+    bool goes_by_lanes;
 } Parts;
 
 static Stmt *choose_for_part(Stmt *part, void *context)
@@ -199,6 +214,7 @@ static Stmt *choose_for_part(Stmt *part, void *context)
     Parts *parts = context;
     Choice choice = choose(parts->lowering, part);
     parts->cost += choice.cost;
+    parts->goes_by_lanes |= choice.goes_by_lanes;
     return choice.code;
 }
 
@@ -208,10 +224,10 @@ static Choice choose(Lowering *lowering, Stmt *stmt)
         return choose_for_loop(lowering, &stmt->loop);
     if (list_count(stmt_find(stmt, STMT_FOR)) == 0)
         return (Choice){stmt, stmt_cost(stmt), false};
-    Parts parts = {lowering, 0};
+    Parts parts = {lowering, 0, false};
     Stmt *code = stmt_map_parts(stmt, choose_for_part, &parts);
     double repeats = stmt->kind == STMT_WHILE ? stmt_cost(stmt) / stmt_cost(stmt->repeat.body) : 1;
-    return (Choice){code, repeats * parts.cost, false};
+    return (Choice){code, repeats * parts.cost, parts.goes_by_lanes};
 }
 
 Choice loops_optimise(Lowering *lowering, Stmt *stmt)

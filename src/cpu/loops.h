@@ -36,6 +36,9 @@ Stmt *bodies_jam(const List *copies);
 // their own into a condition.
 Stmt *loops_level(Stmt *body, Variable *counter, Range range);
 
+// Moves the clamped subscripts that stay the same all through a loop to the end of `block`.
+Stmt *loop_hoist_clamps(const Loop *loop, Stmt *block);
+
 // A loop cut at the places where its conditions on the counter change.
 typedef struct {
     Range range;

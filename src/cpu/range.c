@@ -67,11 +67,26 @@ static void add_parts(List *parts, Expr *expr, Operator op)
     }
 }
 
-List *condition_parts(Expr *condition)
+static List *operands_of(Expr *expr, Operator op)
 {
     List *parts = list_new();
-    add_parts(parts, condition, OP_AND);
+    add_parts(parts, expr, op);
     return parts;
+}
+
+int64_t range_most(Range range)
+{
+    int64_t most = -1, extent;
+    FOR_EACH (Expr, lower, operands_of(range.lower, OP_MAXIMUM))
+        FOR_EACH (Expr, upper, operands_of(range.upper, OP_MINIMUM))
+            if (expr_constant_difference(upper, lower, &extent) && (most < 0 || extent < most))
+                most = MAX(extent, 0);
+    return most;
+}
+
+List *condition_parts(Expr *condition)
+{
+    return operands_of(condition, OP_AND);
 }
 
 bool expr_constant_slope(Expr *expr, const Variable *counter, int64_t *slope)
@@ -182,11 +197,18 @@ static bool solve(Solution *solution, Expr *condition, Variable *counter, Range 
     return true;
 }
 
-static Expr *join(const List *operands, Operator op)
+// The tightest of some bounds.
+static Expr *join(const List *bounds, Operator op)
 {
+    List *needed = list_new();
+    FOR_EACH (Expr, bound, bounds)
+        FOR_EACH (Expr, part, operands_of(bound, op))
+            add_bound(needed, part, op == OP_MAXIMUM);
+    if (list_count(bounds) == 1)
+        return list_at(bounds, 0);
     Expr *joined = NULL;
-    FOR_EACH (Expr, operand, operands)
-        joined = joined ? expr_binary(op, joined, operand) : operand;
+    FOR_EACH (Expr, bound, needed)
+        joined = joined ? expr_binary(op, joined, bound) : bound;
     return joined;
 }
 

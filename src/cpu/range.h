@@ -12,6 +12,8 @@ typedef struct {
 Expr *range_extent(Range range);
 // Whether its extent is a constant, and which.
 bool range_is_constant(Range range, int64_t *extent);
+// The least constant that its extent surely does not pass, or -1.
+int64_t range_most(Range range);
 Expr *range_holds(Range range, Expr *value);
 // Declares the bounds at the end of a block, as NAME_first and NAME_end.
 Range range_let(Stmt *block, const char *name, Range range);

@@ -323,7 +323,7 @@ Choice loop_vectorise(Lowering *lowering, const Loop *loop, bool is_brief)
     Choice by_compiler = whole.has_small_gaps ? leave_to_compiler(&vector) : (Choice){0};
     if (by_compiler.code)
         return by_compiler;
-    Widened masked = widen_step(&vector, first, 1, expr_index(1));
+    Widened masked = whole.goes_by_lanes ? whole : widen_step(&vector, first, 1, expr_index(1));
     bool can_mask = masked.code && !masked.goes_by_lanes;
     whole = stage_rows(&vector, first, whole);
     if (!is_brief && !whole.goes_by_lanes && (can_mask || !stmt_has_loop(loop->body)))
