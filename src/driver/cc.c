@@ -6,6 +6,7 @@
 
 #include "driver/installation.h"
 #include "driver/mpi.h"
+#include "driver/nvcc.h"
 #include "driver/source_copy.h"
 #include "driver/system.h"
 #include "front/lexer.h"
@@ -171,9 +172,54 @@ static int build_translated(const Job *job)
     return 0;
 }
 
+static int compile_cuda_host(const Job *job)
+{
+    List *command = host_compiler(true);
+    command_line_add(job->line, ROLE_FLAG, command);
+    const char *version = host_view_macro(job->host, "__cplusplus");
+    if (g_strcmp0(version, "199711L") == 0)
+        fail("%s: CUDA sources need C++11 or later", job->source->word);
+    if (job->line->options.is_strict)
+        list_add(command, "-ffp-contract=off");
+    command_add(command, "-frtti", "-fno-lto", "-fno-strict-aliasing", "-Wno-unknown-pragmas", "-x",
+                "c++-cpp-output", "-c", job_file(job, JOB_SPLICED), "-o",
+                job_file(job, "spliced.out"), NULL);
+    return command_run(host_command_shortened(command), NULL);
+}
+
+static int build_cuda_translated(const Job *job)
+{
+    GPid kernels = start_kernels(job);
+    int status = compile_cuda_host(job), kernel_status = command_wait(kernels);
+    if (status != 0 || (status = write_dependencies(job)) != 0)
+        return status;
+    if (kernel_status != 0)
+        return job_give_up(job, "the host compiler refused Heddle's kernels",
+                           job_file(job, "kernel-errors"));
+    if (merge(job) != 0)
+        return job_give_up(job, "Heddle could not add its kernels to the output",
+                           job_file(job, "errors"));
+    return 0;
+}
+
+static int build_cuda_source(Job *job)
+{
+    if (job->line->stage == STAGE_ASSEMBLY)
+        fail("%s: -S does not work on CUDA sources; use -c", job->source->word);
+    int status = nvcc_translate(job);
+    if (status == 0)
+        status = file_exists(job_file(job, JOB_FOREIGN)) ? nvcc_compile(job, output_of(job))
+                                                         : build_cuda_translated(job);
+    if (status == 0)
+        file_write(job_file(job, BUILT), "", 0);
+    return status;
+}
+
 static int build_source(void *item)
 {
     Job *job = item;
+    if (job->source->language == LANGUAGE_CUDA)
+        return build_cuda_source(job);
     if (!job_preprocess(job))
         return 0;
     if (job->line->options.uses_mpi && host_view_macro(job->host, "MPI_VERSION"))
@@ -209,8 +255,8 @@ static List *find_jobs(const CommandLine *line)
 {
     List *jobs = list_new();
     FOR_EACH (const Argument, input, is_well_formed(line) ? line->inputs : NULL) {
-        if (input->language == LANGUAGE_CUDA)
-            fail("%s: this version of Heddle does not compile CUDA sources", input->word);
+        if (input->language == LANGUAGE_CUDA && !g_file_test(input->word, G_FILE_TEST_IS_REGULAR))
+            fail("cannot read %s: there is no such file", input->word);
         // Standard input and pipes can be read only once.
         if (input->language != LANGUAGE_OTHER && !g_str_has_prefix(input->word, "/dev/") &&
             g_file_test(input->word, G_FILE_TEST_IS_REGULAR))
@@ -249,6 +295,10 @@ static void add_input(const Argument *input, bool is_cxx_driver, const char **la
 {
     const char *wanted =
         is_cxx_driver && input->language == LANGUAGE_C ? "c" : input->forced_language;
+    if (input->language == LANGUAGE_CUDA) {
+        wanted = "c++"; // It is only preprocessed.
+        list_add_all(command, nvcc_source_flags());
+    }
     if (!g_str_equal(wanted, *language))
         command_add(command, "-x", *language = wanted, NULL);
     list_add(command, input->word);
@@ -259,7 +309,7 @@ static List *remaining_command(const CommandLine *line, const List *jobs)
 {
     bool is_cxx = line->is_cxx_driver;
     FOR_EACH (const Argument, input, line->inputs)
-        is_cxx |= input->language == LANGUAGE_CXX;
+        is_cxx |= input->language == LANGUAGE_CXX || input->language == LANGUAGE_CUDA;
     List *command = host_compiler(is_cxx);
     const char *language = "none";
     int built_count = 0;
@@ -282,6 +332,10 @@ static List *remaining_command(const CommandLine *line, const List *jobs)
     }
     if (line->options.is_strict)
         list_add(command, "-ffp-contract=off");
+    if (line->toolkit_headers)
+        command_add(command, "-I", line->toolkit_headers, NULL);
+    if (line->stage == STAGE_LINK && g_strcmp0(command_line_find(line, "-r"), "-r") != 0)
+        nvcc_adapt_link(command);
     if (line->stage == STAGE_LINK && (list_count(line->inputs) || command_line_find(line, "-l") ||
                                       command_line_find(line, "-Wl,")))
         add_runtime(line, command);

@@ -1,6 +1,7 @@
 // Needs the words of a command; gives them sorted by role, and checks Heddle's own options.
 #include "driver/command_line.h"
 
+#include "driver/nvcc.h"
 #include "driver/system.h"
 #include "front/lexer.h"
 
@@ -346,7 +347,7 @@ CommandLine *command_line_parse(Task task, bool is_cxx_driver, const List *words
                                       .approximated = list_new()}};
     expand_words(words, line->words, 0);
     const char *forced_language = "none";
-    ListCursor rest = {line->words, 0, false};
+    ListCursor rest = {nvcc_translate_words(line), 0, false};
     for (const char *word; (word = list_cursor_next(&rest));) {
         if (take_option(line, word, &rest))
             continue;

@@ -54,6 +54,8 @@ typedef struct {
     List *words;        // With response files expanded
     List *arguments;    // All but Heddle's own
     List *inputs;
+    List *nvcc_flags;            // Those that only nvcc knows
+    const char *toolkit_headers; // The folder of NVIDIA's, if a command with a CUDA source names it
     Stage stage;
     const char *output;
     Options options;

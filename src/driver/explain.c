@@ -1,6 +1,7 @@
 // `heddle explain`, and the translation of sources that it shares with `heddle emit`.
 #include "driver/commands.h"
 
+#include "driver/nvcc.h"
 #include "driver/system.h"
 
 #include <stdio.h>
@@ -8,12 +9,20 @@
 
 static int translate_source(void *item)
 {
-    const Job *job = item;
-    return job_translate(job);
+    Job *job = item;
+    if (job->source->language != LANGUAGE_CUDA)
+        return job_translate(job);
+    int status = nvcc_translate(job);
+    return status == 0 && file_exists(job_file(job, JOB_FOREIGN))
+               ? nvcc_refuse(job, "so it would go to nvcc")
+               : status;
 }
 
 static Job *checked_job(const CommandLine *line, const Argument *source)
 {
+    if (source->language == LANGUAGE_CUDA && line->task == TASK_EXPLAIN &&
+        file_exists(source->word))
+        return job_new(line, source);
     if (source->language != LANGUAGE_C && source->language != LANGUAGE_CXX)
         fail("%s is not a C or C++ source file", source->word);
     if (!g_file_test(source->word, G_FILE_TEST_IS_REGULAR))

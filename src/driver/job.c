@@ -3,6 +3,7 @@
 #include "driver/job.h"
 
 #include "driver/installation.h"
+#include "driver/nvcc.h"
 #include "driver/system.h"
 #include "front/lexer.h"
 
@@ -36,7 +37,11 @@ bool job_is_cxx(const Job *job)
 List *job_compiler(const Job *job)
 {
     List *command = host_compiler(job_is_cxx(job));
+    bool is_cuda = job->source->language == LANGUAGE_CUDA;
+    list_add_all(command, is_cuda ? nvcc_source_flags() : NULL);
     command_line_add(job->line, ROLES_TO_COMPILE, command);
+    if (!is_cuda && job->line->toolkit_headers)
+        command_add(command, "-I", job->line->toolkit_headers, NULL);
     if (job->line->options.is_strict)
         list_add(command, "-ffp-contract=off");
     command_add(command, "-x", job_is_cxx(job) ? "c++" : "c", NULL);
@@ -107,7 +112,8 @@ int job_give_up(const Job *job, const char *what, const char *details)
 {
     remove(job_file(job, JOB_SPLICED));
     remove(job_file(job, JOB_NOTES));
-    if (are_faults_fatal()) {
+    // A CUDA source has no original that the host compiler could build.
+    if (are_faults_fatal() || job->source->language == LANGUAGE_CUDA) {
         fprintf(stderr, "%s%s:1:1: error: %s\n", file_text(details), job->source->word, what);
         return 1;
     }

@@ -3,6 +3,7 @@
 #include "driver/translation.h"
 
 #include "cpu/cpu.h"
+#include "driver/nvcc.h"
 #include "driver/system.h"
 #include "front/front.h"
 #include "gpu/gpu.h"
@@ -75,10 +76,27 @@ static bool judge_region(Region *region, Remark *reason, void *context)
     return true;
 }
 
+static bool is_cuda(const Translation *translation)
+{
+    return translation->job->source->language == LANGUAGE_CUDA;
+}
+
+static bool watch_form(const Region *region, void *context)
+{
+    const Translation *translation = context;
+    work_on(translation, region);
+    return !region || !strstr(translation->refused, arena_printf("\n%s", region_line(region)));
+}
+
 static void read_source(Translation *translation)
 {
     const Job *job = translation->job;
-    FrontRequest request = {job->source->word, job_is_cxx(job), list_new(), job->host, NULL};
+    FrontRequest request = {job->source->word,
+                            job_is_cxx(job),
+                            is_cuda(translation) ? nvcc_source_flags() : list_new(),
+                            job->host,
+                            NULL,
+                            is_cuda(translation)};
     command_line_add(job->line, ROLE_MEANING, request.flags);
     translation->unit = front_read(&request);
     if (!translation->unit)
@@ -94,6 +112,10 @@ static void read_source(Translation *translation)
 
 static void find_regions(Translation *translation)
 {
+    if (is_cuda(translation)) {
+        cuda_find_kernels(translation, watch_form);
+        return;
+    }
     normal_find_regions(translation->unit, &translation->options, judge_region, translation,
                         translation->remarks);
 }
@@ -118,6 +140,8 @@ static void lower_for_cpu(Translation *translation)
     FOR_EACH (const Program, program, translation->module.programs) {
         work_on(translation, program->region);
         FOR_EACH (Kernel, kernel, program->cpu->kernels) {
+            if (kernel->variants)
+                continue;
             cpu_lower_kernel(kernel,
                              tuning_options(translation->tuning, kernel, ROUTINE_CPU, options),
                              translation->remarks);
@@ -145,6 +169,8 @@ static void lower_for_gpu(Translation *translation)
     FOR_EACH (const Program, program, module->programs) {
         work_on(translation, program->region);
         FOR_EACH (Kernel, kernel, program->gpu->kernels) {
+            if (kernel->variants)
+                continue;
             const char *error = gpu_lower_kernel(
                 kernel, number++, tuning_options(translation->tuning, kernel, ROUTINE_GPU, options),
                 translation->remarks);
@@ -194,13 +220,14 @@ static void write_code(Translation *translation)
     const Job *job = translation->job;
     const Module *module = &translation->module;
     if (job->line->task == TASK_EXPLAIN ||
-        (!list_count(module->programs) && !list_count(translation->insertions)))
+        (!list_count(module->programs) && !list_count(translation->insertions) &&
+         !is_cuda(translation)))
         return;
     if (module->has_opencl && (job->line->task == TASK_EMIT || g_getenv("HEDDLE_KEEP")))
         file_write(job_file(job, JOB_OPENCL), emit_opencl(module), -1);
     file_write(job_file(job, JOB_KERNELS), list_count(module->programs) ? emit_host(module) : "",
                -1);
-    GString *spliced = splice(translation);
+    GString *spliced = is_cuda(translation) ? cuda_host_text(translation) : splice(translation);
     if (options_dump(&translation->options, "splice"))
         fputs(spliced->str, stdout);
     file_write(job_file(job, JOB_SPLICED), spliced->str, (gssize)spliced->len);

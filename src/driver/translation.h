@@ -2,6 +2,7 @@
 #ifndef HEDDLE_DRIVER_TRANSLATION_H
 #define HEDDLE_DRIVER_TRANSLATION_H
 
+#include "cuda/cuda.h"
 #include "driver/job.h"
 #include "emit/emit.h"
 #include "emit/tuning.h"
@@ -15,6 +16,7 @@ typedef struct {
     Tuning *tuning;
     List *remarks;
     List *insertions;    // Text for the main file, besides each region's glue
+    List *kernels;       // Of a CUDA source: CudaKernel
     GString *notes;      // Messages for the user
     GHashTable *names;   // Of the programs
     const char *refused; // A line break and then JOB_REFUSED
@@ -33,6 +35,12 @@ void dump_routines(const Plan *plan);
 
 // splice.c: the main file with the glue in it. Every line keeps its number.
 GString *splice(const Translation *translation);
+
+// cuda_passes.c. The first ends the program with JOB_FOREIGN if only nvcc can build the source.
+void cuda_find_kernels(Translation *translation, FormWatcher *watch);
+GString *cuda_host_text(const Translation *translation);
+// Each SourceError with its line and a caret.
+const char *cuda_error_text(const List *errors);
 
 // cuda_build.c. The architecture of the card that is present, such as "sm_90", or NULL.
 const char *cuda_card_architecture(void);

@@ -147,6 +147,8 @@ Variable *read_variable(Reader *reader, CXCursor cursor)
         declaration->kind == DECLARED_PARAMETER && variable->type->kind == TYPE_ARRAY;
     declaration->is_const =
         declaration->is_reference || (clang_isConstQualifiedType(type) && !is_array_parameter);
+    declaration->is_shared =
+        reader->request->is_cuda && cursor_has_attribute(cursor, CXCursor_CUDASharedAttr);
     declaration->is_register = clang_Cursor_getStorageClass(cursor) == CX_SC_Register;
     declaration->is_thread_local = clang_getCursorTLSKind(cursor) != CXTLS_None ||
                                    is_named_by_pragma(reader, cursor, "omp threadprivate");

@@ -499,7 +499,8 @@ static Expr *read_unfolded(Reader *reader, CXCursor cursor)
     case CXCursor_GNUNullExpr:
         return make_zero(type_of(reader, cursor));
     case CXCursor_StringLiteral:
-        return make_opaque(type_of(reader, cursor), "a string", 0, NULL);
+        return make_opaque(type_of(reader, cursor),
+                           reader->request->is_cuda ? cursor_name(cursor) : "a string", 0, NULL);
     case CXCursor_ParenExpr:
         return read_expression(reader, cursor_children(cursor).at[0]);
     case CXCursor_DeclRefExpr:
@@ -559,6 +560,8 @@ static bool is_made_of_constants(const Expr *expr)
 Expr *read_expression(Reader *reader, CXCursor cursor)
 {
     Expr *expr = read_unfolded(reader, cursor);
+    if (reader->request->is_cuda)
+        expr = read_volatile_access(cursor, expr);
     // In C a comparison gives an int.
     if (expr->type == type_bool && type_of(reader, cursor) == type_int)
         expr = make_conversion(type_int, expr);

@@ -59,6 +59,10 @@ static List *clang_arguments(const FrontRequest *request)
 {
     const HostView *host = request->host;
     List *arguments = list_of(request->is_cxx ? "-xc++" : "-xc");
+    const char *const CUDA[] = {"-xcuda", "-nocudainc", "-nocudalib", "--cuda-host-only",
+                                "--cuda-path=/nonexistent"};
+    for (size_t index = 0; request->is_cuda && index < G_N_ELEMENTS(CUDA); index++)
+        list_add(arguments, CUDA[index]);
     list_add(arguments, standard_flag(host, request->is_cxx));
     list_add(arguments, "-Wno-everything");
     list_add(arguments, "-ferror-limit=0");
@@ -127,7 +131,11 @@ static Unit *read_unit(Reader *reader)
             unit->text = memcpy(arena_allocate(unit->length + 1), file->text, unit->length);
         }
     List *functions = list_new();
-    FOR_EACH (const CXCursor, definition, survey.definitions)
+    if (reader->request->is_cuda) {
+        unit->errors = kernels_read_errors(reader);
+        unit->kernels = list_count(unit->errors) ? NULL : kernels_read(reader);
+    }
+    FOR_EACH (const CXCursor, definition, reader->request->is_cuda ? NULL : survey.definitions)
         list_add(functions, read_function(reader, *definition));
     declarations_read_bodies(reader);
     FOR_EACH (Function, function, functions)

@@ -11,6 +11,7 @@ typedef struct {
     List *flags;          // Those of the user's flags that change meaning, such as -I
     const HostView *host; // Macros, the language's version and pragmas come from here
     List *errors;         // Given back: messages about misspelt `#pragma heddle` lines
+    bool is_cuda;         // Its kernels are read, and no other function unless they call it
 } FrontRequest;
 
 // Gives NULL if libclang cannot start on the file. Code that it cannot read is marked with `doubt`.

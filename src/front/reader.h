@@ -94,6 +94,14 @@ void files_note_macro_use(Reader *reader, CXCursor use);
 Span cursor_span(const File *file, CXCursor cursor);
 Location file_location(Reader *reader, const File *file, int offset);
 
+// kernels.c
+
+bool cursor_has_attribute(CXCursor cursor, enum CXCursorKind kind);
+List *kernels_read(Reader *reader);
+List *kernels_read_errors(Reader *reader);
+// In CUDA, volatile is left out of types. An access to such a place goes through a call instead.
+Expr *read_volatile_access(CXCursor cursor, Expr *place);
+
 // doubt.c
 
 // Compares libclang's reading with the host's. `declarations` are the CXCursors outside functions.

@@ -50,7 +50,7 @@ static const Type *read_array_type(Reader *reader, CXType type, bool is_volatile
 
 static const Type *convert_type(Reader *reader, CXType type)
 {
-    bool is_volatile = clang_isVolatileQualifiedType(type);
+    bool is_volatile = clang_isVolatileQualifiedType(type) && !reader->request->is_cuda;
     if (type.kind == CXType_ConstantArray || type.kind == CXType_IncompleteArray ||
         type.kind == CXType_VariableArray)
         return read_array_type(reader, type, is_volatile);
@@ -132,10 +132,19 @@ static const List *read_fields(Reader *reader, CXType type)
     return first && first->offset == 0 ? search.fields : NULL;
 }
 
+static bool has_no_data(Reader *reader, CXType type)
+{
+    FieldSearch search = {reader, list_new()};
+    clang_Type_visitFields(type, read_field, &search);
+    return search.fields && list_count(search.fields) == 0 &&
+           !cursor_has_attribute(clang_getTypeDeclaration(type), CXCursor_CXXBaseSpecifier);
+}
+
 const Type *read_type(Reader *reader, CXType type)
 {
     type = clang_getCanonicalType(type);
-    if (type.kind != CXType_Invalid && !clang_isVolatileQualifiedType(type))
+    if (type.kind != CXType_Invalid &&
+        (reader->request->is_cuda || !clang_isVolatileQualifiedType(type)))
         type = clang_getCanonicalType(clang_getUnqualifiedType(type));
     // Canonical types are unique, so the first word of the handle tells them apart.
     const Type *known = g_hash_table_lookup(reader->types, type.data[0]);
@@ -145,6 +154,8 @@ const Type *read_type(Reader *reader, CXType type)
         // Only now, since a field may point to the struct itself.
         if (known->kind == TYPE_RECORD)
             ((Type *)known)->fields = read_fields(reader, type);
+        if (known->kind == TYPE_RECORD && known->size == 1)
+            ((Type *)known)->is_empty = has_no_data(reader, type);
     }
     return known;
 }

@@ -15,6 +15,7 @@ typedef struct Declaration {
     DeclarationKind kind;
     Location location;
     bool is_const, is_register, is_thread_local;
+    bool is_shared;    // CUDA's __shared__
     bool is_reference; // Its type here is a pointer, whose value is spelled &name
     // How any later function of the main file can spell it ("::ns::gain"), if it is global.
     const char *spelling;
@@ -71,12 +72,33 @@ typedef struct Function {
     bool can_hold_region; // Not a template, constexpr, C99 inline definition, ...
 } Function;
 
+// A CUDA kernel, or one instance of a kernel template.
+typedef struct {
+    Function *function;
+    const char *symbol; // The mangled name of an instance of a template; else NULL
+} KernelInstance;
+
+typedef struct {
+    const char *name;
+    Location location;
+    bool is_template;
+    List *parameters; // How its body spells the named ones: "n", "rest..."
+    List *instances;
+} KernelDefinition;
+
+typedef struct {
+    Location location;
+    const char *text;
+} SourceError;
+
 typedef struct {
     const char *path; // As the user gave it
     const char *text;
     size_t length;
     bool is_cxx;
     List *functions; // Those defined in the main file; calls lead to the others
+    List *kernels;   // Of a CUDA file: each KernelDefinition, in the order of the text
+    List *errors;    // Of a CUDA file: SourceError
 } Unit;
 
 #endif

@@ -25,6 +25,7 @@ typedef struct Type {
     struct Expr *length;        // Of a variable-length array as declared, if it is known
     const char *spelling;       // Of a record or other type, or a pointer into an address space
     const List *fields;         // Field: of a plain struct without bit-fields; else NULL
+    bool is_empty;              // A struct without data
 } Type;
 
 typedef struct {

@@ -1,0 +1,301 @@
+// CUDA's calls on errors, the device, streams and events. A program sees one device. Work runs in
+// the order in which it is asked for, which is an order that any set of streams allows.
+#include "heap.h"
+
+#include <stdlib.h>
+
+// A stream or an event. Handles are kept when they are destroyed, so that a stale one is an error.
+typedef struct Handle {
+    enum {
+        HANDLE_SPARE,
+        HANDLE_STREAM,
+        HANDLE_EVENT
+    } kind;
+    bool is_timed;
+    double seconds; // When it was recorded, or 0
+    struct Handle *next_spare;
+} Handle;
+
+static Handle *spare_handles;
+
+cudaError_t cudaPeekAtLastError(void)
+{
+    return heddle_cuda_last_error;
+}
+
+cudaError_t cudaGetLastError(void)
+{
+    cudaError_t status = heddle_cuda_last_error;
+    heddle_cuda_last_error = cudaSuccess;
+    return status;
+}
+
+static const char *describe_error(cudaError_t error, bool wants_name)
+{
+    switch (error) {
+#define DESCRIBE(name, number, text)                                                               \
+    case name:                                                                                     \
+        return wants_name ? #name : (text);
+        HEDDLE_CUDA_ERRORS(DESCRIBE)
+    }
+    return "unrecognized error code";
+}
+
+const char *cudaGetErrorName(cudaError_t error)
+{
+    return describe_error(error, true);
+}
+
+const char *cudaGetErrorString(cudaError_t error)
+{
+    return describe_error(error, false);
+}
+
+static cudaError_t answer(int *place, int value)
+{
+    if (place == NULL)
+        return heddle_cuda_result(cudaErrorInvalidValue);
+    *place = value;
+    return cudaSuccess;
+}
+
+cudaError_t cudaGetDeviceCount(int *count)
+{
+    return answer(count, 1);
+}
+
+cudaError_t cudaGetDevice(int *device)
+{
+    return answer(device, 0);
+}
+
+cudaError_t cudaDriverGetVersion(int *version)
+{
+    return answer(version, CUDART_VERSION);
+}
+
+cudaError_t cudaRuntimeGetVersion(int *version)
+{
+    return answer(version, CUDART_VERSION);
+}
+
+cudaError_t cudaSetDevice(int device)
+{
+    return heddle_cuda_result(device == 0 ? cudaSuccess : cudaErrorInvalidDevice);
+}
+
+cudaError_t cudaSetDeviceFlags(unsigned flags)
+{
+    return heddle_cuda_result(flags <= 0xff ? cudaSuccess : cudaErrorInvalidValue);
+}
+
+cudaError_t cudaDeviceSetCacheConfig(cudaFuncCache preference)
+{
+    return heddle_cuda_result(preference <= cudaFuncCachePreferEqual ? cudaSuccess
+                                                                     : cudaErrorInvalidValue);
+}
+
+cudaError_t cudaDeviceGetAttribute(int *value, cudaDeviceAttr attribute, int device)
+{
+    cudaDeviceProp known;
+    cudaError_t status = cudaGetDeviceProperties(&known, device);
+    if (status != cudaSuccess)
+        return status;
+    switch (attribute) {
+    case cudaDevAttrMaxThreadsPerBlock:
+        return answer(value, known.maxThreadsPerBlock);
+    case cudaDevAttrMaxBlockDimX:
+    case cudaDevAttrMaxBlockDimY:
+    case cudaDevAttrMaxBlockDimZ:
+        return answer(value, known.maxThreadsDim[attribute - cudaDevAttrMaxBlockDimX]);
+    case cudaDevAttrMaxGridDimX:
+    case cudaDevAttrMaxGridDimY:
+    case cudaDevAttrMaxGridDimZ:
+        return answer(value, known.maxGridSize[attribute - cudaDevAttrMaxGridDimX]);
+    case cudaDevAttrMaxSharedMemoryPerBlock:
+        return answer(value, (int)known.sharedMemPerBlock);
+    case cudaDevAttrTotalConstantMemory:
+        return answer(value, (int)known.totalConstMem);
+    case cudaDevAttrWarpSize:
+        return answer(value, known.warpSize);
+    case cudaDevAttrMultiProcessorCount:
+        return answer(value, known.multiProcessorCount);
+    case cudaDevAttrMaxThreadsPerMultiProcessor:
+        return answer(value, known.maxThreadsPerMultiProcessor);
+    case cudaDevAttrComputeCapabilityMajor:
+        return answer(value, known.major);
+    case cudaDevAttrComputeCapabilityMinor:
+        return answer(value, known.minor);
+    case cudaDevAttrManagedMemory:
+        return answer(value, known.managedMemory);
+    }
+    return heddle_cuda_result(cudaErrorInvalidValue);
+}
+
+cudaError_t cudaDeviceSynchronize(void)
+{
+    heddle_cuda_enter();
+    heddle_heap_wait();
+    heddle_cuda_leave();
+    return cudaSuccess;
+}
+
+cudaError_t cudaProfilerStart(void)
+{
+    return cudaSuccess;
+}
+
+cudaError_t cudaProfilerStop(void)
+{
+    return cudaDeviceSynchronize();
+}
+
+static cudaError_t make_handle(void **place, Handle wanted)
+{
+    if (place == NULL)
+        return heddle_cuda_result(cudaErrorInvalidValue);
+    heddle_cuda_enter();
+    Handle *handle = spare_handles != NULL ? spare_handles : heddle_allocate(1, sizeof *handle);
+    spare_handles = handle->next_spare;
+    *handle = wanted;
+    heddle_cuda_leave();
+    *place = handle;
+    return cudaSuccess;
+}
+
+static cudaError_t check_handle(const void *handle, unsigned kind)
+{
+    bool is_built_in = (uintptr_t)handle <= (uintptr_t)cudaStreamPerThread;
+    bool is_valid = is_built_in ? kind == HANDLE_STREAM : ((const Handle *)handle)->kind == kind;
+    return heddle_cuda_result(is_valid ? cudaSuccess : cudaErrorInvalidResourceHandle);
+}
+
+static cudaError_t destroy_handle(void *handle, unsigned kind)
+{
+    if ((uintptr_t)handle <= (uintptr_t)cudaStreamPerThread ||
+        check_handle(handle, kind) != cudaSuccess)
+        return heddle_cuda_result(cudaErrorInvalidResourceHandle);
+    heddle_cuda_enter();
+    *(Handle *)handle = (Handle){HANDLE_SPARE, .next_spare = spare_handles};
+    spare_handles = handle;
+    heddle_cuda_leave();
+    return cudaSuccess;
+}
+
+// Gives the stream's error, or else makes the call.
+#define ON_STREAM(stream, call)                                                                    \
+    (check_handle(stream, HANDLE_STREAM) != cudaSuccess ? cudaErrorInvalidResourceHandle : (call))
+
+cudaError_t cudaStreamCreateWithFlags(cudaStream_t *stream, unsigned flags)
+{
+    return make_handle(flags <= cudaStreamNonBlocking ? (void **)stream : NULL,
+                       (Handle){.kind = HANDLE_STREAM});
+}
+
+cudaError_t cudaStreamCreate(cudaStream_t *stream)
+{
+    return cudaStreamCreateWithFlags(stream, cudaStreamDefault);
+}
+
+cudaError_t cudaStreamDestroy(cudaStream_t stream)
+{
+    return destroy_handle(stream, HANDLE_STREAM);
+}
+
+cudaError_t cudaStreamSynchronize(cudaStream_t stream)
+{
+    return ON_STREAM(stream, cudaDeviceSynchronize());
+}
+
+cudaError_t cudaStreamQuery(cudaStream_t stream)
+{
+    return cudaStreamSynchronize(stream);
+}
+
+cudaError_t cudaStreamWaitEvent(cudaStream_t stream, cudaEvent_t event, unsigned flags)
+{
+    (void)flags;
+    return ON_STREAM(stream, check_handle(event, HANDLE_EVENT));
+}
+
+cudaError_t cudaLaunchHostFunc(cudaStream_t stream, cudaHostFn_t function, void *data)
+{
+    cudaError_t status = function != NULL ? cudaStreamSynchronize(stream) : cudaErrorInvalidValue;
+    if (status == cudaSuccess)
+        function(data);
+    return heddle_cuda_result(status);
+}
+
+cudaError_t cudaMemcpyAsync(void *to, const void *from, size_t bytes, cudaMemcpyKind kind,
+                            cudaStream_t stream)
+{
+    return ON_STREAM(stream, cudaMemcpy(to, from, bytes, kind));
+}
+
+cudaError_t cudaMemcpy2DAsync(void *to, size_t to_pitch, const void *from, size_t from_pitch,
+                              size_t width, size_t height, cudaMemcpyKind kind, cudaStream_t stream)
+{
+    return ON_STREAM(stream, cudaMemcpy2D(to, to_pitch, from, from_pitch, width, height, kind));
+}
+
+cudaError_t cudaMemcpy3DAsync(const cudaMemcpy3DParms *copy, cudaStream_t stream)
+{
+    return ON_STREAM(stream, cudaMemcpy3D(copy));
+}
+
+cudaError_t cudaMemsetAsync(void *pointer, int value, size_t bytes, cudaStream_t stream)
+{
+    return ON_STREAM(stream, cudaMemset(pointer, value, bytes));
+}
+
+cudaError_t cudaEventCreateWithFlags(cudaEvent_t *event, unsigned flags)
+{
+    bool are_known = flags <= (cudaEventBlockingSync | cudaEventDisableTiming);
+    return make_handle(are_known ? (void **)event : NULL,
+                       (Handle){HANDLE_EVENT, .is_timed = !(flags & cudaEventDisableTiming)});
+}
+
+cudaError_t cudaEventCreate(cudaEvent_t *event)
+{
+    return cudaEventCreateWithFlags(event, cudaEventDefault);
+}
+
+cudaError_t cudaEventDestroy(cudaEvent_t event)
+{
+    return destroy_handle(event, HANDLE_EVENT);
+}
+
+cudaError_t cudaEventRecord(cudaEvent_t event, cudaStream_t stream)
+{
+    cudaError_t status = ON_STREAM(stream, check_handle(event, HANDLE_EVENT));
+    Handle *handle = (Handle *)event;
+    if (status == cudaSuccess && handle->is_timed) {
+        cudaDeviceSynchronize();
+        handle->seconds = heddle_seconds();
+    }
+    return status;
+}
+
+cudaError_t cudaEventSynchronize(cudaEvent_t event)
+{
+    cudaError_t status = check_handle(event, HANDLE_EVENT);
+    return status == cudaSuccess ? cudaDeviceSynchronize() : status;
+}
+
+cudaError_t cudaEventQuery(cudaEvent_t event)
+{
+    return cudaEventSynchronize(event);
+}
+
+cudaError_t cudaEventElapsedTime(float *milliseconds, cudaEvent_t start, cudaEvent_t end)
+{
+    const Handle *first = (Handle *)start, *last = (Handle *)end;
+    if (milliseconds == NULL)
+        return heddle_cuda_result(cudaErrorInvalidValue);
+    if (check_handle(first, HANDLE_EVENT) != cudaSuccess ||
+        check_handle(last, HANDLE_EVENT) != cudaSuccess || first->seconds == 0 ||
+        last->seconds == 0)
+        return heddle_cuda_result(cudaErrorInvalidResourceHandle);
+    *milliseconds = (float)(1e3 * (last->seconds - first->seconds));
+    return cudaSuccess;
+}

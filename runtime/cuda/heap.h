@@ -1,0 +1,57 @@
+// A CUDA program's memory. Device memory is host memory that the program reaches only by launches
+// and copies, so the buffer tracker may leave its bytes on the devices for as long as it likes.
+#ifndef HEDDLE_CUDA_HEAP_H
+#define HEDDLE_CUDA_HEAP_H
+
+#include "buffer.h"
+#include "heddle_launch.h"
+
+typedef enum {
+    MEMORY_DEVICE,
+    MEMORY_MANAGED,
+    MEMORY_PINNED,
+    MEMORY_REGISTERED, // The program's own
+    MEMORY_SYMBOL,
+} MemoryKind;
+
+typedef struct {
+    intptr_t begin, end;
+    MemoryKind kind;
+} Allocation;
+
+// Whether the runtime calls are Heddle's. If not they are NVIDIA's, with real device pointers.
+bool heddle_cuda_is_served(void);
+// Keeps an error for cudaGetLastError, and gives it.
+cudaError_t heddle_cuda_result(cudaError_t status);
+extern __thread cudaError_t heddle_cuda_last_error;
+
+// The program's threads take turns. In between these two, the calling thread stands in for the one
+// record that they share, which is returned. They nest.
+Thread *heddle_cuda_enter(void);
+void heddle_cuda_leave(void);
+
+// The rest need heddle_cuda_enter.
+
+// The allocation that holds an address or ends at it, or NULL.
+const Allocation *heddle_heap_find(const volatile void *address);
+// False if it overlaps another.
+bool heddle_heap_add(Allocation allocation);
+// Its bytes on the devices are lost.
+void heddle_heap_remove(const Allocation *allocation);
+// NULL past the last one.
+const Allocation *heddle_heap_at(int index);
+// Comes before the host touches these bytes.
+void heddle_heap_acquire(const void *address, size_t bytes, AccessKind kind);
+// Waits for every device, and ends the program if one has failed.
+void heddle_heap_wait(void);
+
+// threads.c: runs each thread of a launch on the host's cores. Gives how many of those it used.
+int heddle_cuda_run_threads(const HeddleCudaShape *shape, void (*run_thread)(const void *body),
+                            const void *body);
+
+enum {
+    MOST_BLOCK_THREADS = 1024,
+    MOST_SHARED_BYTES = 48 << 10,
+};
+
+#endif

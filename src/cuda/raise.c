@@ -1,0 +1,245 @@
+// Needs a thread's code without barriers; gives the plan of a loop nest over the whole launch.
+//
+//     i = blockIdx.x * blockDim.x + threadIdx.x;        for (i = 0; i < threads_x; i++)
+//     if (i < n) y[i] += x[i];                              if (i < n) y[i] += x[i];
+//
+// Where the two indices of an axis are only ever combined like this, the author's blocks are gone
+// from the nest. Otherwise each has a loop of its own.
+#include "cuda/thread.h"
+
+#include "normal/algebra.h"
+#include "plan/plan.h"
+
+enum {
+    MOST_BLOCK_THREADS = 1024
+};
+
+static const char *const COUNTER_NAMES[] = {"x", "y", "z"};
+
+static bool note_ring_tree(Expr *expr, void *trees);
+
+static void visit_leaves(Expr *expr, List *trees)
+{
+    for (int index = 0; index < expr->count; index++)
+        if (expr_is_ring_operation(expr) && expr_is_ring_operation(expr->operands[index]))
+            visit_leaves(expr->operands[index], trees);
+        else if (!expr_is_ring_operation(expr) || expr->operands[index]->kind != EXPR_VARIABLE)
+            expr_visit(expr->operands[index], note_ring_tree, trees);
+}
+
+// Collects the largest trees of ring operations, and the variables outside any.
+static bool note_ring_tree(Expr *expr, void *trees)
+{
+    if (!expr_is_ring_operation(expr) && expr->kind != EXPR_VARIABLE)
+        return true;
+    list_add(trees, expr);
+    visit_leaves(expr, trees);
+    return false;
+}
+
+// Whether the body sees the axis's indices only as block * size + thread.
+static bool are_indices_joined(const ThreadCode *code, Stmt *body, int axis, Expr *size)
+{
+    List *trees = list_new(), *leaves = list_new();
+    stmt_visit_exprs(body, note_ring_tree, trees);
+    Expr *thread = ring_polynomial(expr_variable(code->thread[axis]), leaves);
+    Expr *block = ring_polynomial(expr_variable(code->block[axis]), leaves);
+    Expr *joined = expr_add(expr_multiply(block, ring_polynomial(size, leaves)), thread);
+    FOR_EACH (Expr, tree, trees) {
+        Expr *value = ring_polynomial(tree, leaves);
+        Expr *in_first_block = expr_replace(value, block->variable, expr_index(0));
+        if (!index_equal(value, expr_replace(in_first_block, thread->variable, joined)))
+            return false;
+    }
+    return true;
+}
+
+// The constants that the block's index is multiplied by, one of which may be the block's size.
+static List *block_multipliers(const ThreadCode *code, Stmt *body, int axis)
+{
+    List *trees = list_new(), *leaves = list_new(), *sizes = list_new();
+    stmt_visit_exprs(body, note_ring_tree, trees);
+    const Variable *block = ring_polynomial(expr_variable(code->block[axis]), leaves)->variable;
+    const Variable *thread = ring_polynomial(expr_variable(code->thread[axis]), leaves)->variable;
+    FOR_EACH (Expr, tree, trees) {
+        Expr *value = ring_polynomial(tree, leaves);
+        Expr *by_block = expr_slope(value, block), *by_thread = expr_slope(value, thread);
+        const Expr *size = by_block && by_thread && !expr_is_integer(by_thread, 0)
+                               ? index_exact_quotient(by_block, by_thread)
+                               : NULL;
+        if (size && size->kind == EXPR_INTEGER && size->integer > 0 &&
+            size->integer <= MOST_BLOCK_THREADS)
+            list_add_once(sizes, GINT_TO_POINTER(size->integer));
+    }
+    return sizes;
+}
+
+// Runs the body for each value of an index below `extent`, which the launch spells as `text`.
+static Stmt *loop_over(ThreadCode *code, Stmt *body, Variable *index, const char *name,
+                       Expr *extent, const char *text)
+{
+    if (!stmt_mentions(body, index))
+        return body;
+    Stmt *plain = without_stride(body, index, extent);
+    if (plain)
+        return plain;
+    Expr *counter = expr_variable(variable_new(name, type_int));
+    Capture *count = draft_capture(code->draft, arena_printf("%s_count", name), type_int, text);
+    Stmt *pass = stmt_block(NULL), *nest = stmt_block(NULL);
+    stmt_append(pass, stmt_if(expr_not(expr_less(counter, expr_variable(count->variable))),
+                              stmt_block(list_of(stmt_new(STMT_BREAK))), NULL));
+    stmt_splice(pass, stmt_replace(body, index, expr_cast(type_unsigned, counter)));
+    stmt_append(pass, stmt_assign(counter, expr_offset(counter, 1)));
+    Stmt *loop = stmt_while(expr_bool(true), pass);
+    loop->origin =
+        arena_copy(&(SourceLoop){code->origin->location, code->origin}, sizeof(SourceLoop));
+    // Without barriers or atomics, threads that share an element that one writes are in a race.
+    list_add(code->draft->promised_loops, loop->origin);
+    list_add(code->draft->region->loops, loop->origin);
+    stmt_append(nest, stmt_declare(counter->variable, NULL));
+    stmt_append(nest, stmt_assign(counter, expr_integer(type_int, 0)));
+    stmt_append(nest, loop);
+    return nest;
+}
+
+static Stmt *raise_axis(ThreadCode *code, Stmt *body, int axis, int *assumed_size)
+{
+    Variable *thread = code->thread[axis], *block = code->block[axis];
+    Expr *size = expr_variable(code->block_size[axis]);
+    Expr *blocks = expr_variable(code->grid_size[axis]);
+    bool is_joined = are_indices_joined(code, body, axis, size);
+    FOR_EACH (void, multiplier, is_joined ? NULL : block_multipliers(code, body, axis)) {
+        Expr *constant = expr_integer(type_unsigned, GPOINTER_TO_INT(multiplier));
+        Stmt *sized = stmt_replace(body, code->block_size[axis], constant);
+        if (!is_joined && are_indices_joined(code, sized, axis, constant)) {
+            is_joined = true;
+            body = sized;
+            size = constant;
+            *assumed_size = GPOINTER_TO_INT(multiplier);
+        }
+    }
+    const char *size_text = arena_printf("shape->block[%d]", axis);
+    const char *blocks_text = arena_printf("shape->grid[%d]", axis);
+    if (is_joined)
+        return loop_over(code, stmt_replace(body, block, expr_integer(type_unsigned, 0)), thread,
+                         COUNTER_NAMES[axis], expr_multiply(blocks, size),
+                         arena_printf("%s * %s", blocks_text, size_text));
+    body = loop_over(code, body, thread, thread->name, size, size_text);
+    return loop_over(code, body, block, block->name, blocks, blocks_text);
+}
+
+static void refuse_primitives(const ThreadCode *code)
+{
+    Draft *draft = code->draft;
+    if (list_count(code->shared) > 0)
+        draft_refuse(draft, NULL, "it uses shared memory");
+    FOR_EACH (const Expr, use, stmt_find_exprs(draft->body, EXPR_INTRINSIC)) {
+        const char *name = use->name;
+        if (name_is_among(name, "advance distance quotient declare"))
+            continue;
+        draft_refuse(draft, NULL, "it %s",
+                     g_str_has_prefix(name, "atomic_")   ? "uses atomics"
+                     : name_is_among(name, "print stop") ? "prints or asserts"
+                     : name_is_among(name, "volatile")   ? "uses volatile memory"
+                     : name_is_among(name, "bits ones leading_zeros")
+                         ? "uses CUDA's functions on bits"
+                         : "has barriers, fences, votes or shuffles");
+    }
+}
+
+// The loops that stand for the launch go outside those that stride.
+void thread_raise(ThreadCode *code, int block[3])
+{
+    Draft *draft = code->draft;
+    refuse_primitives(code);
+    Stmt *body = thread_fold_definitions(code, draft->body, FOLD_INDICES);
+    for (int axis = 0; axis < 3; axis++)
+        body = raise_axis(code, body, axis, &block[axis]);
+    draft->body = body;
+}
+
+typedef struct {
+    Draft draft; // First, so that the lowering pass can find the rest
+    ThreadCode *code;
+    int *block;
+} Raising;
+
+// Where data decides a subscript, the allocation bounds it.
+static void lower_and_raise(Draft *draft)
+{
+    Raising *raising = (Raising *)draft;
+    ThreadCode *code = raising->code;
+    thread_lower(code);
+    thread_raise(code, raising->block);
+    Stmt *body = stmt_block(NULL);
+    FOR_EACH (const Capture, pointer, code->pointers) {
+        Expr *operands[] = {expr_variable(pointer->variable), NULL};
+        int64_t size = MAX(pointer->variable->type->element->size, 1);
+        Expr *bytes = thread_reach(code, pointer, true);
+        Capture *count = draft_capture(
+            draft, arena_printf("%s_count", pointer->variable->name), type_index,
+            arena_printf("%s / %d", draft_find_capture(draft, bytes->variable)->text, (int)size));
+        operands[1] = expr_scale(expr_variable(count->variable), size);
+        stmt_append(body, stmt_marker("extent", 2, operands));
+    }
+    stmt_splice(body, draft->body);
+    draft->body = body;
+}
+
+static bool refuse(Remark *refusal, const char *text)
+{
+    refusal->text = text;
+    refusal->advice = NULL;
+    return false;
+}
+
+// An inspector would bring the device's data to the host at each launch. An extent does as well,
+// but only for a pointer to the start of its allocation.
+static bool bound_by_allocations(ThreadCode *code, Program *program, Remark *refusal)
+{
+    program->inspector = NULL;
+    FOR_EACH (const Footprint, footprint, program->footprints) {
+        const Array *array = footprint->array;
+        bool has_extent = array->declared_extent && array->rank == 1;
+        if (footprint->is_unbounded && !has_extent)
+            return refuse(refusal, arena_printf("data decides which elements of '%s' it touches",
+                                                array->name));
+        FOR_EACH (const Capture, pointer, code->pointers) {
+            if (!has_extent || !(footprint->is_uncertain || footprint->is_unbounded) ||
+                !expr_mentions(array->base, pointer->variable))
+                continue;
+            Expr *before = thread_reach(code, pointer, false);
+            list_add(program->clauses,
+                     clause_new(expr_binary(OP_EQUAL, before, expr_index(0)),
+                                arena_printf("'%s' does not point to the start of an allocation",
+                                             array->name)));
+        }
+    }
+    return true;
+}
+
+static bool is_as_parallel_as_written(const Plan *plan, Remark *refusal)
+{
+    bool is_parallel = list_count(stmt_find(plan->host, STMT_FOR)) == 0;
+    FOR_EACH (const Kernel, kernel, plan->kernels)
+        is_parallel &= kernel->shape != SHAPE_SERIAL;
+    return is_parallel || refuse(refusal, "as a loop nest it would be less parallel");
+}
+
+Program *raised_program(ThreadCode *code, const char *name, int block[3], List *remarks,
+                        Remark *refusal)
+{
+    Raising *raising = ARENA_NEW(Raising);
+    *raising = (Raising){*code->draft, code, block};
+    code->draft = &raising->draft;
+    Region *region = draft_finish(code->draft, lower_and_raise, refusal);
+    List *decisions = list_new();
+    Program *program =
+        region ? plan_region(region, name, code->draft->options, decisions, refusal) : NULL;
+    if (!program || !is_as_parallel_as_written(program->gpu, refusal) ||
+        !bound_by_allocations(code, program, refusal))
+        return NULL;
+    program->cpu->covers = program->gpu->covers = list_of(code->origin);
+    list_add_all(remarks, decisions);
+    return program;
+}

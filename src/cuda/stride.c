@@ -1,0 +1,120 @@
+// Needs a thread's code; recognises a loop that strides over the launch, and gives the plain loop.
+//
+//     for (i = thread; i < n; i += threads) ...          for (i = 0; i < n; i++) ...
+//
+// Each thread's items keep their order, so only what a thread carries from item to item would
+// change its meaning.
+#include "cuda/thread.h"
+
+#include "normal/algebra.h"
+
+static int count_mentions(Stmt *stmt, const Variable *variable)
+{
+    int count = 0;
+    FOR_EACH (const Expr, use, stmt_find_exprs(stmt, EXPR_VARIABLE))
+        count += use->variable == variable;
+    return count;
+}
+
+static List *assignments_of(Stmt *stmt, const Variable *variable)
+{
+    List *found = list_new();
+    FOR_EACH (Stmt, assignment, stmt_find(stmt, STMT_ASSIGN))
+        if (stmt_variable_set(assignment) == variable)
+            list_add(found, assignment);
+    return found;
+}
+
+// Whether the loop's one way out is a first test that the item has passed a fixed bound.
+static bool stops_at_bound(Stmt *loop, const Variable *item)
+{
+    Stmt *test = list_at(stmt_children(loop->repeat.body), 0);
+    if (test->kind != STMT_IF || list_count(stmt_own_breaks(loop->repeat.body)) != 1 ||
+        list_count(stmt_own_breaks(test->branch.then)) != 1 || test->branch.otherwise)
+        return false;
+    const Expr *passed = test->branch.condition;
+    bool is_left =
+        expr_is_operation(passed, OP_GREATER) || expr_is_operation(passed, OP_GREATER_EQUAL);
+    if (!is_left && !expr_is_operation(passed, OP_LESS) &&
+        !expr_is_operation(passed, OP_LESS_EQUAL))
+        return false;
+    const Expr *moving = expr_without_casts(passed->operands[!is_left]);
+    Expr *bound = passed->operands[is_left];
+    return moving->kind == EXPR_VARIABLE && moving->variable == item &&
+           !expr_mentions_any(bound, stmt_variables_set(loop)) &&
+           list_count(expr_find(bound, EXPR_DEREFERENCE)) == 0;
+}
+
+static bool is_set_before_use(Stmt *body, const Variable *variable)
+{
+    FOR_EACH (Stmt, child, stmt_children(body))
+        if (stmt_mentions(child, variable))
+            return stmt_variable_set(child) == variable && count_mentions(child, variable) == 1;
+    return true;
+}
+
+static int count_effects(Stmt *stmt)
+{
+    int count = list_count(stmt_find(stmt, STMT_EVALUATE));
+    FOR_EACH (const Stmt, assignment, stmt_find(stmt, STMT_ASSIGN))
+        count += stmt_variable_set(assignment) == NULL;
+    return count;
+}
+
+static bool carries_nothing(Stmt *body, Stmt *loop, const Variable *item)
+{
+    const List *inner_declarations = stmt_find(loop, STMT_DECLARE);
+    const List *changed = stmt_variables_set(loop);
+    FOR_EACH (const Stmt, declaration, stmt_find(body, STMT_DECLARE)) {
+        const Variable *variable = declaration->declare.variable;
+        if (list_has(inner_declarations, declaration) || !list_has(changed, variable))
+            continue;
+        int outer_mentions = count_mentions(body, variable) - count_mentions(loop, variable);
+        int outer_assignments =
+            list_count(assignments_of(body, variable)) - list_count(assignments_of(loop, variable));
+        if (outer_mentions > outer_assignments ||
+            (variable != item && !is_set_before_use(loop->repeat.body, variable)))
+            return false;
+    }
+    return count_effects(body) == count_effects(loop);
+}
+
+// The loop that follows the start in its block, and ends in the step.
+static Stmt *find_loop(Stmt *body, const Stmt *start, const Stmt *step)
+{
+    FOR_EACH (const Stmt, block, stmt_find(body, STMT_BLOCK)) {
+        int place = list_find(block->children, start);
+        for (; place >= 0 && place < list_count(block->children); place++) {
+            Stmt *loop = list_at(block->children, place);
+            if (loop->kind == STMT_WHILE && list_last(stmt_children(loop->repeat.body)) == step)
+                return loop;
+        }
+    }
+    return NULL;
+}
+
+Stmt *without_stride(Stmt *body, Variable *counter, Expr *extent)
+{
+    if (count_mentions(body, counter) != 1)
+        return NULL;
+    body = stmt_clone(body);
+    Stmt *start = NULL;
+    FOR_EACH (Stmt, assignment, stmt_find(body, STMT_ASSIGN))
+        start = expr_mentions(assignment->assign.value, counter) ? assignment : start;
+    Variable *item = start ? stmt_variable_set(start) : NULL;
+    const List *assignments = item ? assignments_of(body, item) : NULL;
+    if (list_count(assignments) != 2 || item->type->kind != TYPE_INTEGER)
+        return NULL;
+    Stmt *step = list_last(assignments), *loop = find_loop(body, start, step);
+    List *leaves = list_new();
+    const Expr *slope = expr_slope(ring_polynomial(start->assign.value, leaves),
+                                   ring_polynomial(expr_variable(counter), leaves)->variable);
+    Expr *stride = index_difference(ring_polynomial(step->assign.value, leaves),
+                                    ring_polynomial(step->assign.target, leaves));
+    if (!loop || !slope || !expr_is_integer(slope, 1) ||
+        !index_equal(stride, ring_polynomial(extent, leaves)) || !stops_at_bound(loop, item) ||
+        !carries_nothing(body, loop, item))
+        return NULL;
+    step->assign.value = expr_offset(step->assign.target, 1);
+    return stmt_replace(body, counter, expr_integer(counter->type, 0));
+}

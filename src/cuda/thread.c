@@ -1,0 +1,330 @@
+// Needs a kernel's source tree; gives what one of its threads does, with every call inlined and
+// each argument taken apart into scalars.
+#include "cuda/thread.h"
+
+#include "normal/lower.h"
+
+#include <inttypes.h>
+#include <string.h>
+
+enum {
+    MOST_ARGUMENT_SCALARS = 200,
+    MOST_FOLDED_NODES = 80,
+};
+
+static const char PRIMITIVE_PREFIX[] = "heddle_device_";
+static const char PURE_PRIMITIVES[] = "ones leading_zeros bits volatile";
+static const char AXIS_NAMES[3][2] = {"x", "y", "z"};
+
+ThreadCode *thread_new(const Unit *unit, const Function *kernel, const Options *options)
+{
+    Setting setting = {options, unit, kernel, table_new(), NULL};
+    ThreadCode *code = ARENA_NEW(ThreadCode);
+    Draft *draft = code->draft = draft_new(&setting, list_of(kernel->body));
+    code->origin = arena_copy(&(SourceLoop){kernel->location, NULL}, sizeof(SourceLoop));
+    code->shared = list_new();
+    code->pointers = list_new();
+    draft->region->location = kernel->location;
+    list_add(draft->region->loops, code->origin);
+    for (int axis = 0; axis < 3; axis++) {
+        const char *name = AXIS_NAMES[axis];
+        code->thread[axis] = variable_new(arena_printf("thread_%s", name), type_unsigned);
+        code->block[axis] = variable_new(arena_printf("block_%s", name), type_unsigned);
+        code->block_size[axis] =
+            draft_capture(draft, arena_printf("block_size_%s", name), type_unsigned,
+                          arena_printf("shape->block[%d]", axis))
+                ->variable;
+        code->grid_size[axis] = draft_capture(draft, arena_printf("grid_size_%s", name),
+                                              type_unsigned, arena_printf("shape->grid[%d]", axis))
+                                    ->variable;
+    }
+    return code;
+}
+
+Expr *thread_reach(ThreadCode *code, const Capture *pointer, bool is_forward)
+{
+    const char *side = is_forward ? "after" : "before";
+    const char *text = arena_printf("heddle_cuda_bytes_%s(%s)", side, pointer->text);
+    FOR_EACH (const Capture, known, code->draft->region->captures)
+        if (g_str_equal(known->text, text))
+            return expr_variable(known->variable);
+    const char *name = arena_printf("bytes_%s_%s", side, pointer->variable->name);
+    Capture *capture = draft_capture(code->draft, name, type_index, text);
+    capture->is_read = true;
+    return expr_variable(capture->variable);
+}
+
+static Expr *string_of(Expr *argument)
+{
+    argument = expr_without_casts(argument);
+    return argument->kind == EXPR_OPAQUE && argument->name[0] == '"' ? argument : NULL;
+}
+
+static void lower_print(Lowering *lowering, Expr *call)
+{
+    Expr **values = ARENA_ARRAY(Expr *, call->count);
+    for (int index = 0; index < call->count; index++) {
+        values[index] = string_of(call->operands[index]);
+        if (!values[index] && call->operands[index]->type->kind == TYPE_POINTER)
+            draft_refuse(lowering->draft, NULL, "line %d prints a string that is not a literal",
+                         lowering->location.line);
+        if (!values[index])
+            values[index] =
+                lower_temporary(lowering, "printed", lower_value(lowering, call->operands[index]));
+    }
+    lower_emit(lowering, stmt_marker("print", call->count, values));
+}
+
+static void lower_failed_assertion(Lowering *lowering, Expr *call)
+{
+    Expr *format = expr_new(EXPR_OPAQUE, type_void, 0, NULL);
+    format->name = "\"%s:%d: a kernel's assertion `%s' failed\\n\"";
+    Expr *values[] = {format, string_of(call->operands[1]),
+                      expr_integer(type_int, lowering->location.line),
+                      string_of(call->operands[0])};
+    if (!values[1] || !values[3])
+        draft_refuse(lowering->draft, NULL, "line %d has an unusual assertion",
+                     lowering->location.line);
+    lower_emit(lowering, stmt_marker("stop", 4, values));
+}
+
+static bool lower_primitive(void *context, Expr *call, Expr **value)
+{
+    Lowering *lowering = context;
+    const Function *function = call->function;
+    if (call_is_among(call, "printf")) {
+        lower_print(lowering, call);
+        *value = expr_integer(type_int, call->count - 1);
+        return true;
+    }
+    if (call_is_among(call, "__assert_fail")) {
+        lower_failed_assertion(lowering, call);
+        return true;
+    }
+    if (!function->is_from_system || !g_str_has_prefix(function->name, PRIMITIVE_PREFIX))
+        return false;
+    const char *name = function->name + strlen(PRIMITIVE_PREFIX);
+    Expr **operands = ARENA_ARRAY(Expr *, call->count + 1);
+    lower_values(lowering, call->count, call->operands, operands);
+    *value = expr_intrinsic(name, call->type, call->count, operands);
+    if (call->type == type_void)
+        lower_emit(lowering, stmt_evaluate(*value));
+    else if (!name_is_among(name, PURE_PRIMITIVES))
+        *value = lower_temporary(lowering, g_str_has_prefix(name, "atomic") ? "old" : name, *value);
+    return true;
+}
+
+Expr *stmt_primitive(const Stmt *stmt)
+{
+    Expr *expr = stmt->kind == STMT_EVALUATE ? stmt->expr
+                 : stmt->kind == STMT_ASSIGN ? stmt->assign.value
+                                             : NULL;
+    bool has_effect =
+        expr && expr->kind == EXPR_INTRINSIC &&
+        (g_str_has_prefix(expr->name, "atomic_") ||
+         name_is_among(expr->name, "barrier warp_barrier fence count ballot shuffle print stop"));
+    return has_effect ? expr : NULL;
+}
+
+static void find_outer_variables(const Function *function, List *seen, List *variables)
+{
+    if (!function->body || list_has(seen, function))
+        return;
+    list_add(seen, function);
+    FOR_EACH (const Expr, use, stmt_find_exprs(function->body, EXPR_VARIABLE))
+        if (!variable_is_automatic(use->variable))
+            list_add_once(variables, use->variable);
+    FOR_EACH (const Expr, call, stmt_find_exprs(function->body, EXPR_CALL))
+        find_outer_variables(call->function, seen, variables);
+}
+
+static Variable *const *built_in_values(const ThreadCode *code, const Variable *variable)
+{
+    const char *spelling = variable->declaration->spelling;
+    return g_strcmp0(spelling, "::threadIdx") == 0  ? code->thread
+           : g_strcmp0(spelling, "::blockIdx") == 0 ? code->block
+           : g_strcmp0(spelling, "::blockDim") == 0 ? code->block_size
+           : g_strcmp0(spelling, "::gridDim") == 0  ? code->grid_size
+                                                    : NULL;
+}
+
+// Gives NULL for a variable that is the host's like any other global.
+static Expr *place_outer_variable(ThreadCode *code, Lowering *lowering, const Variable *variable)
+{
+    Variable *const *values = built_in_values(code, variable);
+    if (values) {
+        Expr *place = lower_new_object(lowering, variable->name, variable->type);
+        for (int axis = 0; axis < 3; axis++) {
+            Field field = {AXIS_NAMES[axis], type_unsigned, axis * type_unsigned->size};
+            lower_copy(lowering, lower_field(lowering, place, field), expr_variable(values[axis]));
+        }
+        return place;
+    }
+    if (!variable->declaration->is_shared)
+        return NULL;
+    SharedObject shared = {variable_new(variable->name, type_pointer(type_void)),
+                           variable->type->size};
+    if (shared.bytes < 0 && (variable->type->kind != TYPE_ARRAY || variable->type->count >= 0))
+        draft_refuse(code->draft, NULL, "the shared variable '%s' has an unusual type",
+                     variable->name);
+    list_add(code->shared, arena_copy(&shared, sizeof shared));
+    g_hash_table_add(code->draft->entry_values, shared.address);
+    return place_at(variable->type, expr_variable(shared.address));
+}
+
+static const char *scalar_spelling(const Type *type)
+{
+    if (type->kind == TYPE_POINTER)
+        return "void *";
+    if (type->kind != TYPE_INTEGER)
+        return type == type_bool ? "bool" : type == type_float ? "float" : "double";
+    const char *name = type->size == 1   ? "char"
+                       : type->size == 2 ? "short"
+                       : type->size == 4 ? "int"
+                                         : "long";
+    return arena_printf("%ssigned %s", type->is_signed ? "" : "un", name);
+}
+
+// Copies the part of an argument that starts `offset` bytes into it.
+static void take_argument(ThreadCode *code, Lowering *lowering, Expr *place, const char *name,
+                          int argument, int64_t offset)
+{
+    const Type *type = place->type;
+    if (list_count(code->draft->region->captures) > MOST_ARGUMENT_SCALARS)
+        draft_refuse(code->draft, "pass the large ones in device memory",
+                     "its arguments hold more than %d numbers", MOST_ARGUMENT_SCALARS);
+    if (type_is_scalar(type)) {
+        const char *text = arena_printf("*(%s const *)((const char *)arguments[%d] + %" PRId64 ")",
+                                        scalar_spelling(type), argument, offset);
+        bool is_pointer = type->kind == TYPE_POINTER;
+        bool is_typed =
+            !is_pointer || type_is_integral(type->element) || type_is_float(type->element);
+        Capture *capture =
+            draft_capture(code->draft, name, is_typed ? type : type_pointer(type_void), text);
+        if (is_pointer)
+            list_add(code->pointers, capture);
+        lower_copy(lowering, place, expr_variable(capture->variable));
+    } else if (type->kind == TYPE_ARRAY && type->size >= 0) {
+        for (int64_t at = 0; at < type->size; at += type->element->size)
+            take_argument(
+                code, lowering,
+                place_at(type->element, pointer_advanced(place->operands[0], expr_index(at))),
+                arena_printf("%s_%" PRId64, name, at / type->element->size), argument, offset + at);
+    } else if (type->fields) {
+        FOR_EACH (const Field, field, type->fields)
+            take_argument(code, lowering, lower_field(lowering, place, *field),
+                          arena_printf("%s_%s", name, field->name), argument,
+                          offset + field->offset);
+    } else if (!type->is_empty) {
+        draft_refuse(code->draft, "pass plain structs", "its argument '%s' is a '%s'", name,
+                     type->spelling);
+    }
+}
+
+static Stmt *drop_promise(Stmt *stmt, void *context)
+{
+    (void)context;
+    return stmt_is_marker(stmt, "assume") || stmt_is_marker(stmt, "extent") ? NULL : stmt;
+}
+
+void thread_lower(ThreadCode *code)
+{
+    Draft *draft = code->draft;
+    const Function *kernel = draft->function;
+    Frame root = {.function = kernel, .facts = draft->facts, .places = table_new()};
+    Frame frame = {
+        .function = kernel, .facts = draft->facts, .caller = &root, .places = table_new()};
+    Lowering lowering = {.draft = draft,
+                         .frame = &frame,
+                         .root = &root,
+                         .block = stmt_block(NULL),
+                         .opening = stmt_block(NULL),
+                         .loop = code->origin,
+                         .location = kernel->location,
+                         .outer_scalars = list_new(),
+                         .mentioned = list_new(),
+                         .landmarks = list_new(),
+                         .allocations = list_new()};
+    draft->lower_special = lower_primitive;
+    // The captures are spelled at the end of the file, where every global can be seen.
+    draft->region->location.file = NULL;
+    List *outer = list_new();
+    find_outer_variables(kernel, list_new(), outer);
+    FOR_EACH (Variable, variable, outer)
+        g_hash_table_insert(root.places, variable, place_outer_variable(code, &lowering, variable));
+    int argument = 0;
+    FOR_EACH (Variable, parameter, kernel->parameters)
+        if (*parameter->name)
+            take_argument(code, &lowering, lower_declare(&lowering, parameter), parameter->name,
+                          argument++, 0);
+    lower_function_body(&lowering);
+    if (list_count(lowering.allocations) > 0)
+        draft_refuse(draft, NULL, "it allocates memory");
+    draft->region->location = kernel->location;
+    stmt_splice(lowering.opening, lowering.block);
+    draft->body = stmt_rewrite(lowering.opening, drop_promise, NULL);
+    promote_objects(draft);
+}
+
+typedef struct {
+    const ThreadCode *code;
+    FoldExtent extent;
+    List *launch_values;
+    GHashTable *assignments; // Variable to how many it has
+    GHashTable *values;      // Variable to what replaces it
+} Folding;
+
+static bool count_assignment(Stmt *stmt, void *assignments)
+{
+    Variable *variable = stmt->kind == STMT_ASSIGN ? stmt_variable_set(stmt) : NULL;
+    int count = GPOINTER_TO_INT(g_hash_table_lookup(assignments, variable));
+    g_hash_table_insert(assignments, variable, GINT_TO_POINTER(count + 1));
+    return true;
+}
+
+static bool is_fixed(const Folding *folding, const Expr *expr)
+{
+    if (expr->kind == EXPR_VARIABLE)
+        return list_has(folding->launch_values, expr->variable) ||
+               g_hash_table_contains(folding->code->draft->entry_values, expr->variable);
+    bool divides = expr_is_operation(expr, OP_DIVIDE) || expr_is_operation(expr, OP_REMAINDER);
+    if (expr->kind == EXPR_DEREFERENCE || expr->kind == EXPR_MATH ||
+        (expr->kind == EXPR_INTRINSIC && !expr_is_intrinsic(expr, "advance")) ||
+        (divides && expr->operands[1]->kind != EXPR_INTEGER))
+        return false;
+    for (int index = 0; index < expr->count; index++)
+        if (!is_fixed(folding, expr->operands[index]))
+            return false;
+    return true;
+}
+
+static bool note_definition(Stmt *stmt, void *context)
+{
+    Folding *folding = context;
+    Variable *variable = stmt->kind == STMT_ASSIGN ? stmt_variable_set(stmt) : NULL;
+    if (!variable || GPOINTER_TO_INT(g_hash_table_lookup(folding->assignments, variable)) != 1)
+        return true;
+    Expr *value = expr_substitute(stmt->assign.value, folding->values);
+    bool is_wanted =
+        folding->extent == FOLD_ALL || value->count == 0 ||
+        (folding->extent == FOLD_INDICES && expr_mentions_any(value, folding->launch_values));
+    if (is_wanted && is_fixed(folding, value) && !expr_size_exceeds(value, MOST_FOLDED_NODES))
+        g_hash_table_insert(folding->values, variable, value);
+    return true;
+}
+
+static Stmt *drop_folded(Stmt *stmt, void *values)
+{
+    return g_hash_table_contains(values, stmt_variable_set(stmt)) ? NULL : stmt;
+}
+
+Stmt *thread_fold_definitions(const ThreadCode *code, Stmt *body, FoldExtent extent)
+{
+    Folding folding = {code, extent, list_new(), table_new(), table_new()};
+    Variable *const *groups[] = {code->thread, code->block, code->block_size, code->grid_size};
+    for (size_t index = 0; index < 3 * G_N_ELEMENTS(groups); index++)
+        list_add(folding.launch_values, groups[index / 3][index % 3]);
+    stmt_visit(body, count_assignment, folding.assignments);
+    stmt_visit(body, note_definition, &folding);
+    return stmt_substitute(stmt_rewrite(body, drop_folded, folding.values), folding.values);
+}

@@ -1,0 +1,81 @@
+// One thread of a kernel, lowered as normal/draft.h describes, and the passes that start from it.
+//
+// Its body may also hold these intrinsics. Those that have an effect or depend on other threads
+// stand alone, as a statement or as the value that a variable is given.
+//
+//     "barrier", "warp_barrier", "fence", "count", "ballot", "shuffle", "atomic_*"
+//     "ones", "leading_zeros", "bits"      as in runtime/cuda/include/heddle_device.h
+//     "volatile" (pointer)                 the same pointer, for an access that must be made
+//     "print", "stop" (format, values...)  strings are EXPR_OPAQUE, named by their spelling
+#ifndef HEDDLE_CUDA_THREAD_H
+#define HEDDLE_CUDA_THREAD_H
+
+#include "cuda/cuda.h"
+#include "normal/passes.h"
+
+typedef struct {
+    Variable *address;
+    int64_t bytes; // -1 for the launch's dynamic shared memory
+} SharedObject;
+
+typedef struct {
+    Draft *draft;
+    const SourceLoop *origin; // Stands for the launch, at the kernel's name
+    // Unsigned, by axis. The two sizes are captures; the two indices are still to be given values.
+    Variable *thread[3], *block[3], *block_size[3], *grid_size[3];
+    List *shared;   // SharedObject
+    List *pointers; // Capture: the pointers among the arguments
+} ThreadCode;
+
+// A draft for the kernel, whose captures are spelled for a HeddleCudaForm.
+ThreadCode *thread_new(const Unit *unit, const Function *kernel, const Options *options);
+// Fills its body, or refuses the draft.
+void thread_lower(ThreadCode *code);
+// Captures the bytes from the start of a pointer's allocation to it, or from it to the end.
+Expr *thread_reach(ThreadCode *code, const Capture *pointer, bool is_forward);
+
+typedef enum {
+    FOLD_COPIES,  // Those that only copy another variable or a constant
+    FOLD_INDICES, // Also those that depend on an index or a size of the launch
+    FOLD_ALL,
+} FoldExtent;
+
+// Replaces variables that have one value throughout, which the indices and arguments decide.
+Stmt *thread_fold_definitions(const ThreadCode *code, Stmt *body, FoldExtent extent);
+// The intrinsic with an effect that a statement runs, or NULL.
+Expr *stmt_primitive(const Stmt *stmt);
+
+// raise.c
+
+// Makes the body a loop nest over the launch, or refuses the draft. Sets the block sizes that it
+// assumes.
+void thread_raise(ThreadCode *code, int block[3]);
+// Gives NULL and a reason if the kernel cannot be raised, or gains nothing from it.
+Program *raised_program(ThreadCode *code, const char *name, int block[3], List *remarks,
+                        Remark *refusal);
+
+// stride.c
+
+// If the body is one loop in which the thread `counter` of `extent` takes every extent-th item,
+// gives the body that takes them all; else NULL.
+Stmt *without_stride(Stmt *body, Variable *counter, Expr *extent);
+
+// ring.c
+
+// Whether it is a sum, difference or product of integers, or a conversion that commutes with those.
+bool expr_is_ring_operation(const Expr *expr);
+// Such operations as a polynomial of type_index. `leaves` gives each other operand a variable.
+Expr *ring_polynomial(Expr *expr, List *leaves);
+
+// written.c
+
+// The file's helper functions so far, for each of the three languages.
+typedef struct {
+    GHashTable *defined[3];
+} HelperSets;
+
+// Fills in the kernel's form as written, or gives false and a reason.
+bool written_program(ThreadCode *code, const char *name, HelperSets *helpers, CudaKernel *kernel,
+                     Remark *refusal);
+
+#endif

@@ -1,0 +1,102 @@
+// The passes that a CUDA source has in place of finding regions and splicing them.
+#include "driver/translation.h"
+
+#include "driver/system.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+enum {
+    MOST_ERRORS = 10
+};
+
+// A name of CUDA's that Heddle's headers lack.
+static const char MISSING_NAME[] = "(?:undeclared identifier|unknown type name|no template named) "
+                                   "'((?:cuda|cu[A-Z]|CU|__|tex|surf|atomic|half|nv_)\\w*)'";
+
+static const char *place_text(Location location)
+{
+    return arena_printf("%s:%d:%d", location.file, location.line, location.column);
+}
+
+static noreturn void leave_to_nvcc(const Translation *translation, Foreign foreign)
+{
+    file_write(job_file(translation->job, JOB_FOREIGN),
+               arena_printf("%s\n%s", place_text(foreign.location), foreign.what), -1);
+    exit(0);
+}
+
+static void append_error(GString *text, const SourceError *error)
+{
+    g_string_append_printf(text, "%s: error: %s\n", place_text(error->location), error->text);
+    const char *line = file_text(error->location.file);
+    for (int number = 1; number < error->location.line && strchr(line, '\n'); number++)
+        line = strchr(line, '\n') + 1;
+    int length = (int)strcspn(line, "\r\n");
+    g_string_append_printf(text, "%.*s\n", length, line);
+    for (int column = 0; column < MIN(error->location.column - 1, length); column++)
+        if ((line[column] & 0xC0) != 0x80)
+            g_string_append_c(text, line[column] == '\t' ? '\t' : ' ');
+    g_string_append(text, "^\n");
+}
+
+const char *cuda_error_text(const List *errors)
+{
+    GString *text = arena_string();
+    for (int index = 0; index < MIN(list_count(errors), MOST_ERRORS); index++)
+        append_error(text, list_at(errors, index));
+    return text->str;
+}
+
+// What libclang refuses is either invalid or beyond Heddle, and nvcc can tell which.
+static void check_errors(const Translation *translation)
+{
+    const List *errors = translation->unit->errors;
+    GRegex *missing =
+        arena_adopt(g_regex_new(MISSING_NAME, 0, 0, NULL), (GDestroyNotify)g_regex_unref);
+    FOR_EACH (const SourceError, error, errors) {
+        char **parts =
+            arena_adopt(g_regex_split(missing, error->text, 0), (GDestroyNotify)g_strfreev);
+        if (parts[0] && parts[1])
+            leave_to_nvcc(translation, (Foreign){error->location, arena_printf("'%s'", parts[1])});
+    }
+    if (list_count(errors) == 0)
+        return;
+    const SourceError *first = list_at(errors, 0);
+    file_write(job_file(translation->job, JOB_INVALID), cuda_error_text(errors), -1);
+    leave_to_nvcc(translation,
+                  (Foreign){first->location, arena_printf("this line (%s)", first->text)});
+}
+
+void cuda_find_kernels(Translation *translation, FormWatcher *watch)
+{
+    check_errors(translation);
+    const char *text = file_text(job_file(translation->job, JOB_EXPANDED));
+    Foreign foreign = {0};
+    if (!cuda_rewrite(text, translation->unit, &translation->module, NULL, &foreign))
+        leave_to_nvcc(translation, foreign);
+    translation->kernels = cuda_translate(translation->unit, &translation->module,
+                                          translation->remarks, watch, translation);
+    FOR_EACH (const CudaKernel, kernel, translation->kernels) {
+        const KernelDefinition *definition = kernel->definition;
+        if (kernel->written || kernel->raised)
+            continue;
+        if (kernel->needs_lockstep)
+            leave_to_nvcc(translation,
+                          (Foreign){definition->location,
+                                    arena_printf("the kernel '%s', which uses volatile memory (%s)",
+                                                 definition->name, kernel->why_not_written)});
+        g_string_append_printf(
+            translation->notes,
+            "%s: warning: the kernel '%s' will always run on the CPU, since %s\n",
+            place_text(definition->location), definition->name, kernel->why_not_written);
+    }
+}
+
+GString *cuda_host_text(const Translation *translation)
+{
+    const char *text =
+        cuda_rewrite(file_text(job_file(translation->job, JOB_EXPANDED)), translation->unit,
+                     &translation->module, translation->kernels, &(Foreign){0});
+    return g_string_append(arena_string(), text);
+}

@@ -1,0 +1,225 @@
+// Takes a CUDA source through the host's preprocessor and the translator, hands it to nvcc where it
+// needs more than Heddle has, and gives a program's link the runtime that its objects need.
+#define _GNU_SOURCE
+#include "driver/nvcc.h"
+
+#include "cuda/cuda.h"
+#include "driver/installation.h"
+#include "driver/system.h"
+#include "front/lexer.h"
+
+#include <stdio.h>
+#include <string.h>
+
+static const char TOOLKIT_HEADER[] =
+    "^(.+?:[0-9]+:[0-9]+): [^:\n]+: '?((cublas|cufft|curand|cusparse|cusolver|cudnn|cutensor|cupti|"
+    "cuComplex|cuda[_/A-Z]|thrust/|cub/|cooperative_groups|mma[.]h|npp|nccl|nv[A-Za-z]|crt/|"
+    "texture_|surface_|math_functions|device_[a-z]+|host_defines|builtin_types|sm_[0-9])[^:' \n]*)";
+static const char NVIDIA_LIBRARY[] =
+    "^-l(cublas|cufft|curand|cusparse|cusolver|cudnn|cutensor|npp|nccl)";
+static const char NVIDIA_RUNTIME[] = "-lcudart -lcudart_static -lcudadevrt -lcuda";
+
+static GRegex *regex_new(const char *pattern)
+{
+    return arena_adopt(g_regex_new(pattern, G_REGEX_MULTILINE | G_REGEX_RAW, 0, NULL),
+                       (GDestroyNotify)g_regex_unref);
+}
+
+static int note_foreign(const Job *job, const char *place, const char *what)
+{
+    file_write(job_file(job, JOB_FOREIGN), arena_printf("%s\n%s", place, what), -1);
+    return 0;
+}
+
+static int explain_failed_preprocessing(const Job *job)
+{
+    const char *errors = file_text(job_file(job, "errors"));
+    GMatchInfo *match = NULL;
+    bool is_toolkit = g_regex_match(regex_new(TOOLKIT_HEADER), errors, 0, &match);
+    arena_adopt(match, (GDestroyNotify)g_match_info_unref);
+    if (is_toolkit)
+        return note_foreign(
+            job, arena_adopt(g_match_info_fetch(match, 1), g_free),
+            arena_printf("the header <%s>",
+                         (char *)arena_adopt(g_match_info_fetch(match, 2), g_free)));
+    fputs(errors, stderr);
+    return 1;
+}
+
+static bool expand(const Job *job, const char *name, const char *extra_flag)
+{
+    List *command = job_compiler(job);
+    command_add(command, "-E", job->source->word, "-o", job_file(job, name), extra_flag, NULL);
+    return command_run(host_command_shortened(command), job_file(job, "preprocessor-errors")) == 0;
+}
+
+// Where the user's own files first name __CUDA_ARCH__, or NULL.
+static const char *find_architecture_test(const Job *job)
+{
+    FOR_EACH (const HostFile, file, job->host->files) {
+        const char *text = file->is_system ? "" : file_text(file->name);
+        const char *found = strstr(text, "__CUDA_ARCH__");
+        int line = 1;
+        for (const char *at = text; found && at < found; at++)
+            line += *at == '\n';
+        if (found)
+            return arena_printf("%s:%d:1", file->name, line);
+    }
+    return NULL;
+}
+
+// The text without its line markers and its layout.
+static const char *bare_text(const char *path)
+{
+    return arena_adopt(
+        g_regex_replace_literal(regex_new("^# [0-9].*$|\\s"), file_text(path), -1, 0, "", 0, NULL),
+        g_free);
+}
+
+int nvcc_translate(Job *job)
+{
+    if (!job_preprocess(job))
+        return explain_failed_preprocessing(job);
+    bool is_expanded = expand(job, JOB_EXPANDED, NULL);
+    fputs(file_text(job_file(job, "preprocessor-errors")), stderr);
+    if (!is_expanded)
+        return 1;
+    // Heddle reads a file once, so the host and the device must see the same code.
+    const char *test = find_architecture_test(job);
+    if (test && (!expand(job, "for-device", "-D__CUDA_ARCH__=750") ||
+                 !g_str_equal(bare_text(job_file(job, JOB_EXPANDED)),
+                              bare_text(job_file(job, "for-device")))))
+        return note_foreign(job, test, "code that depends on __CUDA_ARCH__");
+    if (job_obstacle(job))
+        fail("%s cannot be compiled: %s", job->source->word, job_obstacle(job));
+    return job_translate(job);
+}
+
+static const char *find_nvcc(void)
+{
+    const char *chosen = g_getenv("CUDA_PATH") ? g_getenv("CUDA_PATH") : g_getenv("CUDA_HOME");
+    const char *on_path = chosen ? NULL : arena_adopt(g_find_program_in_path("nvcc"), g_free);
+    if (on_path && !files_are_same(on_path, "/proc/self/exe"))
+        return on_path;
+    const char *path = path_join(chosen ? chosen : "/usr/local/cuda", "bin/nvcc");
+    return file_exists(path) ? path : NULL;
+}
+
+static void print_foreign(const Job *job, const char *severity, const char *outcome)
+{
+    const char *text = file_text(job_file(job, JOB_FOREIGN)), *what = strrchr(text, '\n');
+    fprintf(stderr, "%.*s: %s: Heddle cannot compile %s, %s\n", (int)(what - text), text, severity,
+            what + 1, outcome);
+}
+
+int nvcc_refuse(const Job *job, const char *why)
+{
+    const char *errors = file_text(job_file(job, JOB_INVALID));
+    if (*errors)
+        fputs(errors, stderr);
+    else
+        print_foreign(job, "error", why);
+    return 1;
+}
+
+static List *nvcc_command(const Job *job, const char *nvcc)
+{
+    const CommandLine *line = job->line;
+    List *command = list_of(nvcc);
+    list_add_all(command, line->nvcc_flags);
+    FOR_EACH (const char, name, line->options.gpu_architectures)
+        if (g_str_has_prefix(name, "sm_"))
+            command_add(
+                command, "-gencode",
+                arena_printf("arch=compute_%s,code=[%s,compute_%s]", name + 3, name, name + 3),
+                NULL);
+    FOR_EACH (const Argument, argument, line->arguments) {
+        const char *word = argument->word;
+        if (!(argument->role & (ROLES_TO_COMPILE | ROLE_DEPENDENCY)) ||
+            g_str_has_prefix(word, "-idirafter"))
+            continue;
+        if (g_regex_match_simple("^-([IDUM]|O[0-3]$|g$|w$|std=c|isystem$|include$)", word, 0, 0))
+            argument_add(argument, command);
+        else
+            command_add(command, "-Xcompiler", word, argument->operand ? "-Xcompiler" : NULL,
+                        argument->operand, NULL);
+    }
+    command_add(command, "-DcudaThreadSynchronize=cudaDeviceSynchronize",
+                "-DcudaThreadExit=cudaDeviceReset", NULL);
+    return command;
+}
+
+int nvcc_compile(const Job *job, const char *output)
+{
+    const char *nvcc = find_nvcc(), *errors = job_file(job, "errors");
+    if (!nvcc)
+        return nvcc_refuse(job, "and nvcc was not found; set CUDA_PATH to the toolkit's folder");
+    List *command = nvcc_command(job, nvcc);
+    command_add(command, "-x", "cu", "-c", job->source->word, "-o", output, NULL);
+    int status = command_run(command, errors);
+    if (status != 0 && file_exists(job_file(job, JOB_INVALID)))
+        return nvcc_refuse(job, NULL);
+    print_foreign(job, "warning",
+                  "so nvcc compiles this file and the program needs an NVIDIA card");
+    fputs(file_text(errors), stderr);
+    return status;
+}
+
+static bool file_holds(const char *path, const char *mark)
+{
+    GMappedFile *file = g_mapped_file_new(path, false, NULL);
+    bool holds = file && g_mapped_file_get_length(file) > 0 &&
+                 memmem(g_mapped_file_get_contents(file), g_mapped_file_get_length(file), mark,
+                        strlen(mark));
+    if (file)
+        g_mapped_file_unref(file);
+    return holds;
+}
+
+// The objects and archives that a link command names, by path or by -l and -L.
+static List *linked_files(const List *command)
+{
+    List *files = list_new();
+    const char *previous = "";
+    FOR_EACH (const char, word, command) {
+        if ((g_str_has_suffix(word, ".o") || g_str_has_suffix(word, ".a")) &&
+            !g_str_equal(previous, "-o"))
+            list_add(files, word);
+        const char *folder = g_str_equal(previous, "-L")               ? word
+                             : g_str_has_prefix(word, "-L") && word[2] ? word + 2
+                                                                       : NULL;
+        FOR_EACH (const char, other, folder ? command : NULL)
+            if (g_str_has_prefix(other, "-l") && !g_str_has_prefix(other, "-lcuda"))
+                list_add(files, arena_printf("%s/lib%s.a", folder, other + 2));
+        previous = word;
+    }
+    return files;
+}
+
+void nvcc_adapt_link(List *command)
+{
+    bool has_own = false, has_foreign = false, has_library = false;
+    FOR_EACH (const char, path, linked_files(command)) {
+        has_own |= file_holds(path, CUDA_OBJECT_MARK);
+        has_foreign |= file_holds(path, "__cudaRegisterFatBinary");
+    }
+    if (!has_own && !has_foreign)
+        return;
+    FOR_EACH (const char, word, command)
+        has_library |= g_regex_match_simple(NVIDIA_LIBRARY, word, 0, 0);
+    const char *nvcc = find_nvcc();
+    if (has_foreign || has_library) {
+        const char *toolkit = nvcc ? path_folder(path_absolute(nvcc)) : "/usr/local/cuda/bin/";
+        command_add(command, arena_printf("-L%s../lib64", toolkit),
+                    arena_printf("-L%s../lib64/stubs", toolkit), "-Xlinker",
+                    arena_printf("-rpath=%s../lib64", toolkit), "-lcudart_static", "-ldl", "-lrt",
+                    NULL);
+    } else {
+        for (int index = list_count(command) - 1; index > 0; index--)
+            if (word_is_among(list_at(command, index), NVIDIA_RUNTIME))
+                g_ptr_array_remove_index(command, index);
+    }
+    command_add(command, "-Xlinker",
+                path_join(path_folder(installed_runtime_library()), "libheddle_cuda.a"), "-lstdc++",
+                "-lpthread", NULL);
+}

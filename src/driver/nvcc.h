@@ -1,0 +1,27 @@
+// Standing in for nvcc: its flags, the building of .cu files, and the link of programs that have
+// any.
+#ifndef HEDDLE_DRIVER_NVCC_H
+#define HEDDLE_DRIVER_NVCC_H
+
+#include "driver/job.h"
+
+// nvcc_flags.c
+
+// The words for the host compiler and Heddle. Flags that only nvcc knows go to `line->nvcc_flags`.
+List *nvcc_translate_words(CommandLine *line);
+// What the host compiler and libclang need to read a CUDA source; they go before the user's flags.
+List *nvcc_source_flags(void);
+
+// nvcc.c
+
+// Preprocesses and translates a CUDA source. Gives 0 with JOB_SPLICED there, or with JOB_FOREIGN if
+// only nvcc can build it; or else the status to exit with.
+int nvcc_translate(Job *job);
+// Has nvcc compile a job that has JOB_FOREIGN, with a warning. Gives the status.
+int nvcc_compile(const Job *job, const char *output);
+// Ends the program with the error for a job that has JOB_FOREIGN, where nvcc is no help.
+int nvcc_refuse(const Job *job, const char *why);
+// Changes a link command so that its CUDA objects, if it has any, get a runtime.
+void nvcc_adapt_link(List *command);
+
+#endif

@@ -1,0 +1,120 @@
+// Needs a command line that may be nvcc's; gives one that the host compiler takes.
+#include "driver/nvcc.h"
+
+#include "driver/installation.h"
+#include "driver/system.h"
+#include "front/lexer.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+enum {
+    OLDEST_ARCHITECTURE = 75
+};
+
+// Each may be given with one dash or two. The first two lists mean nothing to Heddle.
+static const char SWITCHES[] =
+    "G device-debug lineinfo generate-line-info use_fast_math expt-relaxed-constexpr "
+    "expt-extended-lambda extended-lambda Wno-deprecated-gpu-targets restrict res-usage "
+    "resource-usage forward-unknown-to-host-compiler allow-unsupported-compiler "
+    "extra-device-vectorization src-in-ptx";
+static const char VALUED[] =
+    "Xptxas ptxas-options Xcudafe Xnvlink maxrregcount rdc relocatable-device-code cudart "
+    "default-stream fmad ftz prec-div prec-sqrt diag-suppress ccbin compiler-bindir threads code "
+    "gpu-code machine";
+static const char ARCHITECTURES[] = "arch gpu-architecture gencode generate-code";
+static const char FOR_HOST[] = "Xcompiler compiler-options linker-options";
+
+static void add_architectures(const char *value, List *words)
+{
+    for (const char *name = value; (name = strstr(name, "sm_")) != NULL; name++) {
+        const char *flag = arena_printf("--gpu-arch=sm_%ld", strtol(name + 3, NULL, 10));
+        if (strtol(name + 3, NULL, 10) >= OLDEST_ARCHITECTURE &&
+            !g_ptr_array_find_with_equal_func(words, flag, g_str_equal, NULL))
+            list_add(words, flag);
+    }
+}
+
+static void add_host_flags(const char *name, const char *value, List *words)
+{
+    for (char **part = arena_adopt(g_strsplit_set(value, ", \"", 0), (GDestroyNotify)g_strfreev);
+         *part; part++)
+        if (**part)
+            list_add(words, name[0] == 'l' ? arena_printf("-Wl,%s", *part) : *part);
+}
+
+// Gives whether the word is one of nvcc's own flags.
+static bool take_flag(CommandLine *line, const char *word, ListCursor *rest, List *words)
+{
+    const char *bare = word + 1 + (word[1] == '-');
+    const char *equals = strchr(bare, '=');
+    const char *name = equals ? arena_printf("%.*s", (int)(equals - bare), bare) : bare;
+    if (word_is_among(bare, "dc device-c")) {
+        list_add(line->nvcc_flags, "-rdc=true");
+        list_add(words, "-c");
+        return true;
+    }
+    if (word_is_among(bare, SWITCHES)) {
+        list_add(line->nvcc_flags, word);
+        return true;
+    }
+    bool is_architecture = word_is_among(name, ARCHITECTURES);
+    if (!is_architecture && !word_is_among(name, VALUED) && !word_is_among(name, FOR_HOST))
+        return false;
+    const char *value = equals ? equals + 1 : list_cursor_next(rest);
+    if (!value)
+        fail("%s needs a value", word);
+    if (is_architecture)
+        add_architectures(value, words);
+    else if (word_is_among(name, FOR_HOST))
+        add_host_flags(name, value, words);
+    else if (!word_is_among(name, "code gpu-code"))
+        command_add(line->nvcc_flags, word, equals ? NULL : value, NULL);
+    return true;
+}
+
+static bool is_toolkit_include(const char *folder)
+{
+    return folder && file_exists(path_join(folder, "cuda_runtime_api.h")) &&
+           !file_exists(path_join(folder, "stdio.h"));
+}
+
+List *nvcc_translate_words(CommandLine *line)
+{
+    bool has_cuda = false;
+    FOR_EACH (const char, word, line->words)
+        has_cuda |=
+            g_str_has_suffix(word, ".cu") || g_str_equal(word, "cu") || g_str_equal(word, "-xcu");
+    List *words = list_new();
+    line->nvcc_flags = list_new();
+    ListCursor rest = {line->words, 0, false};
+    for (const char *word; (word = list_cursor_next(&rest));) {
+        ListCursor ahead = rest;
+        bool is_apart = word_is_among(word, "-I -isystem");
+        const char *folder = is_apart                       ? list_cursor_next(&ahead)
+                             : g_str_has_prefix(word, "-I") ? word + 2
+                                                            : NULL;
+        // NVIDIA's headers must not mix with Heddle's, but C++ files may need those of its
+        // libraries.
+        if (has_cuda && is_toolkit_include(folder)) {
+            line->toolkit_headers = folder;
+            rest = ahead;
+        } else if (word_is_among(word, "-Xlinker -Xassembler -Xpreprocessor -Xclang -mllvm -o")) {
+            command_add(words, word, list_cursor_next(&rest), NULL);
+        } else if (word[0] != '-' || !word[1] || !take_flag(line, word, &rest, words)) {
+            list_add(words, word);
+        }
+    }
+    if (has_cuda && !line->toolkit_headers)
+        list_add(words, arena_printf("-idirafter%s/cuda/include", installed_runtime_sources()));
+    return words;
+}
+
+List *nvcc_source_flags(void)
+{
+    const char *folder = path_join(installed_runtime_sources(), "cuda/include");
+    List *flags = list_new();
+    command_add(flags, "-isystem", folder, "-include", path_join(folder, "cuda_runtime.h"),
+                "-D__CUDACC__", NULL);
+    return flags;
+}
