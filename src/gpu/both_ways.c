@@ -219,11 +219,10 @@ static void add_variant(BothWays *both)
            both->column->counter->name, both->row->counter->name, both->band);
 }
 
-bool both_ways_lower(Lowering *lowering)
+static bool lower_with_row_sums(Lowering *lowering)
 {
     Kernel *kernel = lowering->kernel;
-    if (list_count(kernel->axes) != 1 || list_count(kernel->sum_axes) != 1 ||
-        list_count(kernel->scattered) == 0 || !may(lowering, "gpu-both-ways"))
+    if (list_count(kernel->axes) != 1 || list_count(kernel->sum_axes) != 1)
         return false;
     BothWays both = {.lowering = lowering,
                      .row = list_at(ranges_of(lowering, kernel->axes), 0),
@@ -239,4 +238,14 @@ bool both_ways_lower(Lowering *lowering)
         return false;
     add_variant(&both);
     return true;
+}
+
+bool both_ways_lower(Lowering *lowering)
+{
+    if (list_count(lowering->kernel->scattered) == 0 || !may(lowering, "gpu-both-ways"))
+        return false;
+    Kernel *with_sums = kernel_with_row_sums(lowering->kernel);
+    Lowering own = *lowering;
+    own.kernel = with_sums ? with_sums : lowering->kernel;
+    return lower_with_row_sums(&own);
 }

@@ -158,7 +158,7 @@ static int shared_bytes(const Product *product, const Tiling *tiling)
     }
     int rows = tiling->tile[ROWS] / tiling->per_thread[ROWS];
     if (!has_exchange || rows > buffers * tiling->tile[DEPTH])
-        bytes += 2 * rows * tiling_pitch(tiling, COLUMNS, sum) * (int)sum->size;
+        bytes += exchange_rows(tiling, sum) * tiling_pitch(tiling, COLUMNS, sum) * (int)sum->size;
     return bytes;
 }
 
@@ -192,8 +192,9 @@ static Tiling make_tiling(const Product *product, const int tile[3], int rows, i
     return tiling;
 }
 
-static bool fit_depth(const Product *product, Tiling *tiling, int limit)
+static bool fit_depth(const Product *product, Tiling *tiling)
 {
+    int limit = GPU_STATIC_SHARED_LIMIT;
     while (shared_bytes(product, tiling) > limit && tiling->tile[DEPTH] > MIN_DEPTH)
         tiling->tile[DEPTH] /= 2;
     return shared_bytes(product, tiling) <= limit;
@@ -311,7 +312,7 @@ static void add_large_variant(const Product *product)
         tiles = expr_multiply(tiles, expr_divide_up(range->extent, tiling.tile[side]));
         is_large = expr_and(is_large, expr_less(expr_index(tiling.tile[side] / 2), range->extent));
     }
-    if (fit_depth(product, &tiling, GPU_STATIC_SHARED_LIMIT))
+    if (fit_depth(product, &tiling))
         add_variant(product, &tiling, "",
                     expr_and(is_large, at_least(tiles, device_value("processor_count"))));
 }
@@ -331,7 +332,7 @@ static void add_small_variant(const Product *product)
         is_broad = expr_and(is_broad, at_least(extent, expr_index(MIN_SIDE)));
     }
     Expr *is_filled = at_least(used, expr_index(tiling.tile[ROWS] * tiling.tile[COLUMNS]));
-    if (fit_depth(product, &tiling, SMALL_SHARED_BYTES))
+    if (fit_depth(product, &tiling))
         add_variant(product, &tiling, "", expr_and(is_broad, is_filled));
 }
 
@@ -356,7 +357,7 @@ static void add_hardware_candidates(const Product *product)
     Tiling tiling = large_tiling(product);
     tiling.copies_async = true;
     if (can_copy && tiling.prefetches && may(lowering, "gpu-async-copy") &&
-        fit_depth(product, &tiling, GPU_STATIC_SHARED_LIMIT)) {
+        fit_depth(product, &tiling)) {
         add_variant(product, &tiling, "-async", expr_bool(false));
         decide(lowering, "gpu-async-copy", "tuning may copy operands with cp.async");
     }

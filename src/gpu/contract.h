@@ -80,6 +80,8 @@ typedef struct {
     int rows;
 } Exchange;
 
+// The most rows that an exchange of its own has.
+int exchange_rows(const Tiling *tiling, const Type *element);
 // One of the tiles if it can be; else a new array, which is declared in `block`.
 Exchange exchange_choose(const TileBuilder *builder, Stmt *block);
 // `mask` tells the tile's points from the rest.

@@ -11,13 +11,19 @@ enum {
     MAX_BATCH_SIZE = 800,
 };
 
+int exchange_rows(const Tiling *tiling, const Type *element)
+{
+    return MAX(tiling_threads_along(tiling, ROWS),
+               EXCHANGE_BYTES / tiling->tile[COLUMNS] / (int)element->size);
+}
+
 Exchange exchange_choose(const TileBuilder *builder, Stmt *block)
 {
     const Tiling *tiling = builder->tiling;
     const Type *type = builder->product->accumulator->total->type;
     int across = tiling_threads_along(tiling, ROWS), pitch = tiling_pitch(tiling, COLUMNS, type);
     Exchange exchange = {NULL, 1};
-    int64_t room = MAX(across, EXCHANGE_BYTES / tiling->tile[COLUMNS] / type->size);
+    int64_t room = exchange_rows(tiling, type);
     FOR_EACH (Array, tile, builder->tiles)
         if (tile->element == type && tile->extents[1] >= pitch && tile->extents[0] >= across) {
             exchange.array = tile;

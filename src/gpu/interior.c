@@ -47,32 +47,76 @@ static Expr *length_of(const Loop *loop)
     return expr_simplify(expr_subtract(loop->upper, loop->lower));
 }
 
-static bool slides_by_parameter(const Limiter *limiter, Stmt *stmt)
+static bool slides_along_axis(const Limiter *limiter, const Loop *loop, Expr *lower)
+{
+    Expr *counter = expr_add(expr_variable(loop->counter), lower);
+    FOR_EACH (const Expr, load, stmt_find_exprs(loop->body, EXPR_LOAD))
+        for (int dimension = 0; dimension < load->count; dimension++) {
+            Expr *subscript =
+                expr_simplify(expr_replace(load->operands[dimension], loop->counter, counter));
+            if (expr_mentions(subscript, loop->counter) &&
+                expr_mentions_any(subscript, limiter->axes))
+                return true;
+        }
+    return false;
+}
+
+static void add_bounds(List *bounds, Expr *bound, Operator op)
+{
+    if (bound->kind != EXPR_BINARY || bound->op != op) {
+        list_add(bounds, bound);
+        return;
+    }
+    add_bounds(bounds, bound->operands[0], op);
+    add_bounds(bounds, bound->operands[1], op);
+}
+
+// The loop over just the two bounds that slide a window of one size, with a test for the others;
+// or NULL.
+static Stmt *as_window_loop(const Limiter *limiter, const Stmt *stmt)
 {
     if (stmt->kind != STMT_FOR)
-        return false;
-    Expr *length = length_of(&stmt->loop);
-    if (length->kind == EXPR_INTEGER || has_loads(length) ||
-        expr_mentions_any(length, limiter->unknown) || expr_without_traps(length) != length)
-        return false;
-    FOR_EACH (const Expr, load, stmt_find_exprs(stmt, EXPR_LOAD))
-        for (int dimension = 0; dimension < load->count; dimension++)
-            if (expr_mentions(load->operands[dimension], stmt->loop.counter) &&
-                (expr_mentions_any(load->operands[dimension], limiter->axes) ||
-                 expr_mentions_any(stmt->loop.lower, limiter->axes)))
-                return true;
-    return false;
+        return NULL;
+    List *lowers = list_new(), *uppers = list_new();
+    add_bounds(lowers, stmt->loop.lower, OP_MAXIMUM);
+    add_bounds(uppers, stmt->loop.upper, OP_MINIMUM);
+    FOR_EACH (Expr, lower, lowers)
+        FOR_EACH (Expr, upper, uppers) {
+            Expr *length = expr_simplify(expr_subtract(upper, lower));
+            if (has_loads(length) || expr_mentions_any(length, limiter->unknown) ||
+                expr_without_traps(length) != length ||
+                !slides_along_axis(limiter, &stmt->loop, lower))
+                continue;
+            Expr *counter = expr_variable(stmt->loop.counter), *is_inside = expr_bool(true);
+            FOR_EACH (Expr, other, lowers)
+                is_inside = other == lower ? is_inside : expr_and(is_inside, at_least(counter, other));
+            FOR_EACH (Expr, other, uppers)
+                is_inside = other == upper ? is_inside : expr_and(is_inside, expr_less(counter, other));
+            return stmt_for(stmt->loop.counter, lower, upper,
+                            stmt_if(is_inside, stmt->loop.body, NULL));
+        }
+    return NULL;
+}
+
+static bool slides_by_parameter(const Limiter *limiter, const Stmt *stmt)
+{
+    const Stmt *window = as_window_loop(limiter, stmt);
+    return window && length_of(&window->loop)->kind != EXPR_INTEGER;
 }
 
 static Stmt *limit_loop(Stmt *stmt, void *context)
 {
     Limiter *limiter = context;
-    if (!slides_by_parameter(limiter, stmt))
+    Stmt *window = as_window_loop(limiter, stmt);
+    if (!window)
         return stmt;
-    Expr *length = length_of(&stmt->loop), *limit = expr_index(limiter->limit);
-    limiter->requirement = expr_and(limiter->requirement, at_least(limit, length));
-    recount(&stmt->loop, expr_minimum(length, limit));
-    return stmt;
+    Expr *length = length_of(&window->loop), *limit = expr_index(limiter->limit);
+    if (length->kind != EXPR_INTEGER) {
+        limiter->requirement = expr_and(limiter->requirement, at_least(limit, length));
+        length = expr_minimum(length, limit);
+    }
+    recount(&window->loop, length);
+    return window;
 }
 
 Stmt *limit_window_loops(Stmt *body, const List *ranges, Expr **requirement)
@@ -87,7 +131,7 @@ Stmt *limit_window_loops(Stmt *body, const List *ranges, Expr **requirement)
     limiter.limit = LIMITS[list_count(ranges) == 1 ? 0 : MIN(count, MIN(list_count(ranges), 3))];
     body = stmt_rewrite(body, limit_loop, &limiter);
     *requirement = limiter.requirement;
-    return body;
+    return expose_subscripts(body);
 }
 
 Stmt *expose_subscripts(Stmt *body)
@@ -235,19 +279,17 @@ static Stmt *drop_decided_branch(Stmt *stmt, void *context)
     return stmt_if(stmt->branch.condition, stmt->branch.then, stmt->branch.otherwise);
 }
 
-// A second round sees the loops whose clamped bounds the first made constant.
 Interior interior_of(Stmt *body, const List *ranges)
 {
-    Guesser guesser = {.ranges = ranges, .assumptions = list_new()};
-    for (int round = 0; round < 2; round++) {
-        guesser.loops = constant_loops(body);
-        guesser.counters = side_counters(guesser.loops);
-        guesser.unknown = declared_variables(body);
-        FOR_EACH (Variable, counter, guesser.counters)
-            g_ptr_array_remove(guesser.unknown, counter);
-        list_add_all(guesser.counters, range_counters(ranges));
-        body = stmt_rewrite_exprs(body, resolve, &guesser);
-        body = expose_subscripts(stmt_rewrite(body, drop_decided_branch, NULL));
-    }
+    Guesser guesser = {.ranges = ranges,
+                       .loops = constant_loops(body),
+                       .unknown = declared_variables(body),
+                       .assumptions = list_new()};
+    guesser.counters = side_counters(guesser.loops);
+    FOR_EACH (Variable, counter, guesser.counters)
+        g_ptr_array_remove(guesser.unknown, counter);
+    list_add_all(guesser.counters, range_counters(ranges));
+    body = stmt_rewrite_exprs(body, resolve, &guesser);
+    body = expose_subscripts(stmt_rewrite(body, drop_decided_branch, NULL));
     return (Interior){body, guesser.assumptions};
 }

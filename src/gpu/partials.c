@@ -81,6 +81,36 @@ Stmt *partials_apply(const Partials *partials, int index, Expr *total)
     return stmt_if(expr_binary(OP_NOT_EQUAL, total, accumulator->identity), update, NULL);
 }
 
+static Stmt *apply_all(const Partials *partials)
+{
+    Stmt *block = stmt_block(NULL);
+    for (int index = 0; index < list_count(partials->targets); index++) {
+        const Accumulator *accumulator = list_at(partials->accumulators, index);
+        stmt_append(block, partials_apply(partials, index, expr_variable(accumulator->total)));
+    }
+    return block;
+}
+
+Kernel *kernel_with_row_sums(const Kernel *kernel)
+{
+    if (list_count(kernel->axes) != 2 || list_count(kernel->sum_axes) > 0)
+        return NULL;
+    const Axis *last = list_last(kernel->axes);
+    Stmt *loop = stmt_for(last->counter, last->lower, last->upper, kernel->body);
+    loop->loop.is_reorderable = true;
+    const Partials *partials = partials_of(loop);
+    if (!partials || list_count(partials->targets) == 0)
+        return NULL;
+    Kernel *copy = arena_copy(kernel, sizeof *kernel);
+    copy->axes = list_of(list_at(kernel->axes, 0));
+    copy->sum_axes = list_of(last);
+    copy->body = partials->loop->loop.body;
+    copy->after = apply_all(partials);
+    copy->accumulators = partials->accumulators;
+    copy->combine = NULL;
+    return copy;
+}
+
 Kernel *kernel_with_sparse_sum(const Kernel *kernel)
 {
     if (list_count(kernel->sum_axes) > 0)
@@ -96,11 +126,7 @@ Kernel *kernel_with_sparse_sum(const Kernel *kernel)
         }
         if (partials || !(partials = partials_of(child)))
             return NULL;
-        for (int index = 0; index < list_count(partials->targets); index++) {
-            const Accumulator *accumulator = list_at(partials->accumulators, index);
-            stmt_append(copy->after,
-                        partials_apply(partials, index, expr_variable(accumulator->total)));
-        }
+        stmt_splice(copy->after, apply_all(partials));
     }
     if (!partials || list_count(partials->targets) == 0)
         return NULL;

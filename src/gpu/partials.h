@@ -21,5 +21,8 @@ bool changes_own_state(Stmt *stmt);
 // The same kernel with a sum axis, if its point is one sum whose length data decides; or NULL.
 // That axis has no box.
 Kernel *kernel_with_sparse_sum(const Kernel *kernel);
+// The same kernel with its last axis as a sum axis, if it scatters along that one and the one
+// before; or NULL.
+Kernel *kernel_with_row_sums(const Kernel *kernel);
 
 #endif

@@ -79,7 +79,10 @@ static bool add_phase(Pipeline *pipeline, Stmt *stmt)
     for (const Loop *loop; (loop = tile_loop(stmt)); stmt = loop->body)
         if (!add_side(pipeline, phase, loop, ranges))
             return false;
-    phase->work.body = expose_subscripts(stmt);
+    Expr *requirement = expr_bool(true);
+    Stmt *exposed = expose_subscripts(stmt);
+    Stmt *limited = limit_window_loops(exposed, ranges, &requirement);
+    phase->work.body = expr_is_integer(requirement, 1) ? limited : exposed;
     phase->work.interior = interior_of(phase->work.body, ranges);
     list_add(pipeline->phases, phase);
     return phase->layout.count > 0;
