@@ -41,6 +41,15 @@ static const char SWAPPING_ATOMIC[] =
     "    } while (seen != expected);\n"
     "}\n";
 
+static const char STORE_WHOLE[] =
+    "// One instruction; a plain store may be split, to merge it with those of other branches.\n"
+    "template <class Words, class Vector> $F void $N(void *address, Vector value)\n"
+    "{\n"
+    "    Words words;\n"
+    "    memcpy(&words, &value, sizeof words);\n"
+    "    __stwb((Words *)address, words);\n"
+    "}\n";
+
 // The CUDA helpers below also work when they are built for a card without the instruction.
 static const char COPY_ASYNC[] =
     "template <int bytes> $F void $N(void *shared, const void *global)\n"
@@ -158,12 +167,12 @@ static Expr *adapt_cast(Expr *expr)
 
 static Expr *adapt_vector(Prelude *prelude, Expr *load)
 {
+    // vload assumes no alignment, so it is left to private arrays, which end up in registers.
     if (prelude->language == LANGUAGE_OPENCL) {
         Storage storage = load->array->storage;
-        const char *name = storage == STORAGE_PRIVATE  ? "private_vector"
-                           : storage == STORAGE_SHARED ? "local_vector"
-                                                       : "global_vector";
-        return expr_intrinsic(name, load->type, 1, (Expr *[]){printer_address(load)});
+        const char *name = storage == STORAGE_SHARED ? "local_vector" : "global_vector";
+        Expr *address = printer_address(load);
+        return storage == STORAGE_PRIVATE ? load : expr_intrinsic(name, load->type, 1, &address);
     }
     const Type *lane = load->type->element;
     bool is_built_in =
@@ -277,9 +286,23 @@ static Stmt *adapt_update(Stmt *stmt, void *prelude)
     return is_extreme ? update_spelled_out(stmt) : stmt;
 }
 
+static Stmt *adapt_stmt(Stmt *stmt, void *context)
+{
+    Prelude *prelude = context;
+    Expr *target = stmt->kind == STMT_ASSIGN ? stmt->assign.target : NULL;
+    if (prelude->language != LANGUAGE_CUDA || !target || target->type->kind != TYPE_VECTOR ||
+        target->array->storage == STORAGE_PRIVATE || target->array->storage == STORAGE_SHARED)
+        return adapt_update(stmt, prelude);
+    static const char *const WORDS[] = {[2] = "short", [4] = "int", [8] = "int2", [16] = "int4"};
+    define(prelude, "store", STORE_WHOLE, NULL);
+    Expr *operands[] = {printer_address(target), stmt->assign.value};
+    const char *name = arena_printf("store<%s>", WORDS[target->type->size]);
+    return stmt_evaluate(expr_intrinsic(name, type_void, 2, operands));
+}
+
 Stmt *prelude_adapt(Prelude *prelude, Stmt *body)
 {
-    return stmt_rewrite_exprs(stmt_rewrite(body, adapt_update, prelude), adapt_expr, prelude);
+    return stmt_rewrite_exprs(stmt_rewrite(body, adapt_stmt, prelude), adapt_expr, prelude);
 }
 
 const char *prelude_text(const Prelude *prelude, const char *code, bool is_strict)

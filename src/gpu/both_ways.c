@@ -169,20 +169,26 @@ static void add_column_finish(BothWays *both, Variant *variant)
                      expr_divide_up(both->column->extent, FINISH_WIDTH), expr_index(1));
 }
 
-// What does not depend on the row is read once for a band, and so is the scratch.
+// What does not depend on the row is read once for a band, and so is the scratch. What does not
+// depend on the column is read once by each thread.
 static Expr *requested_bytes(const BothWays *both)
 {
     const Kernel *kernel = both->lowering->kernel;
-    int per_point = 0, per_band = 2 * fold_bytes(&both->column_fold);
-    List *loads = list_new();
+    int per_point = 0, per_row = 0, per_band = 2 * fold_bytes(&both->column_fold);
+    List *loads = list_new(), *axes = kernel_all_axes(kernel);
     FOR_EACH (const Access, access, accesses_of(both->columns->loop))
         add_distinct(loads, access->load);
-    FOR_EACH (Expr, load, loads)
-        if (expr_mentions(load, both->column->counter))
-            *(expr_mentions(load, both->row->counter) ? &per_point : &per_band) +=
-                (int)load->type->size;
-    List *axes = kernel_all_axes(kernel);
-    return expr_add(expr_scale(traffic_tile_count(axes, NULL, 1), per_point),
+    FOR_EACH (Expr, load, loads) {
+        if (!expr_mentions(load, both->column->counter))
+            per_row += BLOCK_THREADS * (int)load->type->size;
+        else if (!expr_mentions(load, both->row->counter))
+            per_band += (int)load->type->size;
+        else
+            per_point += (int)load->type->size;
+    }
+    Expr *bytes = expr_add(expr_scale(traffic_tile_count(axes, NULL, 1), per_point),
+                           expr_scale(traffic_tile_count(kernel->axes, NULL, 1), per_row));
+    return expr_add(bytes,
                     expr_scale(traffic_tile_count(axes, both->row->axis, both->band), per_band));
 }
 
@@ -198,6 +204,7 @@ static void add_variant(BothWays *both)
     Routine *routine = routine_new(
         lowering, name, "A block sums a band of rows, and the band's part of each column.",
         BLOCK_THREADS);
+    routine->blocks_per_processor = 2;
     Expr *affordable = divide(expr_index(SCRATCH_ELEMENTS), expr_maximum(columns, expr_index(1)));
     Expr *most =
         expr_minimum(blocks_to_fill(lowering, routine), expr_maximum(affordable, processors));

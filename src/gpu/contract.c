@@ -325,6 +325,8 @@ static void add_small_variant(const Product *product)
     if (!may(product->lowering, "gpu-merge"))
         tiling = make_tiling(product, (int[]){16, 16, 16}, 1, 1);
     tiling.splits = may_split(product);
+    // Without this bound, ptxas spills a little to fit one more block.
+    tiling.blocks_per_processor = is_plain(product) ? 3 - is_wide : 1;
     Expr *used = expr_index(MIN_USED_FRACTION), *is_broad = expr_bool(true);
     for (int side = ROWS; side <= COLUMNS; side++) {
         Expr *extent = product->ranges[side]->extent;
@@ -413,7 +415,7 @@ bool contract_lower(Lowering *lowering)
         return false;
     if (sizes_set_shape(&lowering->sizes))
         add_sized_variant(&product);
-    if (is_plain(&product) && may(lowering, "gpu-merge"))
+    if (is_plain(&product) && !kernel->is_ordered && may(lowering, "gpu-merge"))
         add_large_variant(&product);
     add_small_variant(&product);
     if (lowering->options->explores && may(lowering, "gpu-merge"))

@@ -154,7 +154,7 @@ static Expr *lines_are_aligned(const Fetch *fetch)
 
 static bool copies_async(const Fetch *fetch)
 {
-    return fetch->builder->tiling->copies_async &&
+    return fetch->builder->tiling->copies_async && fetch->lanes > 1 &&
            factor_can_copy_async(fetch->builder->product, fetch->factor);
 }
 
@@ -243,17 +243,22 @@ static Stmt *commit(const Fetch *fetch)
     return block;
 }
 
-static void plan_fetch(Fetch *fetch, Stmt *declarations)
+static int count_chunks(const Fetch *fetch)
 {
     const Tiling *tiling = fetch->builder->tiling;
+    int per_round = tiling_threads(tiling) * fetch->lanes;
+    return (tiling->tile[fetch->factor->side] * tiling->tile[DEPTH] + per_round - 1) / per_round;
+}
+
+static void plan_fetch(Fetch *fetch, Stmt *declarations)
+{
     const Factor *factor = fetch->factor;
     fetch->along = contiguous_axis(fetch->builder->product, factor);
     fetch->pieces = list_new();
     fetch->copies = list_new();
     expr_visit(factor->value, collect_pieces, fetch->pieces);
     fetch->lanes = choose_lanes(fetch);
-    int per_round = tiling_threads(tiling) * fetch->lanes;
-    fetch->chunks = (tiling->tile[factor->side] * tiling->tile[DEPTH] + per_round - 1) / per_round;
+    fetch->chunks = count_chunks(fetch);
     FOR_EACH (const Expr, piece, fetch->pieces) {
         const char *name = piece->kind == EXPR_LOAD ? piece->array->name : factor->label;
         Array *copy = declare_array(declarations, arena_printf("%s_next", name), piece->type,
@@ -280,14 +285,25 @@ Transfer transfer_slab(const TileBuilder *builder, Stmt *invariants, Stmt *decla
         plan_fetch(&fetch, declarations);
         Expr *is_whole = constraints_hold_throughout(product->loadable[fetch.factor->side],
                                                      tile_sides(builder, depth_origin));
-        if (fetch.lanes > 1)
-            is_whole =
-                expr_and(stmt_let(invariants, arena_printf("%s_is_aligned", fetch.factor->label),
-                                  lines_are_aligned(&fetch)),
-                         is_whole);
-        stmt_append(transfer.fetch, stmt_if(is_whole, fetch_whole(&fetch), fetch_masked(&fetch)));
-        Expr *needs_commit = copies_async(&fetch) ? expr_not(is_whole) : expr_bool(true);
-        stmt_append(transfer.commit, stmt_if(needs_commit, commit(&fetch), NULL));
+        if (fetch.lanes == 1) {
+            stmt_append(transfer.fetch,
+                        stmt_if(is_whole, fetch_whole(&fetch), fetch_masked(&fetch)));
+            stmt_splice(transfer.commit, commit(&fetch));
+            continue;
+        }
+        // Without vectors, neighbouring threads must take neighbouring elements.
+        Fetch scalars = fetch;
+        scalars.lanes = 1;
+        scalars.chunks = count_chunks(&scalars);
+        const char *label = fetch.factor->label;
+        Expr *aligned =
+            stmt_let(invariants, arena_printf("%s_is_aligned", label), lines_are_aligned(&fetch));
+        is_whole = stmt_let(declarations, arena_printf("%s_by_vectors", label),
+                            expr_and(aligned, is_whole));
+        stmt_append(transfer.fetch, stmt_if(is_whole, fetch_whole(&fetch), fetch_masked(&scalars)));
+        stmt_append(transfer.commit,
+                    stmt_if(is_whole, copies_async(&fetch) ? stmt_block(NULL) : commit(&fetch),
+                            commit(&scalars)));
     }
     if (builder->tiling->copies_async)
         stmt_append(transfer.commit,

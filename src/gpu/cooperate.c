@@ -197,7 +197,8 @@ bool cooperate_lower(Lowering *lowering, bool only_around_sum)
                         ? holds_shareable(kernel->before) || holds_shareable(kernel->after)
                         : holds_shareable(point);
     bool has_many_points = kernel->shape == SHAPE_STENCIL && list_count(kernel->axes) > 1;
-    if (!has_work || has_many_points || has_ordered_scatter(kernel) || !may(lowering, "gpu-cooperate"))
+    if (!has_work || has_many_points || has_ordered_scatter(kernel) ||
+        !may(lowering, "gpu-cooperate"))
         return false;
     List *ranges = ranges_of(lowering, kernel->axes);
     Expr *points = ranges_volume(lowering, ranges, "points");

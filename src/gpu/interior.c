@@ -89,9 +89,11 @@ static Stmt *as_window_loop(const Limiter *limiter, const Stmt *stmt)
                 continue;
             Expr *counter = expr_variable(stmt->loop.counter), *is_inside = expr_bool(true);
             FOR_EACH (Expr, other, lowers)
-                is_inside = other == lower ? is_inside : expr_and(is_inside, at_least(counter, other));
+                is_inside =
+                    other == lower ? is_inside : expr_and(is_inside, at_least(counter, other));
             FOR_EACH (Expr, other, uppers)
-                is_inside = other == upper ? is_inside : expr_and(is_inside, expr_less(counter, other));
+                is_inside =
+                    other == upper ? is_inside : expr_and(is_inside, expr_less(counter, other));
             return stmt_for(stmt->loop.counter, lower, upper,
                             stmt_if(is_inside, stmt->loop.body, NULL));
         }

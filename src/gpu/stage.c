@@ -214,7 +214,7 @@ static void tell(const Staging *staging, const Layout *layout, const char *shape
         g_string_append_printf(names, "%s%s", names->len ? ", " : "", window->array->name);
     decide(staging->lowering, "gpu-stage",
            "each tile of %s points reads %s from shared memory; interior tiles test no bounds",
-           shape, names->str);
+           shape, names->len > 0 ? names->str : "nothing");
     if (staging->across)
         decide(staging->lowering, "gpu-coalesce",
                "threads load along %s and store along %s, through a padded tile",
@@ -244,15 +244,14 @@ static bool add_variant(const Staging *staging, const Layout *layout, Expr *pref
     const char *name = arena_printf("tile%s", shape->str);
     Variant *variant = variant_add(lowering, name, preference);
     Routine *routine = routine_new(
-        lowering, name,
-        arena_printf("A block runs %s points, whose inputs it keeps in shared memory.", shape->str),
-        threads);
+        lowering, name, arena_printf("A block runs a tile of %s points.", shape->str), threads);
     Stmt *block = stmt_block(NULL);
     Expr *thread = declare_thread(block), *tiles = place_tile(&tile, block);
     FOR_EACH (Window, window, staging->windows)
         window_fill(lowering, window, tile.work.window_sides, routine->body, block, thread,
                     threads);
-    stmt_append(block, barrier());
+    if (list_count(staging->windows) > 0)
+        stmt_append(block, barrier());
     stmt_splice(block, strips_run(&tile.work, thread));
     stmt_splice(routine->body, block);
     routine->body = stmt_clone(routine->body);
@@ -326,7 +325,9 @@ bool stage_lower(Lowering *lowering)
         return false;
     staging.interior = interior_of(staging.body, staging.ranges);
     choose_windows(&staging);
-    if (list_count(staging.windows) == 0)
+    bool has_borders =
+        kernel->shape == SHAPE_STENCIL && list_count(staging.interior.assumptions) > 0;
+    if (list_count(staging.windows) == 0 && !has_borders)
         return false;
     Layout layout = usual_layout(&staging);
     for (int index = 0; index < layout.count && !may(lowering, "gpu-merge"); index++)

@@ -58,11 +58,12 @@ static bool is_near(const Window *window, const Expr *load, const Split *splits,
     return window->array == load->array;
 }
 
+// A device may hold less of an uncertain box than its bounds say.
 static const Box *readable_box(const Kernel *kernel, const Array *array, const List *written)
 {
     const Footprint *footprint = kernel_footprint(kernel, array);
-    if (!footprint || footprint->is_unbounded || array->rank == 0 || array->element == type_bool ||
-        arrays_meet(list_of(array), written))
+    if (!footprint || footprint->is_unbounded || footprint->is_uncertain || array->rank == 0 ||
+        array->element == type_bool || arrays_meet(list_of(array), written))
         return NULL;
     return footprint->read;
 }

@@ -1,0 +1,132 @@
+// Usage: kernels N [DEPTH]
+// Runs one of the kernels that the GPU recipes are judged by, chosen by -DNAME=x -DWITH_x, and prints
+// a checksum. All call their sizes n and depth, so that a script can evaluate predicted traffic.
+#include "../../programs/exact_data.h"
+
+#ifndef REAL
+#define REAL float
+#endif
+typedef REAL Real;
+
+static int clamp(int value, int low, int high)
+{
+    return value < low ? low : value > high ? high : value;
+}
+
+#define KERNEL(name) void name(int n, int depth, const Real *a, const Real *b, Real *c, Real *d)
+
+#ifdef WITH_product
+KERNEL(product)
+{
+    for (int i = 0; i < n; i++)
+        for (int j = 0; j < n; j++) {
+            Real sum = 0;
+            for (int k = 0; k < depth; k++)
+                sum += a[i * depth + k] * b[k * n + j];
+            c[i * n + j] = sum;
+        }
+}
+#endif
+
+#ifdef WITH_axpy
+KERNEL(axpy)
+{
+    for (int i = 0; i < n * n; i++)
+        c[i] += 2 * a[i];
+}
+#endif
+
+#ifdef WITH_transpose
+KERNEL(transpose)
+{
+    for (int i = 0; i < n; i++)
+        for (int j = 0; j < n; j++)
+            c[j * n + i] = a[i * n + j];
+}
+#endif
+
+#ifdef WITH_stencil
+KERNEL(stencil)
+{
+    for (int y = 0; y < n; y++)
+        for (int x = 0; x < n; x++) {
+            Real sum = 0;
+            for (int dy = -2; dy <= 2; dy++)
+                for (int dx = -2; dx <= 2; dx++)
+                    sum += a[clamp(y + dy, 0, n - 1) * n + clamp(x + dx, 0, n - 1)];
+            c[y * n + x] = sum;
+        }
+}
+#endif
+
+#ifdef WITH_total
+KERNEL(total)
+{
+    for (int i = 0; i < n * n; i++)
+        c[0] += a[i];
+}
+#endif
+
+#ifdef WITH_rows
+KERNEL(rows)
+{
+    for (int i = 0; i < n; i++)
+        for (int j = 0; j < n; j++)
+            c[i] += a[i * n + j] * b[j];
+}
+#endif
+
+#ifdef WITH_columns
+KERNEL(columns)
+{
+    for (int i = 0; i < n; i++)
+        for (int j = 0; j < n; j++)
+            c[j] += a[i * n + j] * b[i];
+}
+#endif
+
+#ifdef WITH_both_ways
+KERNEL(both_ways)
+{
+    for (int i = 0; i < n; i++)
+        for (int j = 0; j < n; j++) {
+            c[j] += a[i * n + j] * b[i];
+            d[i] += a[i * n + j] * b[n + j];
+        }
+}
+#endif
+
+#ifdef WITH_histogram
+KERNEL(histogram)
+{
+    for (int i = 0; i < n * n; i++)
+        c[(int)a[i] + 4] += 1;
+}
+#endif
+
+#ifdef WITH_rescale
+KERNEL(rescale)
+{
+    for (int i = 0; i < depth; i++)
+        for (int step = 0; step < 3; step++) {
+            Real largest = 0;
+            for (int j = 0; j < n; j++)
+                largest = c[i * n + j] > largest ? c[i * n + j] : largest;
+            for (int j = 0; j < n; j++)
+                c[i * n + j] = largest - c[i * n + j] + a[i * n + j];
+        }
+}
+#endif
+
+int main(int count, char **arguments)
+{
+    int n = atoi(arguments[1]), depth = count > 2 ? atoi(arguments[2]) : 1;
+    int size = n * (depth > n ? depth : n);
+    void *(*fill)(int) = sizeof(Real) == sizeof(float) ? floats : doubles;
+    Real *a = fill(size), *b = fill(size), *c = fill(size), *d = fill(n);
+    void (*volatile kernel)(int, int, const Real *, const Real *, Real *, Real *) = NAME;
+    kernel(n, depth, a, b, c, d);
+    (sizeof(Real) == sizeof(float) ? print_floats : print_doubles)("c", c, size);
+    (sizeof(Real) == sizeof(float) ? print_floats : print_doubles)("d", d, n);
+    return 0;
+}
