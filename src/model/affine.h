@@ -67,6 +67,9 @@ isl_set *set_forget_counters(Model *model, isl_set *set, const List *counters);
 // Turns the counters into the set's dimensions, before any that it has.
 isl_set *set_lift_counters(Model *model, isl_set *set, const List *counters);
 
+// The reverse, for a set whose dimensions are just these counters.
+isl_set *set_lower_counters(Model *model, isl_set *set, const List *counters);
+
 // A loop without a body over every value that the counter has in the set, which is taken; or NULL.
 Stmt *loop_over_set(Scope scope, isl_set *points, Variable *counter);
 

@@ -128,7 +128,7 @@ static isl_set *give_in_block(const Blocking *blocking, const ScheduleUnit *unit
         instances_in_tile(model, isl_union_set_from_set(instances), blocking->step, number, size);
     isl_set *own = isl_union_set_extract_set(inside, isl_set_get_space(unit->instances));
     isl_union_set_free(inside);
-    return unit_lower_counters(model, unit, own);
+    return set_lower_counters(model, own, unit->counters);
 }
 
 static void find_block_subscripts(Blocking *blocking, Expr *subscript, Variable *block, int size)

@@ -4,6 +4,7 @@
 // the same condition form a group with its own box, and the host joins those.
 #include "model/footprint.h"
 
+#include <isl/constraint.h>
 #include <isl/ilp.h>
 
 #include "ir/polynomial.h"
@@ -13,7 +14,7 @@
 static const int64_t FAR = INT64_C(1) << 60;
 
 enum {
-    MOST_DIVISIONS = 2
+    MOST_PLAIN_CONSTRAINTS = 12
 };
 
 typedef struct {
@@ -25,28 +26,70 @@ typedef struct {
 typedef struct {
     isl_set *elements; // Kept by the model
     bool is_exact;
+    bool is_rough; // Its exact bounds would take too long to find
     bool reads, writes;
 } Touch;
 
-static isl_stat count_divisions(isl_basic_set *piece, void *count)
+static isl_stat check_coefficients(isl_constraint *constraint, void *context)
 {
-    *(int *)count += isl_basic_set_dim(piece, isl_dim_div);
-    isl_basic_set_free(piece);
-    return isl_stat_ok;
+    (void)context;
+    bool is_plain = true;
+    for (int dimension = 0; dimension < isl_constraint_dim(constraint, isl_dim_set); dimension++) {
+        isl_val *size =
+            isl_val_abs(isl_constraint_get_coefficient_val(constraint, isl_dim_set, dimension));
+        is_plain &= isl_val_cmp_si(size, 1) <= 0;
+        isl_val_free(size);
+    }
+    isl_constraint_free(constraint);
+    return is_plain ? isl_stat_ok : isl_stat_error;
 }
 
-// The exact bounds of a set with many holes take very long to find, so its holes are filled.
+static isl_stat check_piece(isl_basic_set *piece, void *is_alone)
+{
+    int divisions = isl_basic_set_dim(piece, isl_dim_div);
+    bool is_small = *(bool *)is_alone && divisions <= 1 &&
+                    isl_basic_set_n_constraint(piece) <= MOST_PLAIN_CONSTRAINTS;
+    bool is_plain =
+        is_small || (divisions == 0 && isl_basic_set_foreach_constraint(piece, check_coefficients,
+                                                                        NULL) == isl_stat_ok);
+    isl_basic_set_free(piece);
+    return is_plain ? isl_stat_ok : isl_stat_error;
+}
+
+// Exact bounds are quick to find where nothing is divided, or in one small piece with a stride.
 static Touch *touch_of(Scope scope, const Access *access)
 {
     isl_set *elements =
         set_forget_counters(scope.model, isl_set_copy(access->elements), access->counters);
-    int divisions = 0;
-    isl_set_foreach_basic_set(elements, count_divisions, &divisions);
-    bool is_filled = divisions > (access->is_exact ? MOST_DIVISIONS : 0);
-    elements = isl_set_coalesce(is_filled ? isl_set_remove_divs(elements) : elements);
-    Touch touch = {model_keep(scope.model, elements), access->is_exact && !is_filled, access->reads,
-                   access->writes};
+    bool is_alone = isl_set_n_basic_set(elements) == 1;
+    bool is_rough = isl_set_foreach_basic_set(elements, check_piece, &is_alone) != isl_stat_ok;
+    elements = isl_set_coalesce(is_rough ? isl_set_remove_divs(elements) : elements);
+    Touch touch = {model_keep(scope.model, elements), access->is_exact && !is_rough, is_rough,
+                   access->reads, access->writes};
     return arena_copy(&touch, sizeof touch);
+}
+
+// A box read off the constraints of a set without divisions, which is kept; or NULL.
+static Box *rough_box(Scope scope, isl_set *elements, int rank)
+{
+    isl_set *touched = isl_set_remove_divs(isl_set_params(isl_set_copy(elements)));
+    Box box = {.is_touched = expr_from_set(scope.holds,
+                                           isl_set_from_basic_set(isl_set_simple_hull(touched)))};
+    for (int dimension = 0; dimension < rank; dimension++) {
+        isl_set *line =
+            isl_set_remove_dims(isl_set_copy(elements), isl_dim_set, (unsigned)dimension + 1,
+                                (unsigned)(rank - dimension - 1));
+        line = isl_set_remove_dims(line, isl_dim_set, 0, (unsigned)dimension);
+        Variable *subscript = variable_new("subscript", type_index);
+        const Stmt *range = loop_over_set(
+            scope, set_lower_counters(scope.model, line, list_of(subscript)), subscript);
+        if (!range)
+            return NULL;
+        box.lower[dimension] = range->loop.lower;
+        box.upper[dimension] = range->loop.upper;
+        box.is_touched = expr_and(box.is_touched, expr_less(range->loop.lower, range->loop.upper));
+    }
+    return arena_copy(&box, sizeof box);
 }
 
 static bool is_bounded(isl_set *elements, int rank)
@@ -142,7 +185,7 @@ static List *touched_sets(const List *touches, int rank)
 {
     List *sets = list_new();
     FOR_EACH (const Touch, touch, touches) {
-        if (isl_set_is_empty(touch->elements) == isl_bool_true ||
+        if (touch->is_rough || isl_set_is_empty(touch->elements) == isl_bool_true ||
             is_within_any(sets, touch->elements))
             continue;
         if (!touch->elements || !is_bounded(touch->elements, rank))
@@ -164,7 +207,15 @@ static Box *touches_box(Scope scope, const List *touches, int rank)
         Box box = group_box(scope, group, rank);
         list_add(boxes, arena_copy(&box, sizeof box));
     }
-    return join_boxes(boxes, rank);
+    isl_set *rough = NULL;
+    FOR_EACH (const Touch, touch, touches)
+        if (touch->is_rough && !is_within_any(sets, touch->elements))
+            rough = rough ? isl_set_union(rough, isl_set_copy(touch->elements))
+                          : isl_set_copy(touch->elements);
+    Box *around = rough ? rough_box(scope, model_keep(scope.model, rough), rank) : NULL;
+    if (around)
+        list_add(boxes, around);
+    return rough && !around ? NULL : join_boxes(boxes, rank);
 }
 
 Box *access_box(Scope scope, const Access *access)

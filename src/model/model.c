@@ -2,6 +2,31 @@
 #include "model/affine.h"
 
 #include <isl/options.h>
+#include <signal.h>
+#include <sys/time.h>
+
+// Operations on large numbers can each be slow, so a phase also has a limit of processor time.
+enum {
+    PHASE_SECONDS = 8
+};
+
+static isl_ctx *volatile timed_context;
+
+static void abort_phase(int signal)
+{
+    (void)signal;
+    if (timed_context)
+        isl_ctx_abort(timed_context); // NOLINT(bugprone-signal-handler): it only sets a flag.
+}
+
+static void set_time_limit(isl_ctx *context)
+{
+    timed_context = context;
+    sigaction(SIGVTALRM, &(struct sigaction){.sa_handler = abort_phase, .sa_flags = SA_RESTART},
+              NULL);
+    setitimer(ITIMER_VIRTUAL, &(struct itimerval){.it_value.tv_sec = context ? PHASE_SECONDS : 0},
+              NULL);
+}
 
 Scope model_open(const Region *region, const Options *options)
 {
@@ -25,6 +50,7 @@ Scope model_open(const Region *region, const Options *options)
 
 void model_close(Model *model)
 {
+    set_time_limit(NULL);
     FOR_EACH (isl_set, set, model->kept_sets)
         isl_set_free(set);
     FOR_EACH (isl_id, id, model->kept_ids)
@@ -34,6 +60,8 @@ void model_close(Model *model)
 
 void model_set_budget(Model *model, unsigned long operations)
 {
+    set_time_limit(model->context);
+    isl_ctx_resume(model->context);
     isl_ctx_reset_error(model->context);
     isl_ctx_reset_operations(model->context);
     isl_ctx_set_max_operations(model->context, operations);
@@ -75,7 +103,11 @@ static isl_id *keep_new_id(Model *model, const char *name, Symbol *symbol)
 {
     unsigned long budget = isl_ctx_get_max_operations(model->context);
     isl_ctx_set_max_operations(model->context, 0);
+    bool is_late = isl_ctx_aborted(model->context);
+    isl_ctx_resume(model->context);
     isl_id *id = isl_id_alloc(model->context, name, symbol);
+    if (is_late)
+        isl_ctx_abort(model->context);
     isl_ctx_set_max_operations(model->context, budget);
     list_add(model->kept_ids, id);
     return id;
@@ -167,6 +199,17 @@ isl_set *set_lift_counters(Model *model, isl_set *set, const List *counters)
             set = isl_set_move_dims(set, isl_dim_set, 0, isl_dim_param, (unsigned)position, 1);
     }
     return set;
+}
+
+isl_set *set_lower_counters(Model *model, isl_set *set, const List *counters)
+{
+    set = isl_set_reset_tuple_id(set);
+    FOR_EACH (Variable, counter, counters) {
+        set = isl_set_set_dim_id(set, isl_dim_set, 0,
+                                 isl_id_copy(symbol_of_counter(model, counter)->id));
+        set = isl_set_move_dims(set, isl_dim_param, 0, isl_dim_set, 0, 1);
+    }
+    return isl_set_params(set);
 }
 
 // A scope stays convex: every later question pays for each of its pieces.

@@ -77,7 +77,8 @@ static isl_map *along_counter(isl_map *pairs, int counter)
 static isl_set *give_first_along(Model *model, const ScheduleUnit *unit, int counter)
 {
     isl_set *later = isl_map_range(along_counter(units_give_order(unit, unit), counter));
-    return unit_lower_counters(model, unit, isl_set_subtract(isl_set_copy(unit->instances), later));
+    return set_lower_counters(model, isl_set_subtract(isl_set_copy(unit->instances), later),
+                              unit->counters);
 }
 
 // Whether nothing writes the element between the copy and the reads that the copy serves.

@@ -72,20 +72,10 @@ Stmt *unit_as_loops(const ScheduleUnit *unit)
     return within_loops(unit->loops, unit->body);
 }
 
-isl_set *unit_lower_counters(Model *model, const ScheduleUnit *unit, isl_set *instances)
-{
-    isl_set *points = isl_set_reset_tuple_id(instances);
-    for (int index = 0; index < list_count(unit->counters); index++) {
-        const Symbol *symbol = symbol_of_counter(model, list_at(unit->counters, index));
-        points = isl_set_set_dim_id(points, isl_dim_set, 0, isl_id_copy(symbol->id));
-        points = isl_set_move_dims(points, isl_dim_param, 0, isl_dim_set, 0, 1);
-    }
-    return isl_set_params(points);
-}
-
 ScheduleUnit *unit_derive(Scope scope, const ScheduleUnit *unit, Stmt *body, isl_set *keep)
 {
-    isl_set *points = unit_lower_counters(scope.model, unit, isl_set_copy(unit->instances));
+    isl_set *points =
+        set_lower_counters(scope.model, isl_set_copy(unit->instances), unit->counters);
     return unit_new(scope, unit, body, isl_set_intersect(points, keep));
 }
 

@@ -26,8 +26,6 @@ List *units_of_nest(Scope scope, Stmt *loop);
 // over parameters, counters included, and is taken. Gives NULL if none is left.
 ScheduleUnit *unit_derive(Scope scope, const ScheduleUnit *unit, Stmt *body, isl_set *keep);
 Stmt *unit_as_loops(const ScheduleUnit *unit);
-// Takes some of the unit's instances, and gives them as a set over parameters.
-isl_set *unit_lower_counters(Model *model, const ScheduleUnit *unit, isl_set *instances);
 // The first of those with the most loops.
 ScheduleUnit *units_deepest(const List *units);
 // The counter along which the unit's accesses are most nearly contiguous, as a place in `counters`.
