@@ -171,6 +171,7 @@ Thread *heddle_thread(void)
         thread = heddle_allocate(1, sizeof *thread);
         heddle_host_device(&thread->host);
         pthread_setspecific(state->thread_key, thread);
+        heddle_look_for_user_cuda();
     }
     return thread;
 }
@@ -197,8 +198,11 @@ static void in_child(void)
     pthread_mutex_init(&state->tuning_lock, NULL);
 }
 
-// The program may use OpenMP and fork before its first region, so this cannot wait for one.
-__attribute__((constructor)) static void watch_forks(void)
+// This cannot wait for the first region: the program may use OpenMP and fork before it, and a run
+// that reaches none must still replace the statistics.
+__attribute__((constructor)) static void on_load(void)
 {
+    if (getenv("HEDDLE_STATS") != NULL)
+        heddle_state();
     pthread_atfork(before_fork, NULL, in_child);
 }
