@@ -26,6 +26,7 @@ test-all: lint sanitized ## The same with the long sweeps and the long fuzzer ru
 bench: all ## Compare with gcc, Polly and OpenBLAS
 	@scripts/setup bench
 	python3 bench/run.py --heddle $(BUILD)/heddle
+	python3 bench/overheads.py --heddle $(BUILD)/heddle
 
 gpu-bundle: with-tests ## Write a folder that tests and times Heddle's kernels on a GPU machine
 	@scripts/gpu-bundle $(BUILD) $(BUILD)/gpu-bundle

@@ -9,8 +9,9 @@ static const double LANE_RATE = 7e9;     // In a contraction, for each float lan
 static const double CORE_BANDWIDTH = 12e9;
 static const double SOCKET_BANDWIDTH = 150e9;
 static const double INSPECTION_RATE = 1.5e9;
-static const double CALL_SECONDS = 0.6e-6; // The guard, and this choice
-static const double TEAM_SECONDS = 2e-6;   // Starting and joining threads, once per kernel
+static const double CALL_SECONDS = 0.6e-6;   // The guard, and this choice
+static const double TEAM_SECONDS = 2e-6;     // Starting and joining threads, once per kernel
+static const double KERNEL_SECONDS = 0.2e-6; // Starting one on the calling thread
 static const double THREAD_SECONDS = 0.1e-6;
 
 static const double UNTILED_SHARE = 0.2;        // Of a contraction's rate, in other kernels
@@ -34,7 +35,7 @@ DeviceModel heddle_cpu_model(int threads, int cpu_level)
         .float_rate = LANE_RATE * lanes * threads,
         .double_rate = LANE_RATE * lanes * threads / 2,
         .bandwidth = fmin(CORE_BANDWIDTH * threads, SOCKET_BANDWIDTH),
-        .launch_seconds = threads > 1 ? TEAM_SECONDS + THREAD_SECONDS * threads : 0.1e-6,
+        .launch_seconds = threads > 1 ? TEAM_SECONDS + THREAD_SECONDS * threads : KERNEL_SECONDS,
     };
 }
 
