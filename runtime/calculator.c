@@ -7,6 +7,9 @@
 #include <stdlib.h>
 #include <string.h>
 
+// All copies between devices share it, as they do when one device is the source of them all.
+static const double PEER_BANDWIDTH = 300e9;
+
 static void do_nothing(Device *device)
 {
     (void)device;
@@ -73,6 +76,7 @@ static void model_time(const Call *call, Calculation *calculation)
     calculation->copy_seconds = heddle_copy_seconds(
         &machine, (double)(counts->bytes_to_device + counts->bytes_from_device));
     counts->seconds = heddle_device_seconds(&machine, &work, (int)GREATEST(counts->devices, 1)) +
+                      (double)counts->bytes_between_devices / PEER_BANDWIDTH +
                       calculation->copy_seconds;
 }
 

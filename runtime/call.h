@@ -47,14 +47,13 @@ struct HeddleLauncher {
 // Sets the call's reason, and gives false.
 bool heddle_refuse(Call *call, const char *format, ...) PRINTF_LIKE(2);
 
-bool heddle_uses_doubles(const HeddleRegion *region);
-
 // guard.c
 
 // Tidies footprints that generated code filled.
 void heddle_tidy_footprints(const HeddleRegion *region, HeddleFootprint *footprints);
 // Tests the clauses, and finds the layouts and footprints.
 bool heddle_describe(Call *call);
+bool heddle_uses_doubles(const HeddleRegion *region);
 bool heddle_has_unbounded_array(const Call *call);
 // Whether the plans' assumptions hold, and, if the boxes are to be copied, that they can be.
 bool heddle_guard(Call *call, bool will_copy);

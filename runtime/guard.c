@@ -78,6 +78,14 @@ bool heddle_describe(Call *call)
     return true;
 }
 
+bool heddle_uses_doubles(const HeddleRegion *region)
+{
+    for (int i = 0; i < region->array_count; i++)
+        if (region->arrays[i].size == 8 && !region->arrays[i].is_cell)
+            return true;
+    return false;
+}
+
 bool heddle_has_unbounded_array(const Call *call)
 {
     for (int i = 0; i < call->region->array_count; i++)

@@ -14,7 +14,7 @@ enum {
 typedef struct {
     CopyPlan *plan;
     int place;
-    bool has_failed;
+    bool prefers_peers, has_failed;
 } Planner;
 
 static uint64_t bit(int place)
@@ -81,18 +81,20 @@ static uint64_t take_snapshot(intptr_t begin, intptr_t end, uint64_t state, void
     return bit(PLACE_SNAPSHOT) | bit(MERGE_BIT);
 }
 
+// The first device to fetch bytes that the host wrote stands in for their writer.
 static uint64_t read_on_device(intptr_t begin, intptr_t end, uint64_t state, void *context)
 {
     Planner *planner = context;
     int writer = (int)(state >> WRITER_SHIFT);
+    bool is_on_host = state & (bit(PLACE_HOST) | bit(PLACE_SNAPSHOT));
     if (state & bit(planner->place))
         return state;
-    if (state & bit(PLACE_HOST))
-        add_copy(planner, PLACE_HOST, begin, end, false);
-    else if (state & bit(PLACE_SNAPSHOT))
-        add_copy(planner, PLACE_SNAPSHOT, begin, end, false);
-    else if (writer >= FIRST_DEVICE_PLACE) // Otherwise it is a part of a temporary not yet written.
+    if (writer >= FIRST_DEVICE_PLACE && (planner->prefers_peers || !is_on_host)) {
         add_copy(planner, writer, begin, end, false);
+    } else if (is_on_host) { // Otherwise it is a part of a temporary not yet written.
+        add_copy(planner, state & bit(PLACE_HOST) ? PLACE_HOST : PLACE_SNAPSHOT, begin, end, false);
+        state |= planner->prefers_peers ? (uint64_t)planner->place << WRITER_SHIFT : 0;
+    }
     return state | bit(planner->place);
 }
 
@@ -124,16 +126,16 @@ static void clear_plan(CopyPlan *plan)
     *plan = (CopyPlan){0};
 }
 
-static bool make_plan(CopyPlan *plan, Tracker *tracker, const Access *accesses, int count)
+static bool make_plan(CopyPlan *plan, const Ledger *ledger, const Access *accesses, int count)
 {
-    *plan = (CopyPlan){.before = heddle_tracker_keep(tracker),
-                       .after = heddle_tracker_keep(tracker),
+    *plan = (CopyPlan){.before = heddle_tracker_keep(ledger->tracker),
+                       .after = heddle_tracker_keep(ledger->tracker),
                        .accesses = malloc((count + 1) * sizeof *accesses),
                        .access_count = count};
     if (plan->accesses == NULL)
         return false;
     memcpy(plan->accesses, accesses, count * sizeof *accesses);
-    Planner planner = {.plan = plan};
+    Planner planner = {.plan = plan, .prefers_peers = ledger->prefers_peers};
     for (int i = 0; i < count; i++) {
         int place = accesses[i].place;
         Transition *read = place == PLACE_HOST       ? read_on_host
@@ -178,7 +180,7 @@ const CopyPlan *heddle_ledger_apply(Ledger *ledger, const Access *accesses, int 
     if (plan == NULL) {
         plan = &ledger->plans[ledger->plans_made++ % CACHED_PLANS];
         clear_plan(plan);
-        if (!make_plan(plan, ledger->tracker, accesses, count)) {
+        if (!make_plan(plan, ledger, accesses, count)) {
             clear_plan(plan);
             return NULL;
         }

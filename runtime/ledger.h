@@ -34,7 +34,7 @@ typedef struct {
     Area area;
 } Copy;
 
-// Its copies may run in any order: none reads what another writes.
+// A copy between devices may read what a copy from the host brings. No other depends on another.
 typedef struct {
     Tracker *before, *after;
     Access *accesses;
@@ -49,6 +49,7 @@ enum {
 
 typedef struct {
     Tracker *tracker;
+    bool prefers_peers; // Bytes go from the host to one device, and from there to the others
     CopyPlan plans[CACHED_PLANS];
     int64_t plans_made;
 } Ledger;

@@ -147,6 +147,7 @@ static void find_buffers(Offload *offload)
         Buffer *buffer = heddle_buffer_find(thread->buffers, offload->arrays[i].begin,
                                             offload->arrays[i].begin + 1);
         buffer->call_counts = &offload->call->counts;
+        buffer->ledger.prefers_peers = offload->are_peers;
         buffer->is_local |= buffer->is_temporary || info_of(offload, i)->is_cell ||
                             offload->call->arrays[i].has_uneven_rows;
         offload->arrays[i].buffer = buffer;
@@ -441,6 +442,8 @@ static size_t lay_out(Offload *offload, char *memory)
 
 static bool ready_devices(Offload *offload)
 {
+    Device *first = offload->devices[0];
+    offload->are_peers = offload->device_count > 1 && first->backend->reaches != NULL;
     for (int d = 0; d < offload->device_count; d++) {
         Device *device = offload->devices[d];
         const char *lack = heddle_device_works(device) && device->backend->load != NULL
@@ -448,6 +451,8 @@ static bool ready_devices(Offload *offload)
                                : NULL;
         if (lack != NULL || !heddle_device_works(device))
             return heddle_refuse(offload->call, "%s", lack != NULL ? lack : device->failure);
+        offload->are_peers =
+            offload->are_peers && (d == 0 || device->backend->reaches(device, first));
         offload->speeds[d] = device->model.float_rate;
         offload->places |= (uint64_t)1 << device->place;
     }

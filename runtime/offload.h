@@ -49,6 +49,7 @@ typedef struct {
     Part parts[MAX_DEVICES]; // Part i runs on device i
     Access *accesses;        // Room for those of one buffer in one launch
     bool tracks_launches;    // Copies are planned for each launch, and not once for the call
+    bool are_peers;          // The devices copy to each other directly
     int64_t slice_bytes[MAX_DEVICES];
     uint64_t places, uploading;
     Device *failed;

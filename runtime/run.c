@@ -7,6 +7,7 @@
 
 #include <errno.h>
 #include <omp.h>
+#include <stdlib.h>
 #include <string.h>
 
 static const double DRIVER_START_SECONDS = 0.3;
@@ -127,14 +128,6 @@ static void count_bytes(const Call *call, Work *work)
         if (!info->is_dead_after && !info->is_cell && found.bytes_not_on_host == 0)
             work->bytes_to_host += heddle_box_volume(&footprint->written, info->rank) * info->size;
     }
-}
-
-bool heddle_uses_doubles(const HeddleRegion *region)
-{
-    for (int i = 0; i < region->array_count; i++)
-        if (region->arrays[i].size == 8 && !region->arrays[i].is_cell)
-            return true;
-    return false;
 }
 
 // `fleet` is NULL if its devices are not yet known, or if `considers_devices` is false.
@@ -407,4 +400,12 @@ void heddle_finish_original(void)
     heddle_check_compare(thread);
     if (thread->originals == 0)
         heddle_note_promises(thread);
+}
+
+// A run that reaches no region still replaces the statistics. Heddle's own tools use other parts of
+// the runtime but not this file, so they leave the statistics alone.
+__attribute__((constructor)) static void arrange_statistics(void)
+{
+    if (getenv("HEDDLE_STATS") != NULL && heddle_state()->settings.statistics_path != NULL)
+        atexit(heddle_write_statistics);
 }

@@ -3,7 +3,6 @@
 #include "state.h"
 
 #include "residency.h"
-#include "statistics.h"
 
 #include <dlfcn.h>
 #include <link.h>
@@ -150,8 +149,6 @@ static void start(void)
     bool forces_device = settings->mode == MODE_OPENCL || settings->mode == MODE_CUDA;
     bool may_have_gpu = state->has_user_cuda || settings->start_seconds >= 0 || heddle_sees_gpu();
     state->may_use_devices = forces_device || (settings->mode == MODE_AUTO && may_have_gpu);
-    if (settings->statistics_path != NULL)
-        atexit(heddle_write_statistics);
     if (!forces_device && settings->mode != MODE_CPU && !settings->checks &&
         settings->statistics_path == NULL && settings->tuning_path == NULL)
         heddle_watch_small_calls(false);
@@ -198,11 +195,8 @@ static void in_child(void)
     pthread_mutex_init(&state->tuning_lock, NULL);
 }
 
-// This cannot wait for the first region: the program may use OpenMP and fork before it, and a run
-// that reaches none must still replace the statistics.
-__attribute__((constructor)) static void on_load(void)
+// The program may use OpenMP and fork before its first region, so this cannot wait for one.
+__attribute__((constructor)) static void watch_forks(void)
 {
-    if (getenv("HEDDLE_STATS") != NULL)
-        heddle_state();
     pthread_atfork(before_fork, NULL, in_child);
 }

@@ -143,11 +143,13 @@ static void copy_directly(const Transfer *transfer)
         if (is_between_devices(copy) && !is_staged(transfer, copy)) {
             sources[copy->to] |= bit(copy->from);
             targets |= bit(copy->to);
+        } else if (!is_staged(transfer, copy)) {
+            move(transfer, copy->to, copy->from, &copy->area, NULL);
         }
     }
     order_devices(transfer, sources, targets, false);
     for (const Copy *copy = plan->copies; copy < plan->copies + plan->copy_count; copy++)
-        if (!is_staged(transfer, copy))
+        if (is_between_devices(copy) && !is_staged(transfer, copy))
             move(transfer, copy->to, copy->from, &copy->area, NULL);
     order_devices(transfer, sources, targets, true);
 }

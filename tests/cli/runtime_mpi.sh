@@ -17,7 +17,9 @@ heat=$(./heat-cc 70 5)
 expect_equal "$(HEDDLE_DEVICE=cpu ./heat 70 5) $(stat step devices)" "$heat 1"
 export HEDDLE_DEVICE_COUNT=4
 expect_equal "$(HEDDLE_DEVICE=cpu ranks ./heat 70 5) $(stat step devices)" "$heat 4"
-expect_equal "$(stat step bytes_between_devices)" $((4 * 2 * 3 * 68 * 4))
+traded=$(stat step bytes_between_devices)
+HEDDLE_DEVICE=cpu ranks ./heat 70 9 >/dev/null
+expect_equal "$(stat step bytes_between_devices)" $((traded + 4 * 2 * 3 * 68 * 4))
 expect_equal "$(HEDDLE_DEVICE=cpu ranks ./product 8 40000 24)" "$(./product-cc 8 40000 24)"
 expect_equal "$(stat multiply device) $(stat multiply devices)" "cpu 4"
 

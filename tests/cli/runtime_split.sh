@@ -23,13 +23,26 @@ export STANDIN_DEVICES=1 HEDDLE_DEVICE_COUNT=4
 expect_equal "$(./product 8 1000 24)" "$(./product-cc 8 1000 24)"
 expect_equal "$(stat multiply peak_device_bytes)" $((4 * (8 * 24 + 24 * 250 + 8 * 250)))
 
+# The calculator's bytes are those of the run.
+cp "$programs/product.c" .
+for sizes in "8 1000 24" "90 80 70"; do
+    read -r m n depth <<<"$sizes"
+    STANDIN_IDLE=1 ./product "$m" "$n" "$depth" >/dev/null
+    heddle explain --devices=4 --values="m=$m,n=$n,depth=$depth" product.c >table
+    expect_text table "bytes: $(stat multiply bytes_to_device) to devices, $(stat multiply \
+        bytes_from_device) from devices, $(stat multiply bytes_between_devices) between devices"
+done
+expect_text table "is cut by i in 2, j in 2"
+expect_failure "reads an integer named 'rows'" heddle explain --devices=4 --values=rows=9 product.c
+
 # In its steady state a stencil moves exactly its halos. The idle driver makes the size cheap.
 export STANDIN_DEVICES=16 HEDDLE_DEVICE_COUNT=16 STANDIN_IDLE=1
 ./heat 4096 10 >/dev/null
 uploaded=$(stat step bytes_to_device)
+traded=$(stat step bytes_between_devices)
 ./heat 4096 30 >/dev/null
 expect_equal "$(stat step bytes_to_device)" "$uploaded"
-expect_equal "$(stat step bytes_between_devices)" $((29 * 2 * 15 * 4094 * 4))
+expect_equal "$(stat step bytes_between_devices)" $((traded + 20 * 2 * 15 * 4094 * 4))
 expect_at_most "$(stat step peak_device_bytes)" $((2 * 4096 * 4096 * 4 * 115 / 100 / 16))
 unset STANDIN_IDLE
 

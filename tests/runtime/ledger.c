@@ -17,12 +17,14 @@ typedef struct {
     int last_value;
 } Model;
 
-// Copies read what was there before the plan, so one that depends on another is caught.
-static void carry_out(Model *model, const CopyPlan *plan)
+// Copies read what was there before their round, so one that depends on another is caught.
+static void carry_out_round(Model *model, const CopyPlan *plan, bool is_between_devices)
 {
     static int before[PLACES][SPACE];
     memcpy(before, model->memory, sizeof before);
     for (const Copy *copy = plan->copies; copy < plan->copies + plan->copy_count; copy++) {
+        if ((LEAST(copy->from, copy->to) >= FIRST_DEVICE_PLACE) != is_between_devices)
+            continue;
         for (int64_t at = 0; at < copy->area.rows * copy->area.width; at++) {
             int64_t byte =
                 copy->area.begin + at / copy->area.width * copy->area.pitch + at % copy->area.width;
@@ -32,6 +34,12 @@ static void carry_out(Model *model, const CopyPlan *plan)
             model->is_current[copy->to][byte] = copy->to >= FIRST_DEVICE_PLACE;
         }
     }
+}
+
+static void carry_out(Model *model, const CopyPlan *plan)
+{
+    carry_out_round(model, plan, false);
+    carry_out_round(model, plan, true);
 }
 
 // An update writes only some of its bytes.
@@ -73,6 +81,7 @@ static void every_read_sees_the_last_write_and_nothing_moves_twice(void **state)
     Ledger ledger;
     assert_true(heddle_ledger_open(&ledger, true));
     for (int trial = 0; trial < 3000; trial++) {
+        ledger.prefers_peers = trial / 100 % 2;
         // Devices read at once, and the last of them may write too.
         Access accesses[DEVICES];
         int count = g_rand_int_range(random, 1, DEVICES + 1);
@@ -153,11 +162,28 @@ static void a_block_of_columns_is_one_copy(void **state)
     heddle_ledger_close(&ledger);
 }
 
+static void peers_take_shared_data_from_the_host_once(void **state)
+{
+    (void)state;
+    Access reads[DEVICES];
+    for (int i = 0; i < DEVICES; i++)
+        reads[i] = (Access){FIRST_DEVICE_PLACE + i, ACCESS_READ, heddle_view_of_range(0, 1000)};
+    Ledger ledger;
+    assert_true(heddle_ledger_open(&ledger, true));
+    ledger.prefers_peers = true;
+    const CopyPlan *plan = heddle_ledger_apply(&ledger, reads, DEVICES);
+    assert_int_equal(plan->copy_count, DEVICES);
+    for (int i = 0; i < DEVICES; i++)
+        assert_int_equal(plan->copies[i].from, i == 0 ? PLACE_HOST : FIRST_DEVICE_PLACE);
+    heddle_ledger_close(&ledger);
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(every_read_sees_the_last_write_and_nothing_moves_twice),
         cmocka_unit_test(a_swapped_stencil_settles_on_two_plans_that_move_only_halos),
+        cmocka_unit_test(peers_take_shared_data_from_the_host_once),
         cmocka_unit_test(a_block_of_columns_is_one_copy),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
