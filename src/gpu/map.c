@@ -217,8 +217,11 @@ void map_lower_for_small_devices(Lowering *lowering)
     if (expr_is_integer(last->requirement, 1))
         return;
     GroupShape shape = {SMALL_DEVICE_THREADS, 1, SMALL_DEVICE_THREADS, true};
-    if (!add_if_serial(lowering, expr_bool(true)))
-        add_variant(lowering, shape, expr_bool(true), false);
+    Lowering silent = *lowering;
+    silent.remarks = list_new();
+    silent.decided = list_new();
+    if (!add_if_serial(&silent, expr_bool(true)))
+        add_variant(&silent, shape, expr_bool(true), false);
     variant_require(list_last(lowering->kernel->variants),
                     equals(device_value("compute_capability"), expr_index(0)));
 }

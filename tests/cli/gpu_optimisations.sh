@@ -43,7 +43,7 @@ shows gpu-shuffle __shfl_xor_sync total
 shows gpu-bins '__shared__ float c_bins' histogram
 shows gpu-both-ways _bands16 both_ways
 shows gpu-prefetch 'buffer ^ 1' product
-shows gpu-block-order 'int height' product
+shows gpu-block-order 'int top' product
 shows gpu-async-copy cp.async product -DREAL=double --explore
 shows gpu-mma mma.sync product -DREAL=double --explore
 

@@ -6,7 +6,7 @@ kernels=$HEDDLE_SOURCE/tests/cli/gpu/kernels.c
 # build NAME [FLAG...]
 build() {
     kernel_name=$1
-    heddle cc -O1 "-DNAME=$1" "-DWITH_$1" "${@:2}" "$kernels" -lm -o kernel
+    heddle cc -O1 -march=native "-DNAME=$1" "-DWITH_$1" "${@:2}" "$kernels" -lm -o kernel
 }
 
 # explain NAME [FLAG...]: leaves the text in the file `explained`.

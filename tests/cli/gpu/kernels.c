@@ -118,6 +118,33 @@ KERNEL(rescale)
 }
 #endif
 
+#ifdef WITH_corners
+KERNEL(corners)
+{
+    Real *across = malloc(sizeof(Real) * n * n), *down = malloc(sizeof(Real) * n * n);
+    for (int y = 0; y < n; y++)
+        for (int x = 0; x < n; x++)
+            across[y * n + x] = a[y * n + clamp(x + 1, 0, n - 1)] - a[y * n + clamp(x - 1, 0, n - 1)];
+    for (int y = 0; y < n; y++)
+        for (int x = 0; x < n; x++)
+            down[y * n + x] = a[clamp(y + 1, 0, n - 1) * n + x] - a[clamp(y - 1, 0, n - 1) * n + x];
+    for (int y = 0; y < n; y++)
+        for (int x = 0; x < n; x++) {
+            Real xx = 0, yy = 0, xy = 0;
+            for (int dy = -1; dy <= 1; dy++)
+                for (int dx = -1; dx <= 1; dx++) {
+                    int at = clamp(y + dy, 0, n - 1) * n + clamp(x + dx, 0, n - 1);
+                    xx += across[at] * across[at];
+                    yy += down[at] * down[at];
+                    xy += across[at] * down[at];
+                }
+            c[y * n + x] = xx * yy - xy * xy;
+        }
+    free(across);
+    free(down);
+}
+#endif
+
 int main(int count, char **arguments)
 {
     int n = atoi(arguments[1]), depth = count > 2 ? atoi(arguments[2]) : 1;

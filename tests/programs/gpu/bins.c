@@ -1,4 +1,5 @@
 // Scattered updates of every width and operator, into fewer and more bins than a block keeps.
+// targets: oclgrind cuda
 #include "../exact_data.h"
 
 DEFINE_DATA(long, longs, -50, 101)

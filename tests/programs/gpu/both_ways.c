@@ -1,5 +1,6 @@
 // Sums along rows and columns from one reading of a matrix, also of a triangle into one vector; and
 // rows whose length the data decides.
+// targets: oclgrind cuda
 #include "../exact_data.h"
 
 static void two_products(int m, int n, const float a[m][n], const float *p, const float *r,

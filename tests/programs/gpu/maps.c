@@ -1,4 +1,5 @@
 // Maps at every alignment, around the ends of vectors and blocks, and in awkward shapes.
+// targets: oclgrind cuda
 #include "../exact_data.h"
 
 static void scale_add(int from, int n, const float *x, float *y)

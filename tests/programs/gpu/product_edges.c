@@ -1,5 +1,6 @@
 // A matrix product around the edges of its tiles, with aligned and unaligned rows, a sum long
 // enough to split, and shapes too skinny for tiles.
+// targets: oclgrind cuda
 #include "../exact_data.h"
 
 static void product(int m, int n, int depth, const float *a, const float *b, float *c)

@@ -1,5 +1,6 @@
 // Products with triangular bounds. What lies outside a triangle is infinite or not a number, and
 // must not reach a result.
+// targets: cuda
 #include "../exact_data.h"
 
 #include <math.h>

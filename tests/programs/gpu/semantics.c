@@ -1,4 +1,5 @@
 // What C means by narrow types, bools, maths calls and names that device languages reserve.
+// targets: opencl cuda
 #include "../exact_data.h"
 
 DEFINE_DATA(long, longs, -50, 101)

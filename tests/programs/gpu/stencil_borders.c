@@ -1,4 +1,5 @@
 // Stencils with each kind of border, on images smaller than a window and around a tile's edges.
+// targets: oclgrind cuda
 #include "../exact_data.h"
 
 static int clamp(int value, int low, int high)

@@ -1,4 +1,5 @@
 // Sums of whole arrays, rows and columns, with few and many points and terms.
+// targets: oclgrind cuda
 #include "../exact_data.h"
 
 static void by_rows(int m, int n, const float *a, const float *x, float *y)

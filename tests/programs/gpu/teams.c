@@ -1,19 +1,23 @@
 // Points that hold several parallel loops, which the threads of a block share.
 #include "../exact_data.h"
 
-static void normalise(int rows, int n, const float *in, float *out, float *totals)
+static void settle(int rows, int n, const float *in, float *out, int *rounds)
 {
     for (int i = 0; i < rows; i++) { /* accelerated */
-        float largest = -100, total = 0;
-        for (int j = 0; j < n; j++)
-            largest = in[i * n + j] > largest ? in[i * n + j] : largest;
-        for (int j = 0; j < n; j++) {
-            out[i * n + j] = in[i * n + j] - largest;
-            total += out[i * n + j];
+        int round = 0;
+        while (1) {
+            float largest = -1000, total = 0;
+            for (int j = 0; j < n; j++) {
+                largest = out[i * n + j] > largest ? out[i * n + j] : largest;
+                total += out[i * n + j];
+            }
+            rounds[i] += (int)total;
+            if (++round > i % 3)
+                break;
+            for (int j = 0; j < n; j++)
+                out[i * n + j] = largest - out[i * n + j] + in[i * n + j];
+            out[i * n] -= out[i * n + n - 1];
         }
-        totals[i] = total;
-        for (int j = 0; j < n; j++)
-            out[i * n + j] *= total;
     }
 }
 
@@ -32,10 +36,11 @@ int main(void)
     static const int SHAPES[][2] = {{5, 31}, {3, 129}, {2, 300}};
     for (int size = 0; size < COUNT(SHAPES); size++) {
         int rows = SHAPES[size][0], n = SHAPES[size][1];
-        float *out = floats(rows * n), *totals = floats(rows);
-        normalise(rows, n, floats(rows * n), out, totals);
-        print_floats("normalised", out, rows * n);
-        print_floats("totals", totals, rows);
+        float *out = floats(rows * n);
+        int *rounds = ints(rows);
+        settle(rows, n, floats(rows * n), out, rounds);
+        print_floats("settled", out, rows * n);
+        print_ints("rounds", rounds, rows);
     }
     int *x = ints(4 * 40);
     solve_each(4, 40, ints(4 * 40 * 40), (void *)x);
