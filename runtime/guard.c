@@ -9,12 +9,14 @@
 #include <stdarg.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/mman.h>
 #include <sys/uio.h>
 #include <unistd.h>
 
 enum {
     PAGE = 4096,
     PROBES_AT_ONCE = 512,
+    POPULATE_READ = 22, // MADV_POPULATE_READ, which older C libraries do not name
 };
 
 bool heddle_refuse(Call *call, const char *format, ...)
@@ -115,24 +117,25 @@ View heddle_piece(const CallArray *array, const HeddleBox *box, int64_t index)
     return view;
 }
 
-// Has the system read a byte of each page, or of the two ends. Where it will not say, an uncertain
-// range counts as unreadable.
+// Has the system read a byte of each page. Where it will not say, an uncertain range counts as
+// unreadable.
 static bool is_readable(intptr_t begin, intptr_t end, bool is_uncertain)
 {
-    int saved_errno = errno;
-    int64_t step = is_uncertain ? PAGE : GREATEST(end - begin - 1, 1);
-    bool is_read = true;
-    for (intptr_t next = begin; is_read && next < end + step - 1;) {
+    intptr_t next = begin & -(intptr_t)PAGE;
+    // This is several times faster, but it also fails on older kernels and on a driver's memory.
+    if (madvise((void *)next, end - next, POPULATE_READ) == 0)
+        return true;
+    while (next < end) {
         char bytes[PROBES_AT_ONCE];
         struct iovec probes[PROBES_AT_ONCE], into = {bytes, sizeof bytes};
         int count = 0;
-        for (; count < PROBES_AT_ONCE && next < end + step - 1; next += step)
-            probes[count++] = (struct iovec){(void *)LEAST(next, end - 1), 1};
+        for (; count < PROBES_AT_ONCE && next < end; next += PAGE)
+            probes[count++] = (struct iovec){(void *)next, 1};
         ssize_t got = process_vm_readv(getpid(), &into, 1, probes, count, 0);
-        is_read = got == count || (got < 0 && errno != EFAULT && !is_uncertain);
+        if (got != count)
+            return got < 0 && errno != EFAULT && !is_uncertain;
     }
-    errno = saved_errno;
-    return is_read;
+    return true;
 }
 
 static View row_table_view(const CallArray *array)
@@ -343,7 +346,7 @@ static bool check_overlaps(Call *call)
     return holds;
 }
 
-// The corners of a certain box need not be elements that the source touches, so its ends are tried.
+// Even a certain box may join several accesses, and so have corners that the source never touches.
 static bool check_readable(Call *call, int index)
 {
     const CallArray *array = &call->arrays[index];
@@ -354,8 +357,7 @@ static bool check_readable(Call *call, int index)
         View view = heddle_piece(array, &array->hull, piece);
         intptr_t end = heddle_view_end(&view);
         const Buffer *resident = heddle_buffer_find(call->thread->buffers, view.begin, end);
-        if (!is_uncertain && resident != NULL && resident->begin <= view.begin &&
-            end <= resident->end)
+        if (resident != NULL && resident->begin <= view.begin && end <= resident->end)
             continue;
         if (!is_readable(view.begin, end, is_uncertain))
             return heddle_refuse(call, "the range of '%s' reaches past the program's memory",

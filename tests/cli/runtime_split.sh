@@ -25,7 +25,7 @@ expect_equal "$(stat multiply peak_device_bytes)" $((4 * (8 * 24 + 24 * 250 + 8 
 
 # The calculator's bytes are those of the run.
 cp "$programs/product.c" .
-for sizes in "8 1000 24" "90 80 70"; do
+for sizes in "8 1000 24" "900 800 70"; do
     read -r m n depth <<<"$sizes"
     STANDIN_IDLE=1 ./product "$m" "$n" "$depth" >/dev/null
     heddle explain --devices=4 --values="m=$m,n=$n,depth=$depth" product.c >table
