@@ -74,6 +74,8 @@ static double expr_cost(const Expr *expr)
 
 static double own_cost(const Stmt *stmt)
 {
+    if (stmt->kind == STMT_EVALUATE && stmt->expr->type == type_void)
+        return 0; // A prefetch saves more than it costs.
     double cost = stmt->kind == STMT_UPDATE || stmt->kind == STMT_IF;
     if (stmt->kind != STMT_BLOCK)
         FOR_EACH (const Expr, expr, stmt_own_exprs(stmt))

@@ -53,6 +53,16 @@ bool loop_find_interior(const Loop *loop, Interior *interior);
 // the least code, because it will run few iterations.
 Choice loop_vectorise(Lowering *lowering, const Loop *loop, bool is_brief);
 
+// A vector step that keeps a stencil's rows in registers.
+typedef struct {
+    Stmt *start; // Before a run of at least one step; empty if there is no such row
+    Stmt *step;
+    bool reads_ahead; // A step loads for the next one, which must therefore be whole too
+} Slid;
+
+// `counter` is that of the step's first lane, and `store` the element that is aligned.
+Slid step_slide_rows(Stmt *step, Variable *counter, const Expr *store);
+
 // Moves an independent loop inside the loops of its body, a strip of iterations at a time. NULL if
 // those loops do not walk down the rows of an array, which is when that pays.
 Stmt *loop_in_strips(Lowering *lowering, const Loop *loop);
@@ -63,7 +73,7 @@ Stmt *body_prefetch_columns(Lowering *lowering, Stmt *body, Variable *counter, i
 
 // Routes the accesses of inner loops that run along rows through tiles, for lanes that each take a
 // row. The result may only be widened, with all lanes active. NULL if there is no such access.
-Stmt *body_stage_rows(Stmt *body, Variable *counter, int lanes);
+Stmt *body_stage_rows(const Lowering *lowering, Stmt *body, Variable *counter, int lanes);
 // Copies `rows` by `columns` elements to `columns` by `rows`. Each place is given by its first
 // element and by the first of its second row.
 Stmt *transpose_tile(Expr *const to[2], Expr *const from[2], Expr *rows, Expr *columns);

@@ -21,6 +21,7 @@ static const struct {
     [TACTIC_NARROW] = {"cpu-narrow", "integers are computed in 16-bit lanes"},
     [TACTIC_INTERIOR] = {"cpu-interior", "the interior runs without the tests for the border"},
     [TACTIC_ALIGN] = {"cpu-align", "stores start on a vector boundary"},
+    [TACTIC_SLIDE] = {"cpu-slide", "neighbours in a row are shifted in registers"},
     [TACTIC_TRANSPOSE] = {"cpu-transpose", "tiles are transposed in registers"},
     [TACTIC_CACHE_BLOCKS] = {"cpu-cache-blocks", "planes are walked in blocks that fit the cache"},
     [TACTIC_SPLIT_SUM] = {"cpu-split-sum", "threads take parts of the sum, joined in order"},

@@ -33,6 +33,7 @@ typedef struct {
 } Window;
 
 typedef struct {
+    const Lowering *lowering;
     Variable *row;
     int lanes;
     const Loop *loop; // The inner one in hand
@@ -211,6 +212,21 @@ static Stmt *fetch(const Staging *staging, const Window *window)
     return move(staging, window, steps, true);
 }
 
+// The steps of a block take turns to ask for the cache lines of the next block, in every lane's
+// row.
+static Stmt *prefetch(const Staging *staging, const Window *window)
+{
+    Expr *step = expr_subtract(expr_variable(staging->loop->counter), staging->block.lower);
+    step = expr_cast(type_unsigned, step);
+    Expr *lanes = expr_integer(type_unsigned, staging->lanes);
+    Expr *lane = expr_cast(type_index, expr_binary(OP_REMAINDER, step, lanes));
+    Expr *line = expr_cast(type_index, expr_binary(OP_DIVIDE, step, lanes));
+    Expr *ahead = expr_add(staging->block.lower, expr_scale(line, staging->lanes));
+    Expr *element = expr_replace(element_at(staging, window, ahead, STEPS + staging->lanes - 1),
+                                 staging->row, expr_add(expr_variable(staging->row), lane));
+    return stmt_evaluate(expr_intrinsic("prefetch", type_void, 1, &element));
+}
+
 static Expr *use_tile(Expr *expr, void *context)
 {
     const Staging *staging = context;
@@ -235,7 +251,7 @@ static Stmt *stage_loop(Stmt *stmt, void *context)
     FOR_EACH (Stmt, child, stmt_children(loop->body))
         note_sure_accesses(staging, child);
     Variable *start = variable_new(arena_printf("%s_block", loop->counter->name), type_index);
-    Stmt *block = stmt_block(NULL), *stores = stmt_block(NULL);
+    Stmt *block = stmt_block(NULL), *stores = stmt_block(NULL), *step = stmt_block(NULL);
     staging->block = range_let(block, start->name,
                                range_piece(expr_variable(start), expr_index(STEPS), loop->upper));
     int tiles = 0;
@@ -248,6 +264,8 @@ static Stmt *stage_loop(Stmt *stmt, void *context)
             array_new_local(arena_printf("%s_tile", array->name), array->element, STORAGE_PRIVATE,
                             1, (int64_t[]){STEPS + window->most - window->least});
         stmt_append(block, stmt_declare_array(window->tile));
+        if (lowering_allows(staging->lowering, TACTIC_PREFETCH))
+            stmt_append(step, prefetch(staging, window));
         if (window->is_read)
             stmt_append(block, fetch(staging, window));
         Range written = {expr_offset(staging->block.lower, window->written),
@@ -258,8 +276,8 @@ static Stmt *stage_loop(Stmt *stmt, void *context)
     if (tiles == 0)
         return stmt;
     staging->has_staged = true;
-    stmt_append(block, loop_remade(loop, staging->block,
-                                   stmt_rewrite_exprs(loop->body, use_tile, staging)));
+    stmt_splice(step, stmt_rewrite_exprs(loop->body, use_tile, staging));
+    stmt_append(block, loop_remade(loop, staging->block, step));
     stmt_splice(block, stores);
     return range_loop(start, (Range){loop->lower, loop->upper}, STEPS, block);
 }
@@ -274,9 +292,9 @@ static Stmt *stage_loops(Stmt *stmt, void *staging)
                : stmt;
 }
 
-Stmt *body_stage_rows(Stmt *body, Variable *counter, int lanes)
+Stmt *body_stage_rows(const Lowering *lowering, Stmt *body, Variable *counter, int lanes)
 {
-    Staging staging = {.row = counter, .lanes = lanes, .locals = list_new()};
+    Staging staging = {.lowering = lowering, .row = counter, .lanes = lanes, .locals = list_new()};
     FOR_EACH (const Stmt, declaration, stmt_find(body, STMT_DECLARE))
         list_add(staging.locals, declaration->declare.variable);
     body = stage_loops(body, &staging);

@@ -161,7 +161,7 @@ static Widened stage_rows(VectorLoop *vector, Expr *first, Widened direct)
     if (!direct.goes_by_lanes || !lowering_allows(lowering, TACTIC_TRANSPOSE) ||
         may_collide(vector))
         return direct;
-    vector->staged = body_stage_rows(vector->body, vector->loop->counter, vector->lanes);
+    vector->staged = body_stage_rows(lowering, vector->body, vector->loop->counter, vector->lanes);
     Widened staged = vector->staged ? widen_step(vector, first, 1, NULL) : direct;
     if (!vector->staged || !staged.code) {
         vector->staged = NULL;
@@ -210,13 +210,30 @@ static Expr *store_to_align(const VectorLoop *vector)
     return NULL;
 }
 
+// Advances `next` by whole vectors, as far as they go.
+static Stmt *whole_steps(const VectorLoop *vector, Expr *next, Expr *end, Expr *store)
+{
+    Slid slid = {NULL, widen_step(vector, next, 1, NULL).code, false};
+    if (lowering_allows(vector->lowering, TACTIC_SLIDE))
+        slid = step_slide_rows(slid.step, next->variable,
+                               expr_replace(store, vector->loop->counter, next));
+    Expr *fits =
+        expr_binary(OP_LESS_EQUAL, next, expr_offset(end, -vector->lanes * (1 + slid.reads_ahead)));
+    stmt_append(slid.step, stmt_assign(next, expr_offset(next, vector->lanes)));
+    if (stmt_is_empty(slid.start))
+        return stmt_while(fits, slid.step);
+    lowering_note(vector->lowering, TACTIC_SLIDE);
+    stmt_append(slid.start, stmt_while(fits, slid.step));
+    return stmt_if(fits, slid.start, NULL);
+}
+
 // One copy of the masked step serves as both the head, up to a boundary, and the tail.
 static void add_aligned_steps(const VectorLoop *vector, Stmt *block, Range range, Expr *store)
 {
     lowering_note(vector->lowering, TACTIC_ALIGN);
     Variable *counter = vector->loop->counter;
     Expr *lanes = expr_index(vector->lanes), *zero = expr_index(0);
-    Stmt *steps = stmt_block(NULL), *turn = stmt_block(NULL), *whole = stmt_block(NULL);
+    Stmt *steps = stmt_block(NULL), *turn = stmt_block(NULL);
     Expr *next = stmt_let(steps, counter->name, range.lower);
     Expr *operands[] = {expr_replace(store, counter, next), lanes};
     Expr *head = expr_intrinsic("steps_to_boundary", type_index, 2, operands);
@@ -226,12 +243,8 @@ static void add_aligned_steps(const VectorLoop *vector, Stmt *block, Range range
     Stmt *masked = widen_step(vector, next, 1, count).code;
     stmt_append(masked, stmt_assign(next, expr_add(next, count)));
     stmt_append(turn, stmt_if(expr_less(zero, count), masked, NULL));
-    stmt_splice(whole, widen_step(vector, next, 1, NULL).code);
-    stmt_append(whole, stmt_assign(next, expr_add(next, lanes)));
-    stmt_append(
-        turn,
-        stmt_while(expr_binary(OP_LESS_EQUAL, next, expr_subtract(range.upper, lanes)), whole));
-    stmt_append(turn, stmt_assign(count, expr_subtract(range.upper, next)));
+    stmt_append(turn, whole_steps(vector, next, range.upper, store));
+    stmt_append(turn, stmt_assign(count, expr_minimum(expr_subtract(range.upper, next), lanes)));
     stmt_append(steps, stmt_while(expr_less(next, range.upper), turn));
     stmt_splice(block, steps);
 }

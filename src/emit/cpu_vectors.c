@@ -387,6 +387,14 @@ static Expr *lower_intrinsic(VectorLibrary *library, Expr *expr)
         const char *body = arena_printf("return ($T){%s};", lane_list(lanes, 0, 1));
         return call(define(library, (Helper){name, type, "$T", "void", body, false}), expr);
     }
+    if (strcmp(name, "slide") == 0) {
+        int count = (int)expr->operands[2]->integer;
+        const char *body =
+            arena_printf("return HEDDLE_SHUFFLE($M, low, high, %s);", lane_list(lanes, count, 1));
+        Helper helper = {
+            arena_printf("slide_%d", count), type, "$T", "$T low, $T high", body, false};
+        return expr_intrinsic(define(library, helper), type, 2, expr->operands);
+    }
     if (strcmp(name, "reverse") == 0) {
         const char *body = arena_printf("return HEDDLE_SHUFFLE($M, vector, vector, %s);",
                                         lane_list(lanes, lanes - 1, -1));
