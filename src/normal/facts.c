@@ -8,7 +8,7 @@
 // These keep no pointer that they are given, though some return the first.
 static const char FORGETFUL_FUNCTIONS[] =
     "memset memcpy memmove memcmp fread fwrite read write printf fprintf snprintf scanf fscanf "
-    "sscanf qsort modf modff frexp frexpf sincos sincosf assume_aligned prefetch";
+    "sscanf qsort modf modff frexp frexpf sincos sincosf assume_aligned prefetch std::forward";
 
 typedef struct {
     GHashTable *known;
@@ -184,7 +184,8 @@ static void scan_call(Scan *scan, Expr *call, const Variable *sink)
         Expr *argument = call->operands[index];
         if (call_is_among(call, "free"))
             scan_inspected(scan, argument);
-        else if (call_is_among(call, FORGETFUL_FUNCTIONS))
+        else if (call_is_among(call, FORGETFUL_FUNCTIONS) ||
+                 (call_is_among(call, "std::move") && call->count == 1))
             scan_value(scan, argument, index == 0 ? sink : NULL);
         else if (argument->type->kind == TYPE_POINTER &&
                  forgets_parameter(scan, call->function, index))

@@ -34,6 +34,7 @@ typedef struct {
     Stmt *opening; // Runs before the rest
     const SourceLoop *loop;
     Location location;
+    int line;            // For messages: the last that was met in the region's own file
     List *outer_scalars; // OuterScalar
     List *mentioned;     // Variable: from outside, and named in the region's own text
     List *landmarks;

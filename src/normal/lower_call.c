@@ -23,8 +23,8 @@ static Expr *inline_call(Lowering *lowering, Expr *call)
                      MAX_INLINE_DEPTH);
     if (call->count != list_count(function->parameters))
         draft_refuse(lowering->draft, "give it a prototype",
-                     "line %d calls '%s' with the wrong number of arguments",
-                     lowering->location.line, function->name);
+                     "line %d calls '%s' with the wrong number of arguments", lowering->line,
+                     function->name);
     Frame *caller = lowering->frame;
     Frame frame = {.function = function,
                    .facts = facts_of(lowering->draft->known_facts, function),
@@ -35,8 +35,8 @@ static Expr *inline_call(Lowering *lowering, Expr *call)
         Expr *argument = lower_value(lowering, call->operands[index]);
         if ((argument->type->kind == TYPE_POINTER) != (parameter->type->kind == TYPE_POINTER))
             draft_refuse(lowering->draft, "give it a prototype",
-                         "line %d calls '%s' with an argument of the wrong type",
-                         lowering->location.line, function->name);
+                         "line %d calls '%s' with an argument of the wrong type", lowering->line,
+                         function->name);
         lowering->frame = &frame;
         lower_copy(lowering, lower_declare(lowering, parameter), argument);
         lowering->frame = caller;
@@ -125,7 +125,7 @@ static void emit_fill(Lowering *lowering, const Type *type, Expr *to, Expr *from
     bool is_zero = byte && expr_is_integer(byte, 0);
     if (byte && !is_zero && (type->kind != TYPE_INTEGER))
         draft_refuse(lowering->draft, "fill it with a loop",
-                     "line %d fills memory with a byte other than 0", lowering->location.line);
+                     "line %d fills memory with a byte other than 0", lowering->line);
     to = lower_temporary(lowering, "to", to);
     from = from ? lower_temporary(lowering, "from", from) : NULL;
     byte = byte ? lower_temporary(lowering, "byte", expr_cast(type_integer(1, false), byte)) : NULL;
@@ -154,7 +154,7 @@ static Expr *lower_fill(Lowering *lowering, Expr *call)
     bool copies = call_is_among(call, "memcpy");
     if (copies && type != pointee_of(call->operands[1]))
         draft_refuse(lowering->draft, NULL, "line %d copies bytes from one type to another",
-                     lowering->location.line);
+                     lowering->line);
     values[0] = lower_temporary(lowering, "to", values[0]);
     emit_fill(lowering, type, values[0], copies ? values[1] : NULL, copies ? NULL : values[1],
               values[2]);
@@ -220,6 +220,8 @@ Expr *lower_call(Lowering *lowering, Expr *call)
     }
     if (call_is_among(call, "expect expect_with_probability assume_aligned"))
         return lower_value(lowering, call->operands[0]);
+    if (call_is_among(call, "std::move std::forward") && call->count == 1)
+        return lower_value(lowering, call->operands[0]);
     if (call_is_among(call, "prefetch")) {
         lower_effects(lowering, call->operands[0]);
         return NULL;
@@ -235,9 +237,8 @@ Expr *lower_call(Lowering *lowering, Expr *call)
         return inline_call(lowering, call);
     if (function->is_from_system)
         draft_refuse(lowering->draft, "move the call out of the nest",
-                     "line %d calls '%s', which cannot run in a kernel", lowering->location.line,
+                     "line %d calls '%s', which cannot run in a kernel", lowering->line,
                      function->name);
     draft_refuse(lowering->draft, "define it in this file or in a header, as static inline",
-                 "line %d calls '%s', whose body is not known", lowering->location.line,
-                 function->name);
+                 "line %d calls '%s', whose body is not known", lowering->line, function->name);
 }

@@ -10,8 +10,8 @@ Expr *lower_temporary(Lowering *lowering, const char *name, Expr *value)
 
 static G_NORETURN void refuse_type(Lowering *lowering, const Type *type)
 {
-    draft_refuse(lowering->draft, NULL, "line %d uses a value of type '%s'",
-                 lowering->location.line, type->spelling ? type->spelling : "void");
+    draft_refuse(lowering->draft, NULL, "line %d uses a value of type '%s'", lowering->line,
+                 type->spelling ? type->spelling : "void");
 }
 
 static bool may_change(Stmt *effects, Expr *value)
@@ -62,7 +62,7 @@ static Expr *lower_address(Lowering *lowering, Expr *object)
         return place->operands[0];
     if (is_object && !(object->kind == EXPR_VARIABLE && object->variable->declaration->is_const))
         draft_refuse(lowering->draft, NULL, "line %d takes an address that Heddle cannot follow",
-                     lowering->location.line);
+                     lowering->line);
     Expr *copy = lower_new_object(lowering, "value", object->type);
     lower_copy(lowering, copy, place);
     return copy->operands[0];
@@ -79,7 +79,7 @@ static Expr *lower_cast(Lowering *lowering, Expr *cast)
     lower_values(lowering, 1, &operand, &value);
     if ((cast->type->kind == TYPE_POINTER) != (operand->type->kind == TYPE_POINTER))
         draft_refuse(lowering->draft, NULL, "line %d converts between a pointer and an integer",
-                     lowering->location.line);
+                     lowering->line);
     return cast->type->kind == TYPE_POINTER ? value : convert(cast->type, value);
 }
 
@@ -165,7 +165,7 @@ static Expr *lower_assignment(Lowering *lowering, Expr *expr, bool wants_value)
     Expr *place = lower_value(lowering, target);
     if (place->kind != EXPR_VARIABLE && place->kind != EXPR_DEREFERENCE)
         draft_refuse(lowering->draft, "use if and else", "line %d assigns to a choice of places",
-                     lowering->location.line);
+                     lowering->line);
     Expr *address = place->count ? place->operands[0] : NULL;
     Expr *value = lower_after(lowering, source, place->count, &address);
     if (address)
@@ -209,7 +209,7 @@ static Expr *lower_list(Lowering *lowering, Expr *list)
 Expr *lower_value(Lowering *lowering, Expr *expr)
 {
     if (expr->kind == EXPR_OPAQUE)
-        draft_refuse(lowering->draft, NULL, "line %d has %s", lowering->location.line, expr->name);
+        draft_refuse(lowering->draft, NULL, "line %d has %s", lowering->line, expr->name);
     if (expr->type->kind == TYPE_OTHER || expr->type->kind == TYPE_VOID)
         refuse_type(lowering, expr->type);
     switch (expr->kind) {

@@ -63,7 +63,7 @@ static Expr *measure_length(Lowering *lowering, const Type *wanted)
         }
     }
     draft_refuse(lowering->draft, "give its length as a variable that never changes",
-                 "the length of an array on line %d is not known", lowering->location.line);
+                 "the length of an array on line %d is not known", lowering->line);
 }
 
 static bool is_visible(const Lowering *lowering, const Variable *variable, bool is_named_here);
@@ -100,8 +100,8 @@ Expr *lower_size(Lowering *lowering, const Type *type)
     if (type->kind == TYPE_ARRAY)
         return expr_multiply(lower_length(lowering, type), lower_size(lowering, type->element));
     if (type->size < 0)
-        draft_refuse(lowering->draft, NULL, "line %d uses an array of '%s'",
-                     lowering->location.line, type->spelling);
+        draft_refuse(lowering->draft, NULL, "line %d uses an array of '%s'", lowering->line,
+                     type->spelling);
     return expr_index(type->size);
 }
 
@@ -189,7 +189,7 @@ static const List *fields_of(Lowering *lowering, const Type *type)
 {
     if (!type->fields)
         draft_refuse(lowering->draft, "assign its members one by one", "line %d sets a whole '%s'",
-                     lowering->location.line, type->spelling ? type->spelling : "array");
+                     lowering->line, type->spelling ? type->spelling : "array");
     return type->fields;
 }
 
@@ -344,7 +344,7 @@ static Expr *outer_object(Lowering *lowering, Variable *variable)
         (declaration->is_thread_local && lowering->is_threaded))
         draft_refuse(draft, "pass it as an argument",
                      "line %d uses '%s', which cannot be reached from where the nest starts",
-                     lowering->location.line, variable->name);
+                     lowering->line, variable->name);
     bool is_array = variable->type->kind == TYPE_ARRAY;
     const char *text = arena_printf(is_array ? "%s" : "&%s", spelling_of(variable));
     const char *name =
@@ -378,7 +378,7 @@ static Expr *known_definition(Lowering *lowering, const Variable *variable)
         expr_size(value, MAX_DEFINITION_SIZE) > MAX_DEFINITION_SIZE)
         return NULL;
     FOR_EACH (const Expr, operation, expr_find(value, EXPR_BINARY))
-        if (operation->op != OP_MULTIPLY && operation->op != OP_ADD && operation->op != OP_SUBTRACT)
+        if (expr_may_trap(operation))
             return NULL;
     return !expr_mentions(value, variable) && can_name_all(lowering, value) ? value : NULL;
 }
@@ -418,7 +418,7 @@ Expr *lower_variable(Lowering *lowering, Variable *variable)
         return place;
     if (is_automatic ? lowering->frame->caller != NULL : variable->declaration->is_reference)
         draft_refuse(lowering->draft, "pass it as an argument", "line %d uses '%s' from elsewhere",
-                     lowering->location.line, variable->name);
+                     lowering->line, variable->name);
     Stmt *block = lowering->block;
     const SourceLoop *loop = lowering->loop;
     lowering->block = lowering->opening;

@@ -112,7 +112,7 @@ static Jumps lower_jump(Lowering *lowering, Jump jump, Jumps free_jumps)
     Frame *frame = lowering->frame;
     if (!frame->jumped[jump])
         draft_refuse(lowering->draft, "let the loop run to its end, and test a flag after it",
-                     "the '%s' on line %d leaves it early", WORDS[jump], lowering->location.line);
+                     "the '%s' on line %d leaves it early", WORDS[jump], lowering->line);
     if (free_jumps & (1U << jump))
         return 0;
     lower_emit(lowering, stmt_set(frame->jumped[jump], expr_bool(true)));
@@ -419,6 +419,8 @@ static void lower_pragmas(Lowering *lowering, const Stmt *stmt)
 {
     Draft *draft = lowering->draft;
     lowering->location = stmt->source->location;
+    if (g_strcmp0(lowering->location.file, draft->region->location.file) == 0)
+        lowering->line = lowering->location.line;
     if (stmt->source->doubt)
         draft_refuse(draft, NULL, "%s", stmt->source->doubt);
     FOR_EACH (const Pragma, pragma, stmt->source->pragmas) {
@@ -461,8 +463,7 @@ static void lower_opaque(Lowering *lowering, const Stmt *stmt)
 {
     bool is_scoped = lowering->frame->caller || lowering->loop;
     if (!is_scoped || !g_str_has_prefix(stmt->opaque.what, "the declaration of"))
-        draft_refuse(lowering->draft, NULL, "line %d has %s", lowering->location.line,
-                     stmt->opaque.what);
+        draft_refuse(lowering->draft, NULL, "line %d has %s", lowering->line, stmt->opaque.what);
 }
 
 static Jumps lower_statement(Lowering *lowering, Stmt *stmt, Jumps free_jumps)
@@ -497,16 +498,18 @@ static Jumps lower_statement(Lowering *lowering, Stmt *stmt, Jumps free_jumps)
         return 0;
     default:
         draft_refuse(lowering->draft, "use if, break and continue", "line %d has a %s",
-                     lowering->location.line, stmt->kind == STMT_GOTO ? "goto" : "label");
+                     lowering->line, stmt->kind == STMT_GOTO ? "goto" : "label");
     }
 }
 
 void lower_function_body(Lowering *lowering)
 {
     Location location = lowering->location;
+    int line = lowering->line;
     lowering->frame->jumped[JUMP_RETURN] = new_flag(lowering, "has_returned");
     lower_statement(lowering, lowering->frame->function->body, 1U << JUMP_RETURN);
     lowering->location = location;
+    lowering->line = line;
 }
 
 static void lower_promise(Lowering *lowering, Stmt *stmt)

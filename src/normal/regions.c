@@ -1,6 +1,7 @@
 // Needs a source file; offers the runs of statements that could be regions, largest first.
 //
-// A run starts and ends with a nest, and takes in whatever lies between that a region may hold.
+// A run starts and ends with a nest, or with a call that hands a temporary array to another. It
+// takes in whatever lies between that a region may hold.
 #include "normal/normal.h"
 
 #include <string.h>
@@ -15,7 +16,8 @@ typedef struct {
     List *remarks;
     bool is_marked;           // By a pragma on a statement around this place
     const char *outer_reason; // Why the loop around this place was left alone
-    int scope_end;            // The last byte of the block, if that is known
+    bool has_tried_calls; // They were turned down together, and their functions have regions anyway
+    int scope_end;        // The last byte of the block, if that is known
 } Search;
 
 // Statements first to last of a list.
@@ -51,6 +53,24 @@ static bool holds_loop(Stmt *stmt)
         return true;
     FOR_EACH (Stmt, part, stmt_parts(stmt))
         if (holds_loop(part))
+            return true;
+    return false;
+}
+
+static bool calls_nest(const Stmt *stmt)
+{
+    if (stmt->kind != STMT_EVALUATE || stmt->expr->kind != EXPR_CALL)
+        return false;
+    const Function *callee = stmt->expr->function;
+    return callee->body && !callee->is_from_system && holds_loop(callee->body);
+}
+
+static bool holds_work(Stmt *stmt)
+{
+    if (stmt->kind == STMT_SOURCE_LOOP || calls_nest(stmt))
+        return true;
+    FOR_EACH (Stmt, part, stmt_parts(stmt))
+        if (holds_work(part))
             return true;
     return false;
 }
@@ -109,6 +129,7 @@ static void search_inside(Search search, Stmt *stmt, const Remark *reason)
         return;
     }
     search.is_marked = is_marked(&search, stmt);
+    search.has_tried_calls = false;
     if (stmt->source->end >= 0)
         search.scope_end = stmt->source->end;
     if (stmt->kind == STMT_BLOCK)
@@ -178,9 +199,24 @@ static int find_fault(Run run, const Region *region, Location location)
     return -1;
 }
 
-static bool can_end_run(Stmt *stmt)
+// Calls are worth joining only where fusion can remove an array that they hand on.
+static bool passes_temporary(const Search *search, Run run, Stmt *stmt)
 {
-    return stmt->source->begin >= 0 && holds_loop(stmt);
+    List *ends = list_of(run_at(run, run.first));
+    list_add(ends, run_at(run, run.last));
+    FOR_EACH (const Expr, name, calls_nest(stmt) ? expr_find(stmt->expr, EXPR_VARIABLE) : NULL)
+        if (name->type->element && variable_is_automatic(name->variable) &&
+            facts_lifetime(search->facts, name->variable, facts_stretch(search->facts, ends))
+                .starts_undefined)
+            return true;
+    return false;
+}
+
+static bool can_end_run(const Search *search, Run run, int index)
+{
+    Stmt *stmt = run_at(run, index);
+    return stmt->source->begin >= 0 &&
+           (holds_loop(stmt) || (!search->has_tried_calls && passes_temporary(search, run, stmt)));
 }
 
 static void offer(const Search *search, Run run);
@@ -215,28 +251,30 @@ static void offer_trimmed(const Search *search, Run run)
             return;
         fault = find_fault(run, region, reason.location);
     }
+    Search parts = *search;
+    parts.has_tried_calls |= reason.text != NULL;
     if (run.first == run.last)
         search_inside(*search, run_at(run, run.first), &reason);
     else if (fault >= 0)
-        offer_around(search, run, fault);
+        offer_around(&parts, run, fault);
     else
-        offer_halves(search, run);
+        offer_halves(&parts, run);
 }
 
 static void leave_out(const Search *search, Stmt *stmt)
 {
     Remark reason = {.text = "it is part of a macro, or is bound to the loop around it",
                      .advice = "write the loop out, or put it in a function"};
-    if (holds_loop(stmt))
+    if (holds_work(stmt))
         search_inside(*search, stmt, &reason);
 }
 
 static void offer(const Search *search, Run run)
 {
-    for (; run.first <= run.last && !can_end_run(run_at(run, run.first)); run.first++)
+    for (; run.first <= run.last && !can_end_run(search, run, run.first); run.first++)
         leave_out(search, run_at(run, run.first));
     int last = run.last;
-    while (run.first <= run.last && !can_end_run(run_at(run, run.last)))
+    while (run.first <= run.last && !can_end_run(search, run, run.last))
         run.last--;
     if (run.first == run.last && run_at(run, run.first)->kind != STMT_SOURCE_LOOP)
         leave_out(search, run_at(run, run.first));
@@ -276,7 +314,7 @@ static bool is_lasting_promise(const Search *search, const Stmt *stmt)
 static void search_statements(Search search, const List *statements)
 {
     int last_nest = list_count(statements) - 1;
-    while (last_nest >= 0 && !holds_loop(list_at(statements, last_nest)) &&
+    while (last_nest >= 0 && !holds_work(list_at(statements, last_nest)) &&
            ((const Stmt *)list_at(statements, last_nest))->kind != STMT_OPAQUE)
         last_nest--;
     Run run = {statements, 0, -1};
@@ -284,7 +322,7 @@ static void search_statements(Search search, const List *statements)
         Stmt *stmt = list_at(statements, index);
         Remark reason = {.text = "it is not marked, and --only-marked was given",
                          .advice = "put '#pragma scop' before it and '#pragma endscop' after it"};
-        bool is_wanted = (run.first <= run.last || holds_loop(stmt)) &&
+        bool is_wanted = (run.first <= run.last || holds_work(stmt)) &&
                          (!search.setting.options->only_marked || is_marked(&search, stmt));
         if (is_wanted && can_be_in_region(&search.setting, stmt, &reason)) {
             run.last = index;
@@ -298,7 +336,7 @@ static void search_statements(Search search, const List *statements)
             search.setting.promises = list_copy(search.setting.promises);
             list_add(search.setting.promises, stmt);
         }
-        if (holds_loop(stmt) || stmt->kind == STMT_OPAQUE)
+        if (holds_work(stmt) || stmt->kind == STMT_OPAQUE)
             search_inside(search, stmt, &reason);
     }
     offer(&search, run);
@@ -309,7 +347,7 @@ void normal_find_regions(const Unit *unit, const Options *options, RegionJudge *
 {
     GHashTable *known_facts = table_new();
     FOR_EACH (const Function, function, unit->functions) {
-        if (!function->body || !holds_loop(function->body))
+        if (!function->body || !holds_work(function->body))
             continue;
         Search search = {.setting = {options, unit, function, known_facts, NULL},
                          .facts = facts_of(known_facts, function),

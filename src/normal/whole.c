@@ -260,7 +260,11 @@ static Whole evaluate_of_exact(Symbolic *symbolic, Expr *expr)
         return (Whole){0};
     if (expr->op == OP_DIVIDE && right.index->kind == EXPR_INTEGER && right.index->integer > 0) {
         Expr *quotient = index_exact_quotient(left.index, right.index);
-        index = quotient ? quotient : index;
+        if (quotient)
+            index = quotient;
+        else if (symbolic_range(symbolic, left.index).lowest >= 0 &&
+                 (right.index->integer & (right.index->integer - 1)) == 0)
+            index = expr_binary(OP_FLOOR_DIVIDE, left.index, right.index);
     }
     return (Whole){
         .index = index, .is_exact = true, .needs = needs_joined(left.needs, right.needs)};
