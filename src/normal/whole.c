@@ -112,6 +112,25 @@ static List *needs_under(Symbolic *symbolic, const List *needs, Expr *condition)
     return narrowed;
 }
 
+// x % 2 ? u + 1 : u - 1 is u - 1 + 2 * (x % 2) for an x that is not negative, and needs no branch.
+static Expr *select_index(const Symbolic *symbolic, Expr *condition, Expr *if_true, Expr *if_false)
+{
+    int64_t gap;
+    bool is_equality = expr_is_operation(condition, OP_EQUAL);
+    if (!expr_compares_indices(condition) || (!is_equality && condition->op != OP_NOT_EQUAL) ||
+        !expr_constant_difference(if_true, if_false, &gap))
+        return index_select(condition, if_true, if_false);
+    Expr *bit = condition->operands[0];
+    const Expr *tested = condition->operands[1];
+    if (!expr_is_operation(bit, OP_REMAINDER) || !expr_is_integer(bit->operands[1], 2) ||
+        symbolic_range(symbolic, bit).lowest < 0 ||
+        (!expr_is_integer(tested, 0) && !expr_is_integer(tested, 1)))
+        return index_select(condition, if_true, if_false);
+    if (is_equality == (tested->integer == 1))
+        return index_sum(if_false, expr_scale(bit, gap));
+    return index_difference(if_true, expr_scale(bit, gap));
+}
+
 static Expr *field_sum(const Draft *draft, Expr *offset)
 {
     Expr *sum = expr_index(0);
@@ -145,7 +164,7 @@ Whole whole_choice(Symbolic *symbolic, Expr *condition, Whole if_true, Whole if_
     else if (if_true.base && !index_equal(if_true.index, if_false.index))
         whole.index = expr_select(condition, if_true.index, if_false.index);
     else
-        whole.index = index_select(condition, if_true.index, if_false.index);
+        whole.index = select_index(symbolic, condition, if_true.index, if_false.index);
     // A trial looks for a step: k + (c ? 1 : 0) shows one, where c ? k + 1 : k does not.
     if (symbolic->is_trial && (shares_array || !if_true.base) &&
         !index_equal(if_true.index, if_false.index)) {
