@@ -158,7 +158,7 @@ static const Access *lay_out(const Recovery *recovery, Group *group, Storage sto
     group->layout =
         layout_find(recovery->draft, recovery->loops, positions, record_size / group->element->size,
                     storage == STORAGE_USER && !group->has_row_table);
-    int conflict = layout_find_conflict(&group->layout, positions);
+    int conflict = layout_find_conflict(&group->layout, positions, group->is_written);
     return conflict < 0 ? NULL : list_at(group->accesses, conflict);
 }
 

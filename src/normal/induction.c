@@ -219,7 +219,7 @@ Recurrence recurrence_find(Symbolic *symbolic, Stmt *loop)
     bool read_table = symbolic->reads_table;
     int64_t weight = symbolic->weight;
     bool may_trade = options_enable(symbolic->draft->options, "rotate") && recurrence.goes_on &&
-                     !recurrence.tests_last && list_count(recurrence.head) == 0;
+                     !recurrence.tests_last;
     recurrence.period = 1;
     do {
         run_trial(symbolic, &recurrence, &trial);
@@ -272,8 +272,11 @@ static bool add_count(Symbolic *symbolic, Recurrence *recurrence, Expr *conjunct
         speed = expr_maximum(speed, expr_index(1));
     if (is_inequality) {
         count = symbolic_quotient(symbolic, margin, speed, needs);
-        // Where data decides, a counter that passed its end would overflow or run off its array.
-        needs_add(symbolic, needs, count, (Range){0, INT64_MAX}, "a loop starts past its end");
+        // Where data decides, a counter that nothing else stops would overflow past its end.
+        if (!needs_add(symbolic, needs, count, (Range){0, INT64_MAX},
+                       "a loop starts past its end") &&
+            list_count(expr_conjuncts(recurrence->goes_on)) > 1)
+            return false;
     } else {
         Expr *rounded_up = index_sum(margin, expr_offset(speed, -1));
         count = index_exact_quotient(margin, speed);

@@ -361,7 +361,7 @@ static bool are_nested(const Layout *layout, unsigned dimensions)
     return true;
 }
 
-int layout_find_conflict(const Layout *layout, const List *positions)
+int layout_find_conflict(const Layout *layout, const List *positions, bool is_written)
 {
     int count = list_count(positions);
     if (list_count(layout->strides) > MAX_RANK - 1)
@@ -379,7 +379,8 @@ int layout_find_conflict(const Layout *layout, const List *positions)
             list_add(row_ends, end);
     }
     for (int index = 0; index < count && widest; index++) {
-        if ((moving[index] & ~widest) && !are_nested(layout, moving[index] | widest))
+        if ((moving[index] & ~widest) &&
+            !(is_written && are_nested(layout, moving[index] | widest)))
             return index;
         if (!moving[index] && !stays_in_row(layout, list_at(innermost, index), row_ends))
             return index;

@@ -17,8 +17,9 @@ typedef struct {
 // is the shift other than 0, or the unit other than 1.
 Layout layout_find(const Draft *draft, const List *loops, const List *positions,
                    int64_t record_length, bool may_shift);
-// The first position that shows the array in another shape than the rest do, or -1.
-int layout_find_conflict(const Layout *layout, const List *positions);
+// The first position that shows the array in another shape than the rest do, or -1. A written
+// array cannot be split in two, so more is let pass for it.
+int layout_find_conflict(const Layout *layout, const List *positions, bool is_written);
 // Both are free of landmarks.
 List *layout_strides(const Layout *layout);
 List *layout_subscripts(const Layout *layout, Expr *position);

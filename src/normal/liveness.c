@@ -97,10 +97,14 @@ Lifetime facts_lifetime(const Facts *facts, const Variable *variable, Stretch st
     List *names = facts_holders(facts, is_pointer ? &usage->value : &usage->address);
     if (!usage->declaration || !names || (is_pointer && !allocation))
         return (Lifetime){false, false};
-    // A holder may outlive the pointer's declaration, and keep the memory of an earlier pass.
-    FOR_EACH (const Variable, holder, names)
-        if (facts_usage(facts, holder)->first_mention < usage->first_mention)
+    // A holder may keep the memory of an earlier pass, or show it to the stretch by another name.
+    FOR_EACH (const Variable, holder, names) {
+        const Usage *held = facts_usage(facts, holder);
+        bool enters = held->first_mention < stretch.before->number &&
+                      held->last_mention >= stretch.before->number;
+        if (held->first_mention < usage->first_mention || (enters && holder != variable))
             return (Lifetime){false, false};
+    }
     list_add_once(names, variable);
     if (is_reached(facts, variable, names, stretch))
         return (Lifetime){false, false};

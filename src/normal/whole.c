@@ -57,6 +57,15 @@ bool index_is_tame(Expr *index, const Type *type)
     return type->size > 1 || list_count(terms) == 1;
 }
 
+// Whether it may wrap even in 64 bits.
+static bool is_huge(Expr *index)
+{
+    FOR_EACH (const Term, term, polynomial_from_expr(index))
+        if (term->coefficient >> MAX_SHIFT != 0 && term->coefficient >> MAX_SHIFT != -1)
+            return true;
+    return false;
+}
+
 // An integer that the index arithmetic does not look into.
 static Whole opaque(Expr *value)
 {
@@ -207,6 +216,8 @@ static Whole evaluate_cast(Symbolic *symbolic, Expr *expr, int64_t size)
         return opaque_operation(symbolic, expr);
     Whole whole =
         size <= from->size ? evaluate(symbolic, operand, size) : symbolic_exact(symbolic, operand);
+    if (to == type_index && size == to->size && !whole.is_exact && is_huge(whole.index))
+        return opaque_operation(symbolic, expr);
     if (to == type_index && size == to->size)
         whole.is_exact = true;
     else if (whole.is_exact && !range_is_within(type_range(from), type_range(to)))

@@ -103,6 +103,16 @@ static void carried(int n, const float *in, float *out)
     }
 }
 
+static void other_name(int n, const float *in, float *out)
+{
+    float *first = malloc(n * sizeof *first), *second = first;
+    for (int i = 0; i < n; i++)
+        first[i] = 2 * in[i];
+    for (int i = 0; i < n; i++)
+        out[i] += second[i];
+    free(first);
+}
+
 static void hashed(unsigned n, const float *in, float *out)
 {
     for (unsigned i = 0; i < n; i++) /* accelerated */
@@ -148,6 +158,7 @@ static void run(int n)
     scratch(n, 11, b, c);
     print_floats("scratch", c, count);
     carried(n, b, c);
+    other_name(n, b, c);
     hashed(n, c, b);
     absent(n, floats(0), ints(n), b);
     print_floats("b", b, count);

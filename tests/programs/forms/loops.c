@@ -94,6 +94,20 @@ static void own_bound(int *a)
         a[i] -= 7;
 }
 
+static void until_marked(int n, const int *mark, int *a)
+{
+    for (int i = 0; i < n; i++) /* accelerated */
+        for (int k = 0; k != mark[i] && k < 20; k++)
+            a[i] += k;
+}
+
+static void by_hash(size_t n, int *a)
+{
+    for (size_t i = 0; i < n; i++) /* accelerated */
+        if ((int64_t)(i * 0x2545F4914F6CDD1Du) < 0)
+            a[i] = -a[i];
+}
+
 static void three_grids(int steps, int n, int *old, int *now, int *next)
 {
     for (int t = 0; t < steps; t++) {
@@ -124,6 +138,8 @@ static void run(int n)
     two_tests(n, n / 3 + 1, a);
     down_past_zero(n, a);
     strided(n, 3, a);
+    until_marked(n, ints(n), a);
+    by_hash(n, a);
     print_ints("a", a, n + 1);
     a[0] = n;
     own_bound(a);
