@@ -34,7 +34,7 @@ static bool is_byte_copy(const Region *region)
 {
     FOR_EACH (Stmt, stmt, region->statements)
         FOR_EACH (const Stmt, loop, stmt_find(stmt, STMT_SOURCE_LOOP))
-            if (loop->repeat.next)
+            if (loop->repeat.start && loop->repeat.next)
                 return false;
     return moves_bytes(region->body, 0);
 }

@@ -1,20 +1,6 @@
 // Needs libclang's expressions; gives ours, with every conversion explicit and constants folded.
 #include "front/reader.h"
 
-static const char INEXACT_CONSTANT[] = "a constant of an unusual type";
-
-static Expr *make_unary(ExprKind kind, const Type *type, Expr *operand)
-{
-    return expr_new(kind, type, 1, &operand);
-}
-
-static Expr *make_opaque(const Type *type, const char *what, int count, Expr *const *operands)
-{
-    Expr *opaque = expr_new(EXPR_OPAQUE, type, count, operands);
-    opaque->name = what;
-    return opaque;
-}
-
 static const Type *type_of(Reader *reader, CXCursor cursor)
 {
     return read_type(reader, clang_getCursorType(cursor));
@@ -37,66 +23,6 @@ Expr *read_constant(CXCursor cursor, const Type *type)
         value = expr_real(type, clang_EvalResult_getAsDouble(result));
     clang_EvalResult_dispose(result);
     return value;
-}
-
-static Expr *make_zero(const Type *type)
-{
-    if (is_arithmetic_type(type))
-        return expr_number(type, 0);
-    if (type->kind == TYPE_POINTER)
-        return make_unary(EXPR_CAST, type, expr_index(0));
-    return make_opaque(type, INEXACT_CONSTANT, 0, NULL);
-}
-
-Expr *make_binary(Operator op, const Type *type, Expr *left, Expr *right)
-{
-    Expr *binary = expr_new(EXPR_BINARY, type, 2, (Expr *[]){left, right});
-    binary->op = op;
-    return binary;
-}
-
-Expr *make_conversion(const Type *type, Expr *value)
-{
-    if (type == value->type)
-        return value;
-    if (is_constant(value) && is_arithmetic_type(type))
-        return expr_cast(type, value);
-    if (type != type_bool)
-        return make_unary(EXPR_CAST, type, value);
-    if (value->kind == EXPR_CAST && value->operands[0]->type == type_bool)
-        return value->operands[0];
-    value = make_conversion(decayed_type(value->type), value);
-    return make_binary(OP_NOT_EQUAL, type_bool, value, make_zero(value->type));
-}
-
-Expr *make_address(Expr *object)
-{
-    if (object->kind == EXPR_DEREFERENCE)
-        return object->operands[0];
-    if (object->kind == EXPR_SELECT && object->operands[1]->type == object->operands[2]->type)
-        return expr_new(EXPR_SELECT, type_pointer(object->type), 3,
-                        (Expr *[]){object->operands[0], make_address(object->operands[1]),
-                                   make_address(object->operands[2])});
-    if (object->kind == EXPR_ASSIGN || object->kind == EXPR_SEQUENCE) {
-        Expr *mentioned[] = {object, make_address(object->operands[object->kind == EXPR_SEQUENCE])};
-        return make_opaque(type_pointer(object->type), "a reference to a result", 2, mentioned);
-    }
-    return make_unary(EXPR_ADDRESS, type_pointer(object->type), object);
-}
-
-Expr *make_dereference(Expr *pointer)
-{
-    if (pointer->type->kind != TYPE_POINTER)
-        return make_opaque(pointer->type, "an access through an unusual pointer", 1, &pointer);
-    return make_unary(EXPR_DEREFERENCE, pointer->type->element, pointer);
-}
-
-Expr *make_assignment(Expr *target, Operator op, const Type *operation_type, Expr *value)
-{
-    Expr *assignment = expr_new(EXPR_ASSIGN, target->type, 2, (Expr *[]){target, value});
-    assignment->assign.op = op;
-    assignment->assign.operation_type = operation_type;
-    return assignment;
 }
 
 typedef struct {
@@ -147,13 +73,12 @@ static Expr *read_name(Reader *reader, CXCursor cursor)
     return variable->declaration->is_reference ? make_dereference(name) : name;
 }
 
-// A base class that is as large as the whole object starts where the object does.
-static Expr *convert_object(const Type *type, Expr *object)
+static Expr *convert_object(Reader *reader, const Type *type, Expr *object)
 {
     if (type == object->type)
         return object;
     Expr *address = make_address(object);
-    if (type->size != object->type->size || type->size < 0)
+    if (!shares_start(reader, object->type, type) && !shares_start(reader, type, object->type))
         return make_dereference(make_opaque(type_pointer(type), "a base class", 1, &address));
     return make_dereference(make_conversion(type_pointer(type), address));
 }
@@ -172,7 +97,7 @@ Expr *read_member_object(Reader *reader, CXCursor access)
     if (bases.count)
         return base;
     CXCursor owner = clang_getCursorSemanticParent(clang_getCursorReferenced(access));
-    return convert_object(type_of(reader, owner), base);
+    return convert_object(reader, type_of(reader, owner), base);
 }
 
 static Expr *read_member(Reader *reader, CXCursor cursor)
@@ -211,9 +136,9 @@ static bool points_to_class(const Type *type)
 static Expr *convert(Reader *reader, const Type *type, Expr *value)
 {
     if (type->kind == TYPE_RECORD && value->type->kind == TYPE_RECORD)
-        return convert_object(type, value);
+        return convert_object(reader, type, value);
     if (reader->request->is_cxx && points_to_class(type) && points_to_class(value->type))
-        return make_address(convert_object(type->element, make_dereference(value)));
+        return make_address(convert_object(reader, type->element, make_dereference(value)));
     return make_conversion(type, value);
 }
 
@@ -253,6 +178,17 @@ static Expr *read_unexposed(Reader *reader, CXCursor cursor)
     return convert(reader, type, value);
 }
 
+// Keeps a reference from being bound to the variable whose value was taken.
+static Expr *as_copy(Reader *reader, Expr *value)
+{
+    bool is_object = value->kind == EXPR_VARIABLE || value->kind == EXPR_DEREFERENCE ||
+                     value->kind == EXPR_MEMBER;
+    bool is_scalar = is_arithmetic_type(value->type) || value->type->kind == TYPE_POINTER;
+    return reader->request->is_cxx && is_object && is_scalar
+               ? make_unary(EXPR_CAST, value->type, value)
+               : value;
+}
+
 static Expr *read_cast(Reader *reader, CXCursor cursor)
 {
     Cursors children = cursor_expression_children(cursor);
@@ -270,7 +206,10 @@ static Expr *read_cast(Reader *reader, CXCursor cursor)
         return read_leaf(reader, cursor, "a reinterpreting cast");
     if (type->kind == TYPE_RECORD && value->type->kind != TYPE_RECORD)
         return read_opaque(reader, cursor, "a cast to a union");
-    return convert(reader, decayed_type(type), value);
+    value = convert(reader, decayed_type(type), value);
+    bool takes_value = operand.kind == CXCursor_UnexposedExpr &&
+                       !clang_isConstQualifiedType(clang_getCursorType(operand));
+    return takes_value ? as_copy(reader, value) : value;
 }
 
 static Expr *read_step(Expr *target, Operator op, bool yields_old_value)
@@ -299,6 +238,7 @@ static Expr *read_unary(Reader *reader, CXCursor cursor)
     case CXUnaryOperator_Deref:
         return make_dereference(operand);
     case CXUnaryOperator_Plus:
+        return as_copy(reader, operand);
     case CXUnaryOperator_Extension:
         return operand;
     case CXUnaryOperator_Minus:
@@ -333,35 +273,6 @@ static Operator binary_operator(enum CXBinaryOperatorKind kind)
         [CXBinaryOperator_EQ] = OP_EQUAL,        [CXBinaryOperator_NE] = OP_NOT_EQUAL,
         [CXBinaryOperator_LAnd] = OP_AND,        [CXBinaryOperator_LOr] = OP_OR};
     return kind <= CXBinaryOperator_Comma ? OPERATORS[kind] : OP_NONE;
-}
-
-static bool is_shift(Operator op)
-{
-    return op == OP_SHIFT_LEFT || op == OP_SHIFT_RIGHT;
-}
-
-static Expr *make_arithmetic(Operator op, Expr *left, Expr *right)
-{
-    bool left_points = left->type->kind == TYPE_POINTER;
-    bool right_points = right->type->kind == TYPE_POINTER;
-    if (left_points && right_points)
-        return make_binary(op, type_index, left, right);
-    if (right_points)
-        return make_arithmetic(op, right, left);
-    if (left_points)
-        right = make_conversion(type_index, right);
-    else if (is_shift(op))
-        right = make_conversion(left->type, right);
-    return make_binary(op, left->type, left, right);
-}
-
-static Expr *make_compound_assignment(Operator op, Expr *target, Expr *value)
-{
-    if (target->type->kind == TYPE_POINTER)
-        return make_assignment(target, op, target->type, make_conversion(type_index, value));
-    if (is_shift(op) && is_arithmetic_type(target->type))
-        value = make_conversion(type_promoted(target->type), value);
-    return make_assignment(target, op, value->type, value);
 }
 
 static Expr *read_binary(Reader *reader, CXCursor cursor)

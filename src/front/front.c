@@ -153,6 +153,7 @@ Unit *front_read(FrontRequest *request)
                      .files = list_new(),
                      .files_by_handle = table_new(),
                      .types = table_new(),
+                     .records = table_new(),
                      .variables = cursor_table_new(),
                      .functions = cursor_table_new(),
                      .globals = table_new_by_name(),

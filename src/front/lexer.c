@@ -192,15 +192,6 @@ const char *token_text(Token token)
     return memcpy(text, token.text, token.end - token.begin);
 }
 
-bool word_is_among(const char *word, const char *words)
-{
-    size_t length = strlen(word);
-    for (const char *at = words; length > 0 && (at = strstr(at, word)); at++)
-        if ((at == words || at[-1] == ' ') && (at[length] == ' ' || at[length] == '\0'))
-            return true;
-    return false;
-}
-
 List *lexer_find_directives(const char *text, int length)
 {
     List *directives = list_new();

@@ -3,6 +3,7 @@
 #define HEDDLE_FRONT_LEXER_H
 
 #include "support/arena.h"
+#include "support/words.h"
 
 typedef enum {
     TOKEN_END,
@@ -36,8 +37,6 @@ const char *lexer_take_until(Lexer *lexer, const char *stops);
 
 bool token_is(Token token, const char *text);
 const char *token_text(Token token);
-// Whether `word` is one of the words, which spaces separate.
-bool word_is_among(const char *word, const char *words);
 
 typedef struct {
     const char *name;  // "define"

@@ -40,6 +40,7 @@ typedef struct {
     List *files;
     GHashTable *files_by_handle;
     GHashTable *types;
+    GHashTable *records;               // The CXCursor that declares each record type
     GHashTable *variables, *functions; // By cursor
     GHashTable *globals;               // CXCursor by name, for pragmas
     List *naming_pragmas;              // The text of those that change what a name means
@@ -113,6 +114,8 @@ const char *doubt_about(Reader *reader, CXCursor declaration);
 const Type *read_type(Reader *reader, CXType type);
 // The type that a declaration or cast spells, with the lengths of variable-length arrays.
 const Type *read_spelled_type(Reader *reader, CXCursor cursor, Cursors sizes);
+// Whether it is sure that a base class lies at the start of the derived one.
+bool shares_start(Reader *reader, const Type *derived, const Type *base);
 bool is_reference_type(CXType type);
 // The type that an array decays to, or any other type itself.
 const Type *decayed_type(const Type *type);
@@ -129,16 +132,27 @@ void declarations_read_bodies(Reader *reader);
 // NULL where an object is left uninitialised.
 Expr *read_initialiser(Reader *reader, CXCursor declaration);
 
-// expressions.c and calls.c
+// build.c
 
-Expr *read_expression(Reader *reader, CXCursor cursor);
-Expr *read_condition(Reader *reader, CXCursor cursor);
-Expr *read_opaque(Reader *reader, CXCursor cursor, const char *what);
+// The name of an opaque constant, such as a long double, that libclang can still compute with.
+extern const char INEXACT_CONSTANT[];
+
+Expr *make_unary(ExprKind kind, const Type *type, Expr *operand);
+Expr *make_opaque(const Type *type, const char *what, int count, Expr *const *operands);
+Expr *make_zero(const Type *type);
 Expr *make_conversion(const Type *type, Expr *value);
 Expr *make_address(Expr *object);
 Expr *make_dereference(Expr *pointer);
 Expr *make_binary(Operator op, const Type *type, Expr *left, Expr *right);
 Expr *make_assignment(Expr *target, Operator op, const Type *operation_type, Expr *value);
+Expr *make_arithmetic(Operator op, Expr *left, Expr *right);
+Expr *make_compound_assignment(Operator op, Expr *target, Expr *value);
+
+// expressions.c and calls.c
+
+Expr *read_expression(Reader *reader, CXCursor cursor);
+Expr *read_condition(Reader *reader, CXCursor cursor);
+Expr *read_opaque(Reader *reader, CXCursor cursor, const char *what);
 // The cursor's value if libclang can compute it, or NULL.
 Expr *read_constant(CXCursor cursor, const Type *type);
 bool is_constant(const Expr *expr);

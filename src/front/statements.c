@@ -24,7 +24,7 @@ static const Source *part_of(const Source *whole)
     return arena_copy(&part, sizeof part);
 }
 
-static Stmt *make_opaque(const char *what, List *children)
+static Stmt *opaque_statement(const char *what, List *children)
 {
     Stmt *opaque = stmt_new(STMT_OPAQUE);
     opaque->opaque.what = what;
@@ -77,7 +77,7 @@ static Stmt *read_opaque_statement(Reader *reader, CXCursor cursor, const char *
                               : read_opaque(reader, child, what);
         list_add(inside, placed(stmt_evaluate(mentioned), part_of(source)));
     }
-    return make_opaque(what, inside);
+    return opaque_statement(what, inside);
 }
 
 static Stmt *read_block(Reader *reader, CXCursor cursor, Setting setting)
@@ -105,13 +105,13 @@ static Stmt *read_declaration(Reader *reader, CXCursor cursor, const Source *sou
 {
     if (cursor.kind != CXCursor_VarDecl) {
         Stmt *mentions = stmt_evaluate(read_opaque(reader, cursor, "a declaration"));
-        return make_opaque("the declaration of a type or function",
-                           list_of(placed(mentions, part_of(source))));
+        return opaque_statement("the declaration of a type or function",
+                                list_of(placed(mentions, part_of(source))));
     }
     Variable *variable = read_variable(reader, cursor);
     list_add(reader->scope, variable);
     if (variable->declaration->kind != DECLARED_LOCAL)
-        return make_opaque("the declaration of a static or extern variable", list_new());
+        return opaque_statement("the declaration of a static or extern variable", list_new());
     Stmt *declare = stmt_new(STMT_DECLARE);
     declare->declare.variable = variable;
     declare->declare.value = read_initialiser(reader, cursor);
@@ -126,7 +126,7 @@ static void read_declarations(Reader *reader, Stmt *block, CXCursor cursor, Sour
     if (declarations.count != 1)
         source->begin = source->end = -1;
     if (declarations.count == 0)
-        list_add(block->children, placed(make_opaque("a declaration", list_new()), source));
+        list_add(block->children, placed(opaque_statement("a declaration", list_new()), source));
     for (int index = 0; index < declarations.count; index++)
         list_add(block->children,
                  placed(read_declaration(reader, declarations.at[index], source), source));
@@ -298,7 +298,7 @@ Stmt *read_body(Reader *reader, CXCursor cursor)
     if (reader->function_doubt && body->kind == STMT_BLOCK) {
         const char *what = arena_printf("code that is in doubt: %s", reader->function_doubt);
         g_ptr_array_insert(body->children, 0,
-                           placed(make_opaque(what, list_new()), part_of(body->source)));
+                           placed(opaque_statement(what, list_new()), part_of(body->source)));
     }
     return body;
 }

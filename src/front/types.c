@@ -151,6 +151,10 @@ const Type *read_type(Reader *reader, CXType type)
     if (!known) {
         known = convert_type(reader, type);
         g_hash_table_insert(reader->types, type.data[0], (void *)known);
+        if (type.kind == CXType_Record) {
+            CXCursor record = clang_getTypeDeclaration(type);
+            g_hash_table_insert(reader->records, (void *)known, arena_copy(&record, sizeof record));
+        }
         // Only now, since a field may point to the struct itself.
         if (known->kind == TYPE_RECORD)
             ((Type *)known)->fields = read_fields(reader, type);
@@ -158,6 +162,37 @@ const Type *read_type(Reader *reader, CXType type)
             ((Type *)known)->is_empty = has_no_data(reader, type);
     }
     return known;
+}
+
+static bool declares_virtual_method(Cursors members)
+{
+    for (int index = 0; index < members.count; index++)
+        if (cursor_is_function(members.at[index]) && clang_CXXMethod_isVirtual(members.at[index]))
+            return true;
+    return false;
+}
+
+bool shares_start(Reader *reader, const Type *derived, const Type *base)
+{
+    if (derived == base || (derived->size == base->size && base->size > 0))
+        return true;
+    const CXCursor *record = g_hash_table_lookup(reader->records, derived);
+    Cursors members = record ? cursor_children(*record) : (Cursors){0};
+    CXCursor parent = clang_getNullCursor();
+    for (int index = 0; index < members.count; index++) {
+        if (members.at[index].kind != CXCursor_CXXBaseSpecifier)
+            continue;
+        if (!clang_Cursor_isNull(parent) || clang_isVirtualBase(members.at[index]))
+            return false;
+        parent = members.at[index];
+    }
+    if (clang_Cursor_isNull(parent))
+        return false;
+    // A class that brings the first virtual method puts its table pointer before its base.
+    CXType type = clang_getCanonicalType(clang_getCursorType(parent));
+    return (!declares_virtual_method(members) ||
+            declares_virtual_method(cursor_children(clang_getTypeDeclaration(type)))) &&
+           shares_start(reader, read_type(reader, type), base);
 }
 
 // Takes one size from the end of `sizes` for each pair of brackets that holds one.

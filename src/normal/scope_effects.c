@@ -2,6 +2,7 @@
 #include "normal/scope_effects.h"
 
 #include "ir/walk.h"
+#include "support/words.h"
 
 #include <string.h>
 
@@ -9,27 +10,38 @@ enum {
     MOST_CALLEE_ACCESSES = 16
 };
 
+// How far a library function reaches from its pointers, unless an argument gives the bytes.
+enum {
+    ONE_OBJECT = -1,
+    ANY_LENGTH = -2
+};
+
 // Library functions that neither keep a pointer nor wait for another thread. A letter says what is
 // done through each argument: nothing (-), a read (r) or a write (w). The last letter repeats.
 typedef struct {
-    const char *name;
+    const char *names;
     const char *arguments;
-    int size_argument; // Which one gives the bytes, or else -1 for one object, or -2 if unknown
+    int size_argument;
 } KnownCall;
 
-static const KnownCall KNOWN_CALLS[] = {
-    {"printf", "r", -2},        {"fprintf", "-r", -2},       {"puts", "r", -2},
-    {"fputs", "r-", -2},        {"putchar", "-", -2},        {"fputc", "-", -2},
-    {"fflush", "-", -2},        {"memcpy", "wr-", 2},        {"memmove", "wr-", 2},
-    {"memset", "w-", 2},        {"memcmp", "rr-", 2},        {"clock", "-", -2},
-    {"time", "w", -1},          {"clock_gettime", "-w", -1}, {"gettimeofday", "w", -1},
-    {"omp_get_wtime", "-", -2}, {"MPI_Wtime", "-", -2},      {"rand", "-", -2},
-    {"random", "-", -2},        {"drand48", "-", -2},        {"abs", "-", -2},
-    {"labs", "-", -2},          {"expect", "-", -2},         {"assume", "-", -2},
-    {"unreachable", "-", -2},   {"abort", "-", -2},          {"__assert_fail", "-", -2},
-    {"std::swap", "w", -1}};
+static const KnownCall PURE_CALL = {"", "-", ANY_LENGTH};
 
-static const KnownCall PURE_CALL = {"", "-", -2};
+static const KnownCall KNOWN_CALLS[] = {
+    {"putchar fputc putc fflush clock omp_get_wtime MPI_Wtime rand random drand48 abs labs llabs "
+     "isprint isspace isdigit isalpha toupper tolower __ctype_b_loc expect assume unreachable "
+     "abort "
+     "__assert_fail",
+     "-", ANY_LENGTH},
+    {"printf puts strlen strcmp strncmp atoi atof", "r", ANY_LENGTH},
+    {"fprintf", "-r", ANY_LENGTH},
+    {"fputs fwrite", "r-", ANY_LENGTH},
+    {"sprintf snprintf strcpy", "wr", ANY_LENGTH},
+    {"sscanf", "rrw", ANY_LENGTH},
+    {"memcpy memmove", "wr-", 2},
+    {"memset", "w-", 2},
+    {"memcmp", "rr-", 2},
+    {"time clock_gettime gettimeofday std::swap", "w", ONE_OBJECT},
+};
 
 typedef struct {
     EffectCache *cache;
@@ -127,7 +139,7 @@ static const KnownCall *find_known_call(const Function *function)
     if (!function->is_from_system)
         return NULL;
     for (size_t index = 0; index < G_N_ELEMENTS(KNOWN_CALLS); index++)
-        if (g_str_equal(KNOWN_CALLS[index].name, function->name))
+        if (word_is_among(function->name, KNOWN_CALLS[index].names))
             return &KNOWN_CALLS[index];
     return NULL;
 }
@@ -162,15 +174,16 @@ static void add_known_call(Walk *walk, Expr *call, const KnownCall *known, bool 
             bare->kind == EXPR_INTEGER)
             continue;
         const Type *element = argument->type->element;
-        if (known->size_argument == -1 && element->kind == TYPE_RECORD &&
-            g_str_has_prefix(known->name, "std::"))
+        if (known->size_argument == ONE_OBJECT && element->kind == TYPE_RECORD &&
+            g_str_has_prefix(call->function->name, "std::"))
             add_unknown(walk, "a swap of objects");
         Expr *bytes = known->size_argument >= 0 && known->size_argument < call->count
                           ? call->operands[known->size_argument]
-                      : known->size_argument == -1 && element->size > 0 ? expr_index(element->size)
-                                                                        : NULL;
+                      : known->size_argument == ONE_OBJECT && element->size > 0
+                          ? expr_index(element->size)
+                          : NULL;
         walk->effects->stores_addresses |= use == 'w';
-        if (known->size_argument != -1 || element->kind != TYPE_POINTER)
+        if (known->size_argument != ONE_OBJECT || element->kind != TYPE_POINTER)
             touch(walk, argument, bytes, use == 'w', is_certain);
     }
 }

@@ -27,7 +27,8 @@ static float total(int n, const float *a)
 
 static int compare(const void *left, const void *right)
 {
-    return (*(const float *)left < *(const float *)right) - (*(const float *)left > *(const float *)right);
+    return (*(const float *)left < *(const float *)right) -
+           (*(const float *)left > *(const float *)right);
 }
 
 static float peek(const float *a)
