@@ -79,6 +79,10 @@ void cuda_find_kernels(Translation *translation, FormWatcher *watch)
                                           translation->remarks, watch, translation);
     FOR_EACH (const CudaKernel, kernel, translation->kernels) {
         const KernelDefinition *definition = kernel->definition;
+        if (kernel->raised && options_dump(&translation->options, "normal"))
+            dump_region(kernel->raised->region);
+        if (kernel->raised && options_dump(&translation->options, "plan"))
+            dump_plans(kernel->raised);
         if (kernel->written || kernel->raised)
             continue;
         if (kernel->needs_lockstep)
