@@ -66,7 +66,9 @@ static void add_copy(Planner *planner, int from, intptr_t begin, intptr_t end, b
 
 static uint64_t read_on_host(intptr_t begin, intptr_t end, uint64_t state, void *planner)
 {
-    if ((state & (bit(PLACE_HOST) | bit(PLACE_SNAPSHOT))) == 0)
+    // Bytes that nothing has written need no copy.
+    if ((state & (bit(PLACE_HOST) | bit(PLACE_SNAPSHOT))) == 0 &&
+        state >> WRITER_SHIFT >= FIRST_DEVICE_PLACE)
         add_copy(planner, (int)(state >> WRITER_SHIFT), begin, end, state >> MERGE_BIT & 1);
     return (state | bit(PLACE_HOST)) & ~(bit(PLACE_SNAPSHOT) | bit(MERGE_BIT));
 }

@@ -8,6 +8,7 @@
 enum {
     ALIGNMENT = 256,
     PITCH_ALIGNMENT = 512,
+    MOST_SLACK = 1 << 20,
 };
 
 const bool heddle_serves_cuda = true;
@@ -20,14 +21,13 @@ static cudaError_t allocate(void **pointer, size_t bytes, MemoryKind kind)
     if (bytes == 0)
         return cudaSuccess;
     Device *host = &heddle_cuda_enter()->host;
-    // The room before the aligned start holds the address to free, and keeps neighbours apart.
+    intptr_t slack = (intptr_t)LEAST(bytes, MOST_SLACK) + ALIGNMENT;
     char *memory = bytes < INT64_MAX / 2
-                       ? host->backend->allocate(host, (int64_t)bytes + 3 * ALIGNMENT)
+                       ? host->backend->allocate(host, (int64_t)bytes + 2 * slack + ALIGNMENT)
                        : NULL;
     if (memory != NULL) {
-        intptr_t begin = ((intptr_t)memory / ALIGNMENT + 2) * ALIGNMENT;
-        ((void **)begin)[-ALIGNMENT / (int)sizeof(void *)] = memory;
-        heddle_heap_add((Allocation){begin, begin + (intptr_t)bytes, kind});
+        intptr_t begin = (((intptr_t)memory + slack) / ALIGNMENT + 1) * ALIGNMENT;
+        heddle_heap_add((Allocation){begin, begin + (intptr_t)bytes, kind, slack, memory});
         *pointer = (void *)begin;
     }
     heddle_cuda_leave();
@@ -36,10 +36,9 @@ static cudaError_t allocate(void **pointer, size_t bytes, MemoryKind kind)
 
 static void forget(const Allocation *allocation)
 {
-    Allocation forgotten = *allocation;
+    void *memory = allocation->memory;
     heddle_heap_remove(allocation);
-    if (forgotten.kind != MEMORY_REGISTERED && forgotten.kind != MEMORY_SYMBOL)
-        free(((void **)forgotten.begin)[-ALIGNMENT / (int)sizeof(void *)]);
+    free(memory);
 }
 
 // Gives whether an allocation of one of the two kinds began there.
@@ -113,7 +112,8 @@ cudaError_t cudaHostRegister(void *pointer, size_t bytes, unsigned flags)
         return heddle_cuda_result(cudaErrorInvalidValue);
     heddle_cuda_enter();
     intptr_t begin = (intptr_t)pointer;
-    bool is_new = heddle_heap_add((Allocation){begin, begin + (intptr_t)bytes, MEMORY_REGISTERED});
+    bool is_new =
+        heddle_heap_add((Allocation){begin, begin + (intptr_t)bytes, .kind = MEMORY_REGISTERED});
     heddle_cuda_leave();
     return heddle_cuda_result(is_new ? cudaSuccess : cudaErrorHostMemoryAlreadyRegistered);
 }

@@ -7,6 +7,10 @@
 #include <stdlib.h>
 #include <string.h>
 
+enum {
+    WORTH_TRACKING_BYTES = 16 << 10
+};
+
 extern const bool heddle_serves_cuda __attribute__((weak));
 
 __thread cudaError_t heddle_cuda_last_error;
@@ -52,9 +56,11 @@ const Allocation *heddle_heap_find(const volatile void *address)
 
 static bool is_device_memory(const Buffer *buffer)
 {
-    const Allocation *allocation = heddle_heap_find((void *)buffer->begin);
+    int count = count_up_to(buffer->end - 1);
+    const Allocation *allocation = count > 0 ? &allocations[count - 1] : NULL;
     return allocation != NULL && allocation->kind == MEMORY_DEVICE &&
-           buffer->end <= allocation->end;
+           allocation->begin - allocation->slack <= buffer->begin &&
+           buffer->end <= allocation->end + allocation->slack;
 }
 
 Thread *heddle_cuda_enter(void)
@@ -80,6 +86,18 @@ void heddle_cuda_leave(void)
     pthread_mutex_unlock(&turn);
 }
 
+// What has never been written need not be uploaded.
+static void track_as_blank(const Allocation *allocation)
+{
+    pthread_mutex_t *lock = &heddle_state()->device_lock;
+    pthread_mutex_lock(lock);
+    Buffer *buffer = heddle_buffer_cover(shared_thread, allocation->begin, allocation->end, false);
+    heddle_ledger_close(&buffer->ledger);
+    if (!heddle_ledger_open(&buffer->ledger, false))
+        heddle_fail("out of memory");
+    pthread_mutex_unlock(lock);
+}
+
 bool heddle_heap_add(Allocation allocation)
 {
     int place = count_up_to(allocation.end - 1);
@@ -94,6 +112,9 @@ bool heddle_heap_add(Allocation allocation)
     memmove(allocations + place + 1, allocations + place,
             (allocation_count++ - place) * sizeof *allocations);
     allocations[place] = allocation;
+    if (allocation.kind == MEMORY_DEVICE && shared_thread->scope != NULL &&
+        allocation.end - allocation.begin >= WORTH_TRACKING_BYTES)
+        track_as_blank(&allocation);
     return true;
 }
 

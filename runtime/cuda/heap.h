@@ -17,6 +17,10 @@ typedef enum {
 typedef struct {
     intptr_t begin, end;
     MemoryKind kind;
+    // Of device memory: unused bytes at each end. A footprint's box may overhang the elements that
+    // are really touched, and some old programs read a little out of bounds.
+    intptr_t slack;
+    void *memory; // To free
 } Allocation;
 
 // Whether the runtime calls are Heddle's. If not they are NVIDIA's, with real device pointers.

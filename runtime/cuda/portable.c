@@ -82,7 +82,7 @@ cudaError_t heddle_cuda_symbol_address(void **pointer, void *symbol, size_t size
     if (!heddle_cuda_is_served())
         heddle_fail("cudaGetSymbolAddress does not work in a program that uses NVIDIA's runtime");
     heddle_cuda_enter();
-    heddle_heap_add((Allocation){(intptr_t)symbol, (intptr_t)symbol + size, MEMORY_SYMBOL});
+    heddle_heap_add((Allocation){(intptr_t)symbol, (intptr_t)symbol + size, .kind = MEMORY_SYMBOL});
     heddle_cuda_leave();
     *pointer = symbol;
     return cudaSuccess;

@@ -163,11 +163,37 @@ static void walk_stmt_where(Walk *walk, Stmt *stmt, Domain domain, isl_set *cons
     isl_set_free(narrowed.points);
 }
 
+// Takes a condition a part at a time, since the domain often rules out most of its pieces: a point
+// that is on no side of a grid has sixteen, and one within the grid.
+static Domain give_where(Walk *walk, Domain domain, Expr *condition, bool wanted)
+{
+    Expr **parts = condition->operands;
+    if (condition->kind == EXPR_UNARY && condition->op == OP_NOT)
+        return give_where(walk, domain, parts[0], !wanted);
+    if (condition->kind != EXPR_BINARY || (condition->op != OP_AND && condition->op != OP_OR)) {
+        Truth truth = reader_give_truth(&walk->reader, condition);
+        isl_set_free(wanted ? truth.when_false : truth.when_true);
+        return give_narrowed(domain, wanted ? truth.when_true : truth.when_false);
+    }
+    bool needs_both = (condition->op == OP_AND) == wanted;
+    Domain first = give_where(walk, domain, parts[0], wanted);
+    Domain second = give_where(walk, needs_both ? first : domain, parts[1], wanted);
+    if (needs_both) {
+        isl_set_free(first.points);
+        return second;
+    }
+    domain.is_exact = first.is_exact && second.is_exact;
+    return give_narrowed(domain, isl_set_union(first.points, second.points));
+}
+
 static void walk_if(Walk *walk, const Stmt *stmt, Domain domain)
 {
-    Truth truth = reader_give_truth(&walk->reader, stmt->branch.condition);
-    walk_stmt_where(walk, stmt->branch.then, domain, truth.when_true);
-    walk_stmt_where(walk, stmt->branch.otherwise, domain, truth.when_false);
+    Stmt *arms[] = {stmt->branch.then, stmt->branch.otherwise};
+    for (int side = 0; side < 2 && arms[side]; side++) {
+        Domain narrowed = give_where(walk, domain, stmt->branch.condition, side == 0);
+        walk_stmt(walk, arms[side], narrowed);
+        isl_set_free(narrowed.points);
+    }
 }
 
 static void walk_parts(Walk *walk, Stmt *stmt, Domain domain)

@@ -13,33 +13,45 @@ static Stmt *flat_block(Stmt *stmt)
 }
 
 // `if (inside) { ... }` as a loop's whole body is a bound in disguise. Each operand of && is tried.
-static Stmt *absorb_condition(Scope scope, Stmt *loop, Expr *condition, Expr **rest)
+static Stmt *absorb_condition(Scope scope, Stmt *loop, const List *inner, Expr *condition,
+                              Expr **rest)
 {
     if (condition->kind == EXPR_BINARY && condition->op == OP_AND) {
-        loop = absorb_condition(scope, loop, condition->operands[0], rest);
-        return absorb_condition(scope, loop, condition->operands[1], rest);
+        loop = absorb_condition(scope, loop, inner, condition->operands[0], rest);
+        return absorb_condition(scope, loop, inner, condition->operands[1], rest);
+    }
+    const Expr *either =
+        condition->kind == EXPR_UNARY && condition->op == OP_NOT ? condition->operands[0] : NULL;
+    if (either && either->kind == EXPR_BINARY && either->op == OP_OR) {
+        loop = absorb_condition(scope, loop, inner, expr_not(either->operands[0]), rest);
+        return absorb_condition(scope, loop, inner, expr_not(either->operands[1]), rest);
     }
     Stmt *tight = NULL;
-    if (expr_mentions(condition, loop->loop.counter) && host_can_evaluate(condition) &&
-        host_can_evaluate(loop->loop.lower) && host_can_evaluate(loop->loop.upper))
+    if (expr_mentions(condition, loop->loop.counter) && !expr_mentions_any(condition, inner) &&
+        host_can_evaluate(condition) && host_can_evaluate(loop->loop.lower) &&
+        host_can_evaluate(loop->loop.upper))
         tight = model_tighten_loop(scope, loop, condition, loop->loop.body);
     if (!tight)
         *rest = expr_and(*rest, condition);
     return tight ? tight : loop;
 }
 
+// The `if` may stand inside further loops. What it says of their counters stays there.
 static Stmt *tighten(Scope scope, Stmt *loop)
 {
-    const List *children = loop->loop.body->children;
+    List *inner = perfect_band(loop);
+    const List *children = band_body(inner)->children;
     const Stmt *branch = list_count(children) == 1 ? list_at(children, 0) : NULL;
     if (!branch || branch->kind != STMT_IF || branch->branch.otherwise)
         return loop;
     if (expr_mentions_any(branch->branch.condition, stmt_uses(loop).variables_written))
         return loop;
     Expr *rest = expr_bool(true);
-    Stmt *tight = absorb_condition(scope, loop, branch->branch.condition, &rest);
+    g_ptr_array_remove_index(inner, 0);
+    Stmt *tight =
+        absorb_condition(scope, loop, band_counters(inner), branch->branch.condition, &rest);
     if (tight != loop)
-        tight->loop.body = flat_block(stmt_if(rest, branch->branch.then, NULL));
+        tight->loop.body = flat_block(band_around(inner, stmt_if(rest, branch->branch.then, NULL)));
     return tight;
 }
 
