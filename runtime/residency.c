@@ -124,18 +124,22 @@ void heddle_acquire_view(Thread *thread, const View *view, AccessKind kind)
     }
 }
 
-void heddle_acquire_footprints(const Call *call)
+void heddle_acquire_array(const Call *call, int array)
 {
-    for (int i = 0; i < call->region->array_count && call->thread->buffers != NULL; i++) {
-        const HeddleBox *boxes[] = {&call->footprints[i].read, &call->footprints[i].written};
-        for (int writes = 0; writes < 2; writes++) {
-            int64_t count = heddle_piece_count(&call->arrays[i], boxes[writes]);
-            for (int64_t piece = 0; piece < count; piece++) {
-                View view = heddle_piece(&call->arrays[i], boxes[writes], piece);
-                heddle_acquire_view(call->thread, &view, writes ? ACCESS_UPDATE : ACCESS_READ);
-            }
+    const HeddleBox *boxes[] = {&call->footprints[array].read, &call->footprints[array].written};
+    for (int writes = 0; writes < 2; writes++) {
+        int64_t count = heddle_piece_count(&call->arrays[array], boxes[writes]);
+        for (int64_t piece = 0; piece < count && call->thread->buffers != NULL; piece++) {
+            View view = heddle_piece(&call->arrays[array], boxes[writes], piece);
+            heddle_acquire_view(call->thread, &view, writes ? ACCESS_UPDATE : ACCESS_READ);
         }
     }
+}
+
+void heddle_acquire_footprints(const Call *call)
+{
+    for (int i = 0; i < call->region->array_count && call->thread->buffers != NULL; i++)
+        heddle_acquire_array(call, i);
 }
 
 void heddle_acquire(const volatile void *address, unsigned long bytes, int writes)

@@ -17,7 +17,8 @@ bool heddle_may_stay(Thread *thread, const Buffer *buffer);
 
 // These take the device lock.
 void heddle_acquire_view(Thread *thread, const View *view, AccessKind kind);
-// All that the source of a guarded call touches.
+// What the source of a guarded call touches of one array, and of all.
+void heddle_acquire_array(const Call *call, int array);
 void heddle_acquire_footprints(const Call *call);
 // Fetches and drops the thread's buffers, with or without those that were promised.
 void heddle_give_back(Thread *thread, bool includes_promised);

@@ -257,6 +257,10 @@ static bool run_on_devices(Call *call, const Target *target)
     const HeddlePlan *plan = device_plan(call, target->fleet);
     if (plan == NULL)
         return heddle_refuse(call, "the program has no device code for it");
+    // Uneven rows are gathered and scattered on the host.
+    for (int i = 0; i < call->region->array_count; i++)
+        if (call->arrays[i].has_uneven_rows)
+            heddle_acquire_array(call, i);
     Device *devices[MAX_DEVICES];
     lock_devices(call->state);
     for (int i = 0; i < target->count; i++)
