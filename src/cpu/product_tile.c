@@ -217,7 +217,8 @@ static Stmt *tile(const Product *product, const Place *place, Range depths, Tile
     Variable *first = variable_new(product->column->name, type_index);
     Expr *count = expr_minimum(expr_subtract(columns.upper, expr_variable(first)),
                                expr_index(product->lanes));
-    Lanes lanes = {product->column, expr_variable(first), product->lanes, count, NULL};
+    Lanes lanes = {product->column, expr_variable(first), product->lanes,
+                   &(Range){expr_index(0), count}, NULL};
     Stmt *vector = NULL;
     if (machine_can_mask(lowering->machine, product->total->type, product->lanes) &&
         lowering_allows(lowering, TACTIC_VECTORISE))

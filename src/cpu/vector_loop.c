@@ -11,7 +11,7 @@ enum {
     LARGEST_COPIED = 200,
     FOLD_COST = 12,
     // In vectors. A shorter loop loses more by an extra step than it gains by alignment.
-    SHORTEST_ALIGNED = 6,
+    SHORTEST_ALIGNED = 5,
 };
 
 // A target that all iterations update. Each lane gathers its own part of the result.
@@ -91,14 +91,14 @@ static void set_lanes(VectorLoop *vector, int lanes)
         }
 }
 
-// The code for `copies` vectors of iterations from `first`, or for the first `count` lanes of one.
-static Widened widen_step(const VectorLoop *vector, Expr *first, int copies, Expr *count)
+// The code for `copies` vectors of iterations from `first`, or for the `active` lanes of one.
+static Widened widen_step(const VectorLoop *vector, Expr *first, int copies, const Range *active)
 {
     Variable *counter = vector->loop->counter;
-    Stmt *body = vector->staged && !count ? vector->staged : vector->body;
-    Expr *extent = count ? count : expr_index(copies * vector->lanes);
+    Stmt *body = vector->staged && !active ? vector->staged : vector->body;
+    Expr *extent = active ? active->upper : expr_index(copies * vector->lanes);
     body = loops_level(body, counter, (Range){first, expr_add(first, extent)});
-    if (!count)
+    if (!active)
         body = body_prefetch_columns(vector->lowering, body, counter,
                                      (copies + 1) * vector->lanes - 1);
     GHashTable *outers = table_new();
@@ -112,7 +112,7 @@ static Widened widen_step(const VectorLoop *vector, Expr *first, int copies, Exp
         list_add(bodies,
                  stmt_substitute(body_at_offset(body, counter, copy * vector->lanes), parts));
     }
-    Lanes lanes = {counter, first, vector->lanes, count, outers};
+    Lanes lanes = {counter, first, vector->lanes, active, outers};
     return widen_body(vector->lowering, bodies_jam(bodies), &lanes);
 }
 
@@ -210,43 +210,39 @@ static Expr *store_to_align(const VectorLoop *vector)
     return NULL;
 }
 
-// Advances `next` by whole vectors, as far as they go.
-static Stmt *whole_steps(const VectorLoop *vector, Expr *next, Expr *end, Expr *store)
-{
-    Slid slid = {NULL, widen_step(vector, next, 1, NULL).code, false};
-    if (lowering_allows(vector->lowering, TACTIC_SLIDE))
-        slid = step_slide_rows(slid.step, next->variable,
-                               expr_replace(store, vector->loop->counter, next));
-    Expr *fits =
-        expr_binary(OP_LESS_EQUAL, next, expr_offset(end, -vector->lanes * (1 + slid.reads_ahead)));
-    stmt_append(slid.step, stmt_assign(next, expr_offset(next, vector->lanes)));
-    if (stmt_is_empty(slid.start))
-        return stmt_while(fits, slid.step);
-    lowering_note(vector->lowering, TACTIC_SLIDE);
-    stmt_append(slid.start, stmt_while(fits, slid.step));
-    return stmt_if(fits, slid.start, NULL);
-}
-
-// One copy of the masked step serves as both the head, up to a boundary, and the tail.
+// Steps start on the store's vector boundaries. One copy of the masked step serves at both ends.
 static void add_aligned_steps(const VectorLoop *vector, Stmt *block, Range range, Expr *store)
 {
-    lowering_note(vector->lowering, TACTIC_ALIGN);
+    Lowering *lowering = vector->lowering;
+    lowering_note(lowering, TACTIC_ALIGN);
     Variable *counter = vector->loop->counter;
     Expr *lanes = expr_index(vector->lanes), *zero = expr_index(0);
-    Stmt *steps = stmt_block(NULL), *turn = stmt_block(NULL);
-    Expr *next = stmt_let(steps, counter->name, range.lower);
-    Expr *operands[] = {expr_replace(store, counter, next), lanes};
-    Expr *head = expr_intrinsic("steps_to_boundary", type_index, 2, operands);
+    Expr *operands[] = {expr_replace(store, counter, range.lower), lanes};
+    Expr *excess = expr_intrinsic("steps_past_boundary", type_index, 2, operands);
     Expr *is_long = expr_less(expr_index(SHORTEST_ALIGNED * vector->lanes), range_extent(range));
-    Expr *count = stmt_let(steps, "count", expr_select(is_long, head, zero));
+    Expr *next = stmt_let(block, counter->name,
+                          expr_subtract(range.lower, expr_select(is_long, excess, zero)));
+    Stmt *advance = stmt_assign(next, expr_add(next, lanes));
 
-    Stmt *masked = widen_step(vector, next, 1, count).code;
-    stmt_append(masked, stmt_assign(next, expr_add(next, count)));
-    stmt_append(turn, stmt_if(expr_less(zero, count), masked, NULL));
-    stmt_append(turn, whole_steps(vector, next, range.upper, store));
-    stmt_append(turn, stmt_assign(count, expr_minimum(expr_subtract(range.upper, next), lanes)));
-    stmt_append(steps, stmt_while(expr_less(next, range.upper), turn));
-    stmt_splice(block, steps);
+    Stmt *masked = stmt_block(NULL);
+    Range active = {expr_maximum(expr_subtract(range.lower, next), zero),
+                    expr_minimum(expr_subtract(range.upper, next), lanes)};
+    active = range_let(masked, "lane", active);
+    stmt_splice(masked, widen_step(vector, next, 1, &active).code);
+    stmt_append(masked, advance);
+
+    Slid whole = {stmt_block(NULL), widen_step(vector, next, 1, NULL).code, false};
+    if (lowering_allows(lowering, TACTIC_SLIDE))
+        whole = step_slide_rows(whole.step, next->variable, expr_replace(store, counter, next));
+    if (!stmt_is_empty(whole.start))
+        lowering_note(lowering, TACTIC_SLIDE);
+    Expr *last = expr_offset(range.upper, -vector->lanes * (1 + whole.reads_ahead));
+    Expr *fits = expr_binary(OP_LESS_EQUAL, next, last);
+    stmt_append(whole.step, stmt_copy(advance));
+    stmt_append(whole.start, stmt_while(fits, whole.step));
+    Expr *is_inside = expr_and(expr_binary(OP_GREATER_EQUAL, next, range.lower), fits);
+    stmt_append(block,
+                stmt_while(expr_less(next, range.upper), stmt_if(is_inside, whole.start, masked)));
 }
 
 static void add_steps(const VectorLoop *vector, Stmt *block, Range range, bool can_mask,
@@ -277,7 +273,7 @@ static void add_steps(const VectorLoop *vector, Stmt *block, Range range, bool c
     Expr *count =
         stmt_let(masked, "count",
                  expr_minimum(expr_subtract(range.upper, first), expr_index(vector->lanes)));
-    stmt_splice(masked, widen_step(vector, first, 1, count).code);
+    stmt_splice(masked, widen_step(vector, first, 1, &(Range){expr_index(0), count}).code);
     stmt_append(block, range_loop(step, range, vector->lanes, masked));
 }
 
@@ -336,7 +332,9 @@ Choice loop_vectorise(Lowering *lowering, const Loop *loop, bool is_brief)
     Choice by_compiler = whole.has_small_gaps ? leave_to_compiler(&vector) : (Choice){0};
     if (by_compiler.code)
         return by_compiler;
-    Widened masked = whole.goes_by_lanes ? whole : widen_step(&vector, first, 1, expr_index(1));
+    Widened masked = whole.goes_by_lanes
+                         ? whole
+                         : widen_step(&vector, first, 1, &(Range){expr_index(0), expr_index(1)});
     bool can_mask = masked.code && !masked.goes_by_lanes;
     whole = stage_rows(&vector, first, whole);
     if (!is_brief && !whole.goes_by_lanes && (can_mask || !stmt_has_loop(loop->body)))

@@ -316,8 +316,13 @@ Widened widen_body(Lowering *lowering, Stmt *body, const Lanes *lanes)
     widener_analyse(&widener, body);
     if (widener.has_failed || widener.result.is_too_wide)
         return widener.result;
-    if (lanes->count) {
-        widener.mask = widener_narrow(&widener, widener_first_lanes(&widener, lanes->count));
+    if (lanes->active) {
+        Expr *active = widener_first_lanes(&widener, lanes->active->upper);
+        if (!expr_is_integer(lanes->active->lower, 0)) {
+            Expr *skipped = widener_first_lanes(&widener, lanes->active->lower);
+            active = expr_binary(OP_BIT_AND, active, expr_unary(OP_COMPLEMENT, skipped));
+        }
+        widener.mask = widener_narrow(&widener, active);
         widener.mask->may_be_empty = false;
     }
     stmt_splice(widener.block, widen_block(&widener, body, widener.mask));

@@ -3,6 +3,7 @@
 #define HEDDLE_CPU_WIDEN_H
 
 #include "cpu/lowering.h"
+#include "cpu/range.h"
 
 // The iterations that one run of the vector code stands for. They must be independent, but for
 // updates.
@@ -10,8 +11,8 @@ typedef struct {
     Variable *counter;
     Expr *first; // The counter in lane 0; it is one more in each further lane
     int lanes;
-    Expr *count;        // Only so many lanes are active, at least one; NULL for all
-    GHashTable *outers; // Variables from outside that have a value in each lane, to their vectors
+    const Range *active; // Only these lanes run, at least one; NULL for all
+    GHashTable *outers;  // Variables from outside that have a value in each lane, to their vectors
 } Lanes;
 
 typedef struct {

@@ -34,7 +34,7 @@ static const Spelling SPELLINGS[] = {
     {"lane", "$0[$1]"},
     {"prefetch", "__builtin_prefetch($&0)"},
     {"prefetch_far", "__builtin_prefetch($&0, 0, 2)"},
-    {"steps_to_boundary", "heddle_steps_to_boundary($&0, $1)"},
+    {"steps_past_boundary", "heddle_steps_past_boundary($&0, $1)"},
     {"thread", "thread"},
     {"threads", "threads"},
     {"next_ticket", "__atomic_fetch_add(tickets, 1, __ATOMIC_RELAXED)"},
@@ -78,8 +78,8 @@ static const char PRELUDE[] =
     "\n"
     "// Subtracting zero changes no value, not even a negative zero.\n"
     "#define heddle_fill(Vector, value) ((value) - (Vector){0})\n"
-    "#define heddle_steps_to_boundary(address, lanes) \\\n"
-    "    (int64_t)(-(uintptr_t)(address) / sizeof *(address) % (lanes))\n"
+    "#define heddle_steps_past_boundary(address, lanes) \\\n"
+    "    (int64_t)((uintptr_t)(address) / sizeof *(address) % (lanes))\n"
     "\n"
     "HEDDLE_INLINE void heddle_barrier(int64_t threads)\n"
     "{\n"
