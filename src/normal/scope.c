@@ -238,9 +238,15 @@ static bool cover_late_store(Place place, const Stmt *stmt, const Effects *whole
     effects_add_expr(&place.placer->cache, value, stmt->expr->operands[1], true);
     effects_add_expr(&place.placer->cache, store, target, true);
     const char *after = reacquire_text(target, whole, place.locals);
-    if (!after || store->unknown || list_count(store->accesses) != 1 ||
+    if (!after || store->unknown || store->enters_region || !list_count(store->accesses) ||
         !cover_calls(place, value, true, cover))
         return false;
+    // Besides the target, only the pointers that lead to it may be read; no region computes those.
+    g_ptr_array_set_size(store->accesses, list_count(store->accesses) - 1);
+    FOR_EACH (const HostAccess, access, store->accesses)
+        if (!access->address || access->address->type->element->kind != TYPE_POINTER)
+            return false;
+    list_add_all(value->accesses, store->accesses);
     insertions_wrap(cover->insertions, stmt->source->begin, stmt->source->end, LAYER_ACQUIRE, "{ ",
                     arena_printf(" %s }", after));
     return acquire_before(place, stmt, acquire_text(value, whole, place.locals), cover);
@@ -264,8 +270,11 @@ static bool cover_closely(Place place, const List *group, const Effects *effects
     }
     if (stmt->kind == STMT_SOURCE_LOOP && effects->enters_region)
         return cover_loop(place, stmt, effects, cover);
-    if (list_count(effects->region_calls) && cover_late_store(place, stmt, effects, cover))
+    Cover *late = cover_new();
+    if (list_count(effects->region_calls) && cover_late_store(place, stmt, effects, late)) {
+        cover_add(cover, late);
         return true;
+    }
     return cover_calls(place, effects, true, cover) &&
            acquire_before(place, stmt, acquire_text(effects, effects, place.locals), cover);
 }

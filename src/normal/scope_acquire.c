@@ -7,7 +7,7 @@
 #include "ir/walk.h"
 
 enum {
-    MOST_ACQUIRES = 12
+    MOST_ACQUIRES = 24
 };
 
 const char ACQUIRE_DECLARATIONS[] =

@@ -129,7 +129,7 @@ static void add_object(Walk *walk, Expr *object, bool writes, bool is_certain)
     walk->effects->stores_addresses |= writes && !holder && !type_is_float(object->type);
     if (object->type->kind == TYPE_OTHER)
         add_unknown(walk, "a volatile, atomic or unusual value");
-    else if (object->type->kind != TYPE_POINTER && object->type->kind != TYPE_ARRAY)
+    else if (object->type->kind != TYPE_ARRAY)
         touch(walk, expr_new(EXPR_ADDRESS, type_pointer(object->type), 1, &object),
               object->type->size > 0 ? expr_index(object->type->size) : NULL, writes, is_certain);
 }
@@ -183,8 +183,7 @@ static void add_known_call(Walk *walk, Expr *call, const KnownCall *known, bool 
                           ? expr_index(element->size)
                           : NULL;
         walk->effects->stores_addresses |= use == 'w';
-        if (known->size_argument != ONE_OBJECT || element->kind != TYPE_POINTER)
-            touch(walk, argument, bytes, use == 'w', is_certain);
+        touch(walk, argument, bytes, use == 'w', is_certain);
     }
 }
 

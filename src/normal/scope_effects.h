@@ -1,7 +1,7 @@
 // What host code does to the memory that a device may hold a copy of.
 //
-// The runtime keeps no stack memory and no lone scalar on a device, and no kernel stores or follows
-// a pointer that is in an array. So local variables, named scalars and pointers do not count.
+// The runtime keeps no stack memory and no lone scalar on a device, so local variables and named
+// scalars do not count.
 #ifndef HEDDLE_NORMAL_SCOPE_EFFECTS_H
 #define HEDDLE_NORMAL_SCOPE_EFFECTS_H
 

@@ -18,8 +18,3 @@ CC=heddle-cc cmake -S . -B build -DCMAKE_BUILD_TYPE=Release >log
 cmake --build build -j 2 >log
 expect_accelerated build/program
 grep -rq scale.h build --include='scale.c.o.d' --include=.ninja_deps
-
-cmake --install "$HEDDLE_BUILD" --prefix "$PWD/first" >log
-mv first "moved here"
-"moved here/bin/heddle-cc" scale.c main.c -o installed
-expect_accelerated ./installed

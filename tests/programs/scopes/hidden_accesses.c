@@ -102,6 +102,22 @@ static void moving_index(float *a)
     }
 }
 
+static void copied_pointers(float *a)
+{
+    float **from = malloc(N * sizeof *from), **to = calloc(N, sizeof *to);
+    for (int i = 0; i < N; i++)
+        from[i] = a;
+    for (int t = 0; t < 3; t++) {
+        from[5] = a + t;
+        for (int i = 0; i < N; i++)
+            memcpy(to + i, from + i, sizeof *to);
+        advance(N, a, 1);
+        printf("%d\n", (int)(to[5] - a));
+    }
+    free(from);
+    free(to);
+}
+
 int main(void)
 {
     static float *a;
@@ -109,6 +125,7 @@ int main(void)
     library_calls(a);
     fresh_memory();
     moving_index(a);
+    copied_pointers(a);
     printf("%.3f\n", early_exits(a, 0));
     printf("%.3f\n", early_exits(a, 1));
     if (!setjmp(escape))

@@ -44,5 +44,8 @@ int main(void)
     }
     for (int i = 0; i < 70; i++)
         printf("%.5f\n", state->now[i]);
+    free(state->now);
+    free(state->next);
+    free(state);
     return 0;
 }

@@ -32,7 +32,7 @@ int main(void)
     Model *model = malloc(sizeof *model), *idle = calloc(1, sizeof *idle);
     *model = (Model){n, 3, field, history, 0};
     for (int t = 0; t < 12; t++) {
-        history[t] = relax(n, field);
+        model->readings[t] = relax(n, field);
         field[38] = relax(n, field);
         model->residual = relax(model->n, model->field);
         for (int k = 0; k < 4; k++)
@@ -41,5 +41,9 @@ int main(void)
         measure(idle, t);
     }
     printf("%.4f %.4f %.4f\n", model->residual, history[11], field[38]);
+    free(field);
+    free(history);
+    free(model);
+    free(idle);
     return 0;
 }
