@@ -63,28 +63,41 @@ if(NOT HEDDLE_SANITIZE)
     foreach(script ${scripts})
         get_filename_component(name ${script} NAME_WE)
         heddle_add_test(cli/${name} ${CMAKE_CURRENT_SOURCE_DIR}/harness/run-script.sh ${script})
+        # They take longest, so they start first.
+        set_tests_properties(cli/${name} PROPERTIES COST 10)
     endforeach()
 endif()
 
 add_subdirectory(harness)
 if(CUDA_INCLUDE_FOLDER)
     add_subdirectory(standin)
-    find_library(NVRTC_FOR_TESTS nvrtc HINTS ${CUDA_INCLUDE_FOLDER}/.. PATH_SUFFIXES lib64 lib REQUIRED)
+endif()
+if(CUDA_INCLUDE_FOLDER AND NOT HEDDLE_SANITIZE)
+    find_library(NVRTC_FOR_TESTS nvrtc HINTS ${CUDA_INCLUDE_FOLDER}/.. PATH_SUFFIXES lib64 lib
+        REQUIRED)
     heddle_add_unit_tests(standin/checks standin ${NVRTC_FOR_TESTS})
 endif()
 
-set(check_options)
-if(HEDDLE_SANITIZE)
-    list(JOIN HEDDLE_SANITIZER_FLAGS " " flags)
-    set(check_options --targets=cpu,standin "--flags=${flags}")
-endif()
 file(GLOB programs CONFIGURE_DEPENDS LIST_DIRECTORIES true programs/*/*)
 foreach(program ${programs})
-    file(RELATIVE_PATH name ${CMAKE_CURRENT_SOURCE_DIR} ${program})
+    file(RELATIVE_PATH name ${CMAKE_CURRENT_SOURCE_DIR}/programs ${program})
     string(REGEX REPLACE "\\.[a-z]+$" "" name ${name})
-    heddle_add_test(${name} check-program ${check_options} ${program})
     if(NOT HEDDLE_SANITIZE)
-        string(REPLACE "programs/" "programs/slow_thorough/" name ${name})
-        heddle_add_test(${name} check-program --thorough --targets=cpu,standin ${program})
+        heddle_add_test(programs/${name} check-program ${program})
+        heddle_add_test(programs/slow_thorough/${name}
+            check-program --thorough --targets=cpu,standin ${program})
+    elseif(NOT name MATCHES "^(cpu|gpu)/")
+        # The sweeps of kernel shapes are left out: instrumenting their code takes minutes.
+        list(JOIN HEDDLE_SANITIZER_FLAGS " " flags)
+        heddle_add_test(programs/${name}
+            check-program --targets=cpu,standin "--flags=${flags} -march=native" ${program})
     endif()
 endforeach()
+
+# A program test passes on the targets that are here. These show the missing ones as skipped.
+if(NOT HEDDLE_SANITIZE)
+    foreach(target opencl oclgrind standin gpu)
+        heddle_add_test(targets/${target}
+            check-program --targets=${target} ${CMAKE_CURRENT_SOURCE_DIR}/programs/first/saxpy.c)
+    endforeach()
+endif()

@@ -11,7 +11,7 @@ devices=(cpu)
 [[ ! -e $STANDIN_FOLDER/libcuda.so.1 ]] || devices+=(cuda)
 for filter in "$examples"/image/*.c; do
     [[ $filter != */main.c ]] || continue
-    heddle cc -O2 main.o "$filter" -lpng -lm -o filter
+    heddle cc -O2 -march=native main.o "$filter" -lpng -lm -o filter
     HEDDLE_DEVICE=off ./filter "in picture.png" want.png
     (($(./tool "in picture.png" want.png) > 1)) || fail "$filter changes nothing"
     for device in "${devices[@]}"; do

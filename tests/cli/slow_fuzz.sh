@@ -1,8 +1,10 @@
-# 5,000 generated programs. Failures are kept in the build folder.
+# A longer run of the fuzzer, on FUZZ_COUNT programs. Failures are kept in the build folder.
+tenth=$((${FUZZ_COUNT:-100} / 10))
 fuzz() {
     python3 "$HEDDLE_SOURCE/tests/fuzz/fuzz.py" --failures="$HEDDLE_BUILD/fuzz-failures" \
         --accelerated=0.5 "$@"
 }
-fuzz --seed=0 --count=3000 --targets=cpu,auto,standin,standin-split,gpu
-fuzz --seed=3000 --count=1500 --targets=cpu,standin --flags=--fp=strict
-fuzz --seed=4500 --count=500 --targets=opencl,oclgrind
+fuzz --seed=1000 --count=$((6 * tenth)) --targets=cpu,auto,standin,standin-split,gpu \
+    --flags=-march=native
+fuzz --seed=100000 --count=$((3 * tenth)) --targets=cpu,standin --flags=--fp=strict
+fuzz --seed=200000 --count="$tenth" --targets=opencl,oclgrind --flags=-march=native

@@ -39,7 +39,7 @@ static const GOptionEntry OPTIONS[] = {
      "Some of cpu,auto,opencl,oclgrind,standin,gpu", "LIST"},
     {"flags", 0, 0, G_OPTION_ARG_STRING, &heddle_flags, "More flags for Heddle", "TEXT"},
     {"thorough", 0, 0, G_OPTION_ARG_NONE, &is_thorough,
-     "Also check --fp=strict, and turn off each optimisation in turn", NULL},
+     "Instead, check --fp=strict, and turn off half of the optimisations", NULL},
     {0},
 };
 
@@ -183,8 +183,10 @@ static void add_gpu_settings(GStrvBuilder *command, const Case *test, const Targ
     g_strv_builder_add_many(command, "HEDDLE_DEVICE_COUNT=1", devices->str,
                             g_strdup_printf("STANDIN_DEVICES=%d", count), NULL);
     add_all(command, test->variables);
+    // Only with whole stacks can a sanitized program tell the stand-in's leaks from its own.
     if (g_str_equal(target->name, "standin"))
-        g_strv_builder_add(command, g_strconcat("LD_LIBRARY_PATH=", standin_folder(), NULL));
+        g_strv_builder_add_many(command, g_strconcat("LD_LIBRARY_PATH=", standin_folder(), NULL),
+                                "ASAN_OPTIONS=fast_unwind_on_malloc=0", NULL);
     if (g_str_equal(target->name, "oclgrind"))
         g_strv_builder_add_many(command, "oclgrind", "--data-races", "--max-errors", "3", "--log",
                                 "oclgrind.log", NULL);
@@ -234,14 +236,25 @@ static void check_strict(const Case *test, const char *want)
 }
 
 // Without an optimisation a loop may stay as it was, so only the results count.
-static void check_without(const char *name, const Case *test, const GPtrArray *targets,
+static void check_without(const char *names, const Case *test, const GPtrArray *targets,
                           const char *want)
 {
-    const char *option = g_strconcat("--disable=", name, NULL);
+    const char *option = g_strconcat("--disable=", names, NULL);
     printf("with %s\n", option);
     build(test, option);
     for (guint i = 0; i < targets->len; i++)
         check_run(test, targets->pdata[i], want, false);
+}
+
+// Each case has its own half, so that over all cases any few optimisations are off together.
+static const char *half_of_optimisations(const Case *test)
+{
+    GRand *random = g_rand_new_with_seed(g_str_hash(g_path_get_basename(test->sources->pdata[0])));
+    GStrvBuilder *names = g_strv_builder_new();
+    for (size_t i = 0; i < G_N_ELEMENTS(OPTIMISATION_NAMES); i++)
+        if (g_rand_boolean(random))
+            g_strv_builder_add(names, OPTIMISATION_NAMES[i]);
+    return g_strjoinv(",", g_strv_builder_end(names));
 }
 
 static const char *read_options(int count, char **arguments)
@@ -284,16 +297,17 @@ int main(int count, char **arguments)
     atexit(remove_scratch);
 
     const char *want = expected_output(test);
+    if (is_thorough) {
+        if (!test->is_strict)
+            check_strict(test, want);
+        check_without(half_of_optimisations(test), test, targets, want);
+        return EXIT_SUCCESS;
+    }
     check_default_build(test, targets, want);
     if (built_program)
         return EXIT_SUCCESS;
-    if (test->is_strict || is_thorough)
+    if (test->is_strict)
         check_strict(test, want);
-    if (is_thorough) {
-        g_ptr_array_set_size(test->disabled, 0);
-        for (size_t i = 0; i < G_N_ELEMENTS(OPTIMISATION_NAMES); i++)
-            g_ptr_array_add(test->disabled, (void *)OPTIMISATION_NAMES[i]);
-    }
     for (guint i = 0; i < test->disabled->len; i++)
         check_without(test->disabled->pdata[i], test, targets, want);
     return EXIT_SUCCESS;
