@@ -14,6 +14,7 @@
 #include <unistd.h>
 
 enum {
+    FEW_CLAIMS = 64,
     PAGE = 4096,
     PROBES_AT_ONCE = 512,
     POPULATE_READ = 22, // MADV_POPULATE_READ, which older C libraries do not name
@@ -310,11 +311,27 @@ static int compare_claims(const void *first, const void *second)
     return (a->begin > b->begin) - (a->begin < b->begin);
 }
 
+// Most calls have a handful, which qsort takes several times as long over.
+static void sort_claims(Claim *claims, int count)
+{
+    if (count > FEW_CLAIMS) {
+        qsort(claims, count, sizeof *claims, compare_claims);
+        return;
+    }
+    for (int i = 1; i < count; i++) {
+        Claim claim = claims[i];
+        int at = i;
+        for (; at > 0 && claims[at - 1].begin > claim.begin; at--)
+            claims[at] = claims[at - 1];
+        claims[at] = claim;
+    }
+}
+
 // Each written claim is tested against those that start within it, and each other claim against the
 // written ones that do.
 static bool sweep_claims(Call *call, Claim *claims, int count)
 {
-    qsort(claims, count, sizeof *claims, compare_claims);
+    sort_claims(claims, count);
     for (int i = 0, next_written = 0; i < count; i++) {
         while (next_written < count && (next_written <= i || !claims[next_written].is_written))
             next_written++;
@@ -333,11 +350,13 @@ static bool sweep_claims(Call *call, Claim *claims, int count)
 
 static bool check_overlaps(Call *call)
 {
-    Claim few[64];
+    Claim few[FEW_CLAIMS];
     int64_t most = call->region->peek_count;
     for (int i = 0; i < call->region->array_count; i++)
         most += 2 * heddle_piece_count(&call->arrays[i], &call->arrays[i].hull) + 1;
-    Claim *claims = most <= 64 ? few : most < INT32_MAX ? malloc(most * sizeof *claims) : NULL;
+    Claim *claims = most <= FEW_CLAIMS ? few
+                    : most < INT32_MAX ? malloc(most * sizeof *claims)
+                                       : NULL;
     if (claims == NULL)
         return heddle_refuse(call, "there are too many rows to check");
     bool holds = sweep_claims(call, claims, list_claims(call, claims));

@@ -278,5 +278,5 @@ void heddle_set_cuda_stream(void *stream)
     Thread *thread = heddle_thread();
     thread->has_stream = true;
     thread->stream = stream;
-    heddle_look_for_user_cuda();
+    heddle_note_user_cuda();
 }

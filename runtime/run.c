@@ -40,7 +40,8 @@ static void unlock_devices(State *state)
 static void find_device_pointers(Call *call, bool is_described)
 {
     const HeddleRegion *region = call->region;
-    if (!call->state->has_user_cuda || call->state->has_lost_devices)
+    bool has_driver = call->state->has_user_cuda || call->state->cuda.real_count > 0;
+    if (!has_driver || call->state->has_lost_devices)
         return;
     for (int i = 0; i < region->value_count && !is_described && call->cuda_owner < 0; i++)
         call->cuda_owner = heddle_cuda_owner(call->values[i].pointer);
@@ -297,7 +298,7 @@ static void remember_small(const Call *call)
 {
     double iterations = call->iterations;
     if (!call->state->may_use_devices && !omp_in_parallel() && !heddle_has_unbounded_array(call) &&
-        iterations <= 64 * HEDDLE_SMALL_ITERATIONS)
+        iterations > HEDDLE_SMALL_ITERATIONS && iterations <= 64 * HEDDLE_SMALL_ITERATIONS)
         __atomic_store(call->region->small_iterations, &iterations, __ATOMIC_RELAXED);
 }
 
@@ -308,6 +309,8 @@ static bool accelerate(Call *call)
         heddle_look_for_user_cuda();
     bool is_described = heddle_describe(call);
     find_device_pointers(call, is_described);
+    if (call->cuda_owner >= 0)
+        heddle_note_user_cuda();
     if (!is_described)
         return false;
     if (settings->mode == MODE_OFF && call->cuda_owner < 0 && !call->thread->is_as_written)

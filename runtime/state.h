@@ -83,6 +83,7 @@ Thread *heddle_thread(void);
 void heddle_watch_small_calls(bool watches);
 // Keeps the library that holds this address loaded, since the state now points into it.
 void heddle_pin_library(const void *address);
+void heddle_note_user_cuda(void);
 void heddle_look_for_user_cuda(void);
 // The module that was registered with this hash, or NULL.
 const HeddleModule *heddle_mpi_find_module(uint64_t hash);
