@@ -81,6 +81,8 @@ static void run_trial(Symbolic *symbolic, Recurrence *recurrence, const Trial *t
                      .is_exact = !symbolic_wraps(symbolic, variable->type)};
         symbolic_bind(symbolic, variable, (Binding){.whole = top});
     }
+    if (!symbolic->is_trial)
+        symbolic->accesses = list_new();
     symbolic->rebased = list_new();
     symbolic->reads_table = false;
     symbolic->weight = 1;
@@ -164,6 +166,40 @@ static bool find_step(Symbolic *symbolic, Recurrence *recurrence, const Trial *t
     return true;
 }
 
+// The buffers that a time loop takes in turn, as in grid[t % 2], have a period too. Gives 0 if the
+// counter is used in the expression in any other way, and 1 if it is not used.
+static int find_period(const Expr *expr, const Variable *symbol, int period)
+{
+    if (expr->kind == EXPR_VARIABLE)
+        return expr->variable == symbol ? 0 : period;
+    int64_t offset;
+    bool is_mask = expr_is_operation(expr, OP_BIT_AND);
+    if ((is_mask || expr_is_operation(expr, OP_REMAINDER)) && expr->type == type_index &&
+        expr->operands[1]->kind == EXPR_INTEGER && expr->operands[1]->integer > 0 &&
+        expr->operands[1]->integer + is_mask <= MAX_PERIOD &&
+        expr_constant_difference(expr->operands[0], expr_variable((Variable *)symbol), &offset)) {
+        int own = (int)expr->operands[1]->integer + is_mask;
+        return period == 1 || period == own ? own : 0;
+    }
+    for (int index = 0; index < expr->count; index++)
+        period = find_period(expr->operands[index], symbol, period);
+    return period;
+}
+
+static void find_turns(const Symbolic *symbolic, Recurrence *recurrence, const Trial *trial)
+{
+    FOR_EACH (const Candidate, candidate, trial->candidates) {
+        const Induction *induction = &candidate->induction;
+        if (!induction->step || !expr_is_integer(induction->step, 1) ||
+            induction->start.index->kind != EXPR_INTEGER || recurrence->period > 1)
+            continue;
+        int period = 1;
+        FOR_EACH (const Expr, access, symbolic->accesses)
+            period = find_period(access, candidate->symbol, period);
+        recurrence->period = MAX(period, 1);
+    }
+}
+
 // A start that is put in terms of a variable which the loop changes needs a copy of that.
 static void save_start(Symbolic *symbolic, Induction *induction, const List *changing)
 {
@@ -234,6 +270,8 @@ Recurrence recurrence_find(Symbolic *symbolic, Stmt *loop)
     FOR_EACH (Candidate, candidate, trial.candidates)
         if (candidate->induction.takes_from || find_step(symbolic, &recurrence, &trial, candidate))
             list_add(recurrence.inductions, &candidate->induction);
+    if (may_trade && !symbolic->is_trial && recurrence.weight > MIN_ITERATIONS / 2)
+        find_turns(symbolic, &recurrence, &trial);
     return recurrence;
 }
 

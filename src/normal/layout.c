@@ -107,11 +107,25 @@ static void sort_by_degree(List *strides)
             g_ptr_array_insert(strides, at - 1, g_ptr_array_remove_index(strides, (guint)at));
 }
 
+// The rows of a declared array are rows even where no counter picks them.
+static void add_declared_rows(const Draft *draft, Expr *position, List *coefficients)
+{
+    FOR_EACH (const Term, term, polynomial_from_expr(take_apart(draft, position).fixed)) {
+        Expr *length = expr_index(1);
+        FOR_EACH (Expr, factor, term->factors)
+            if (draft_landmark(draft, factor))
+                length = expr_multiply(length, factor);
+        list_add(coefficients, length);
+    }
+}
+
 static List *find_symbolic_strides(const Draft *draft, const List *positions)
 {
     List *coefficients = list_new(), *strides = list_new();
-    FOR_EACH (Expr, position, positions)
+    FOR_EACH (Expr, position, positions) {
         add_coefficients(draft, position, coefficients);
+        add_declared_rows(draft, position, coefficients);
+    }
     for (int length = 1, left = list_count(coefficients); left > 0; length++)
         FOR_EACH (Expr, coefficient, coefficients) {
             if (list_count(polynomial_from_expr(coefficient)) != length)
@@ -375,10 +389,10 @@ int layout_find_conflict(const Layout *layout, const List *positions, bool is_wr
             widest = moving[index];
         list_add(innermost, list_last(subscripts));
         Expr *end = extreme(layout, list_last(subscripts), true);
-        if (moving[index] && end)
+        if ((moving[index] || !expr_equal(list_last(subscripts), list_at(positions, index))) && end)
             list_add(row_ends, end);
     }
-    for (int index = 0; index < count && widest; index++) {
+    for (int index = 0; index < count && list_count(layout->strides) > 1; index++) {
         if ((moving[index] & ~widest) &&
             !(is_written && are_nested(layout, moving[index] | widest)))
             return index;

@@ -1,6 +1,7 @@
 // Needs a lowered loop; emits it as a STMT_FOR where it can be counted, else as a STMT_WHILE.
 //
-// A loop that trades pointers is unrolled until they are back, so that each access has one base:
+// A loop that trades pointers or takes buffers in turn is unrolled until they are back, so that
+// each access has one base:
 //
 //     for (t = 0; t < steps; t++) {        for (t = 0; t < (steps + 1) / 2; t++) {
 //         sweep(now, next);                    sweep(a, b);

@@ -267,8 +267,11 @@ static Expr *resolve(Symbolic *symbolic, const Expr *place)
 {
     Whole address = symbolic_whole(symbolic, place->operands[0]);
     symbolic_require(symbolic, address.needs);
-    return access_new(place->type, address.base ? address.base : expr_lost(type_pointer(type_void)),
-                      address.index);
+    Expr *base = address.base ? address.base : expr_lost(type_pointer(type_void));
+    Expr *access = access_new(place->type, base, address.index);
+    if (symbolic->is_trial)
+        list_add(symbolic->accesses, access);
+    return access;
 }
 
 Expr *symbolic_load(Symbolic *symbolic, Expr *load)
@@ -300,8 +303,8 @@ void symbolic_store(Symbolic *symbolic, Expr *target, Expr *value)
     if (target->type->kind == TYPE_POINTER)
         draft_refuse(symbolic->draft, "keep the pointers in local variables",
                      "it stores a pointer to memory");
-    if (symbolic->is_trial)
-        return;
     value = symbolic_value(symbolic, value);
-    stmt_append(symbolic->block, store_access(symbolic, resolve(symbolic, target), value));
+    Expr *access = resolve(symbolic, target);
+    if (!symbolic->is_trial)
+        stmt_append(symbolic->block, store_access(symbolic, access, value));
 }

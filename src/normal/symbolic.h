@@ -67,6 +67,7 @@ typedef struct {
     // A trial only finds out what a loop's body does to variables; its statements are dropped.
     bool is_trial;
     List *rebased;    // Variable: pointers that were given another base
+    List *accesses;   // Expr: those that it met
     bool reads_table; // At a place that is not constant
     int64_t weight;   // The most iterations of the nests met, or INT32_MAX if that is not constant
     List *test_needs; // While a loop's test is evaluated, needs are gathered here

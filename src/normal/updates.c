@@ -160,7 +160,7 @@ static Stmt *match_comparison(const Finder *finder, Expr *target, Expr *test, bo
         return match_comparison(finder, target, test->operands[0], !is_negated, value);
     value = narrowed(value, target->type);
     if (!value || test->kind != EXPR_BINARY || test->op < OP_LESS || test->op > OP_GREATER_EQUAL ||
-        reads(value, target) || !is_reduction(finder, target))
+        reads(value, target))
         return NULL;
     // Taking the value when the test fails would take a NaN, and start again after it.
     if (is_negated && type_is_float(target->type) &&
@@ -243,12 +243,34 @@ static Stmt *match_extreme(const Finder *finder, Expr *target, Expr *value)
     return NULL;
 }
 
+// `found |= c` and `ok = c && ok` on a bool become `if (c) found = true` and the like, which
+// isolate_last_values frees of their order. `ok && c` does not, since it keeps c from being read.
+static Stmt *match_flag(Expr *target, Expr *value)
+{
+    bool is_bitwise =
+        expr_is_operation(value, OP_NOT_EQUAL) && expr_is_integer(value->operands[1], 0);
+    const Expr *logic = is_bitwise ? value->operands[0] : value;
+    bool raises = expr_is_operation(logic, is_bitwise ? OP_BIT_OR : OP_OR);
+    if (!raises && !expr_is_operation(logic, is_bitwise ? OP_BIT_AND : OP_AND))
+        return NULL;
+    for (int side = 0; side < 2; side++) {
+        Expr *other = unwidened(logic->operands[!side]);
+        if (expr_equal(unwidened(logic->operands[side]), target) && other->type == type_bool &&
+            !reads(other, target) && (is_bitwise || side == 1 || !expr_may_trap(other)))
+            return stmt_if(raises ? other : expr_not(other), stmt_assign(target, expr_bool(raises)),
+                           NULL);
+    }
+    return NULL;
+}
+
 static Stmt *match_assignment(const Finder *finder, Expr *target, Expr *value)
 {
     if (!reads(value, target) || (target->kind == EXPR_VARIABLE && !is_reduction(finder, target)))
         return NULL;
     if (expr_equal(value, target))
         return stmt_block(NULL);
+    if (target->type == type_bool)
+        return match_flag(target, value);
     Stmt *update = match_arithmetic(finder, target, value);
     if (update || (update = match_extreme(finder, target, value)))
         return update;
@@ -261,7 +283,7 @@ static Stmt *match_assignment(const Finder *finder, Expr *target, Expr *value)
     return stmt_if(value->operands[0], then, stmt_is_empty(otherwise) ? NULL : otherwise);
 }
 
-// Puts the target back for variables that were just loaded from it, as a helper's parameters are.
+// Spells out the variables that were just computed from the target, as a helper's parameters are.
 static Expr *with_target_spelled(const Finder *finder, Expr *target, Expr *value)
 {
     List *changed = list_new();
@@ -270,10 +292,12 @@ static Expr *with_target_spelled(const Finder *finder, Expr *target, Expr *value
         Variable *variable = stmt_variable_set(stmt);
         if (!variable || expr_mentions(target, variable))
             break;
-        if (stmt->kind == STMT_ASSIGN && !list_has(changed, variable) &&
-            expr_equal(unwidened(stmt->assign.value), target))
-            value = expr_replace(value, variable, stmt->assign.value);
+        Expr *definition =
+            stmt->kind == STMT_ASSIGN && !list_has(changed, variable) ? stmt->assign.value : NULL;
         list_add(changed, variable);
+        if (definition && reads(definition, target) && !expr_mentions_any(definition, changed) &&
+            (expr_equal(unwidened(definition), target) || value->kind == EXPR_VARIABLE))
+            value = expr_replace(value, variable, definition);
     }
     return value;
 }
@@ -317,7 +341,7 @@ static Stmt *match_branch(const Finder *finder, const Stmt *branch)
         FOR_EACH (const Stmt, other, update ? others : NULL)
             if (other->kind != STMT_ASSIGN || reads(update->update.value, other->assign.target))
                 guard = NULL;
-        if (!update || !guard || !can_run_on_win(others, target))
+        if (!update || !guard || !is_reduction(finder, target) || !can_run_on_win(others, target))
             continue;
         if (list_count(others) > 0)
             update->update.on_win = stmt_block(others);

@@ -244,6 +244,15 @@ static Whole evaluate_ring(Symbolic *symbolic, Expr *expr, int64_t size)
                    .needs = needs_joined(operands[0].needs, operands[1].needs)};
 }
 
+// For a positive constant modulus.
+static Expr *remainder_of(const Symbolic *symbolic, Expr *dividend, Expr *modulus)
+{
+    Expr *rest = index_divide(dividend, modulus).remainder;
+    if (rest->kind == EXPR_INTEGER && symbolic_range(symbolic, dividend).lowest >= 0)
+        return expr_index((rest->integer % modulus->integer + modulus->integer) % modulus->integer);
+    return expr_binary(OP_REMAINDER, dividend, modulus);
+}
+
 // A shift or a mask by a constant; the index is NULL for any other.
 static Whole evaluate_bits(Symbolic *symbolic, Expr *expr, int64_t size)
 {
@@ -269,7 +278,7 @@ static Whole evaluate_bits(Symbolic *symbolic, Expr *expr, int64_t size)
     if (!is_mask)
         whole.index = expr_binary(OP_FLOOR_DIVIDE, whole.index, expr_index(modulus));
     else if (symbolic_range(symbolic, whole.index).lowest >= 0)
-        whole.index = expr_binary(OP_REMAINDER, whole.index, expr_index(modulus));
+        whole.index = remainder_of(symbolic, whole.index, expr_index(modulus));
     else
         whole.index = expr_binary(OP_BIT_AND, whole.index, expr_index(modulus - 1));
     return whole;
@@ -288,7 +297,10 @@ static Whole evaluate_of_exact(Symbolic *symbolic, Expr *expr)
     if (!left.is_exact || !right.is_exact || may_be_hash ||
         (divides && symbolic_grade(symbolic, index) > GRADE_COUNTED))
         return (Whole){0};
-    if (expr->op == OP_DIVIDE && right.index->kind == EXPR_INTEGER && right.index->integer > 0) {
+    bool is_by_constant = right.index->kind == EXPR_INTEGER && right.index->integer > 0;
+    if (expr->op == OP_REMAINDER && is_by_constant && right.index->integer <= INT32_MAX)
+        index = remainder_of(symbolic, left.index, right.index);
+    if (expr->op == OP_DIVIDE && is_by_constant) {
         Expr *quotient = index_exact_quotient(left.index, right.index);
         if (quotient)
             index = quotient;

@@ -124,6 +124,20 @@ static void three_grids(int steps, int n, int *old, int *now, int *next)
     print_ints("old", old, n);
 }
 
+static void in_turn(int steps, int n, int grid[2][80], int *even, int *odd)
+{
+    for (int t = 0; t < steps; t++)
+        for (int i = 1; i < n - 1; i++) /* accelerated */
+            grid[(t + 1) % 2][i] = grid[t & 1][i - 1] - grid[t % 2][i + 1] + t;
+    print_ints("grid", grid, 160);
+    for (int t = 1; t <= steps; t++) {
+        int *from = t % 2 ? odd : even, *to = t % 2 ? even : odd;
+        for (int i = 1; i < n; i++) /* accelerated */
+            to[i] += from[i - 1];
+    }
+    print_ints("even", even, n);
+}
+
 static void run(int n)
 {
     float *x = floats(n), *y = floats(n), *grid = floats(7 * n);
@@ -149,8 +163,10 @@ static void run(int n)
     print_ints("narrow", table, 256);
     triangle(n, square);
     print_ints("triangle", square, n * n);
-    for (int steps = 0; steps < 5; steps++)
+    for (int steps = 0; steps < 5; steps++) {
         three_grids(steps, n, ints(n), ints(n), ints(n));
+        in_turn(steps, n, ints(160), ints(n), ints(n));
+    }
 }
 
 int main(void)

@@ -92,6 +92,19 @@ static int flags(int n, int limit, int *a)
     return is_fine;
 }
 
+static void truths(int n, const int *a)
+{
+    _Bool has_large = 0, are_small = 1;
+    int total = 0;
+    for (int i = 0; i < n; i++) { /* accelerated */
+        has_large |= a[i] > 40;
+        are_small = a[i] < 60 && are_small;
+        int next = total + a[i];
+        total = next;
+    }
+    printf("%d %d %d\n", has_large, are_small, total);
+}
+
 static float whole_maximum(int n, const float *a)
 {
     float best = a[0];
@@ -114,6 +127,7 @@ static void run(int n)
     uint8_t *b = bytes(n);
     float *c = floats(n + 1);
     sums(n, a, b);
+    truths(n, a);
     printf("%d\n", best_place(n, c));
     c[n / 2] = NAN;
     extremes(n, a, b, c);
