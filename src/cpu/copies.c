@@ -53,10 +53,12 @@ static Expr *use_copy(Expr *expr, void *copies)
     return expr;
 }
 
-static void new_subscripts(const Copy *copy, Expr **subscripts)
+static Expr **new_subscripts(const Copy *copy)
 {
+    Expr **subscripts = ARENA_ARRAY(Expr *, MAX_RANK);
     for (int dimension = 0; dimension < copy->array->rank; dimension++)
         subscripts[dimension] = expr_variable(variable_new("place", type_index));
+    return subscripts;
 }
 
 static Stmt *element_loops(const Copy *copy, const Range *ranges, Expr *const *subscripts,
@@ -69,8 +71,7 @@ static Stmt *element_loops(const Copy *copy, const Range *ranges, Expr *const *s
 
 static Stmt *clear_copy(const Copy *copy)
 {
-    Expr *subscripts[MAX_RANK];
-    new_subscripts(copy, subscripts);
+    Expr **subscripts = new_subscripts(copy);
     Stmt *clear = stmt_assign(copy_element(copy, team_thread(), subscripts),
                               operator_identity(copy->op, copy->array->element));
     return element_loops(copy, copy->ranges, subscripts, clear);
@@ -80,8 +81,7 @@ static Stmt *clear_copy(const Copy *copy)
 static Stmt *fold_copies(const Copy *copy)
 {
     Stmt *block = stmt_block(NULL), *body = stmt_block(NULL);
-    Expr *subscripts[MAX_RANK];
-    new_subscripts(copy, subscripts);
+    Expr **subscripts = new_subscripts(copy);
     Variable *other = variable_new("other", type_index);
     Expr *total = stmt_let(body, "total", copy_element(copy, expr_index(0), subscripts));
     Expr *part = copy_element(copy, expr_variable(other), subscripts);

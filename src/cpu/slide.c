@@ -28,6 +28,7 @@ typedef struct {
 
 static bool offset_from(const Expr *centre, const Expr *load, int64_t *offset)
 {
+    *offset = 0;
     if (load->kind != EXPR_LOAD || load->array != centre->array || load->type != centre->type)
         return false;
     for (int dimension = 0; dimension < load->count; dimension++)

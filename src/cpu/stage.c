@@ -50,6 +50,7 @@ static Expr *last_subscript(const Expr *load)
 
 static bool distance_in(const Window *window, const Expr *load, int64_t *distance)
 {
+    *distance = 0;
     if (load->array != window->first->array)
         return false;
     for (int dimension = 0; dimension < load->count; dimension++)
