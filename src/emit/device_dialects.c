@@ -27,7 +27,7 @@ static const char *const RESERVED[] = {
     "vec_step", "write_only", "cl_khr_fp16", "cl_khr_fp64", "atomic_add", "atomic_and",
     "atomic_max", "atomic_min", "atomic_or", "atomic_xor", "atom_add",
     // Functions that the spellings below call
-    "abs", "ldexp", "max", "min", "rint", "round", NULL};
+    "max", "min", NULL};
 
 static const Spelling CUDA_SPELLINGS[] = {
     {"thread", "(int)threadIdx.x"},
@@ -45,10 +45,6 @@ static const Spelling CUDA_SPELLINGS[] = {
     {"rounded_product_float", "__fmul_rn($0, $1)"},
     {"rounded_product_double", "__dmul_rn($0, $1)"},
     {"copy_async", "heddle_copy_async<$2>($&0, $&1)"},
-    {"isnan", "($T)isnan($0)"},
-    {"isinf", "($T)isinf($0)"},
-    {"isfinite", "($T)isfinite($0)"},
-    {"signbit", "($T)signbit($0)"},
     {NULL, NULL},
 };
 
@@ -66,15 +62,6 @@ static const Spelling OPENCL_SPELLINGS[] = {
     {"vector_store", "vstore$N($1, 0, $0)"},
     {"min", "min($0, $1)"},
     {"max", "max($0, $1)"},
-    {"abs", "($T)abs($0)"},
-    {"labs", "($T)abs($0)"},
-    {"llabs", "($T)abs($0)"},
-    {"lrint", "($T)rint($0)"},
-    {"llrint", "($T)rint($0)"},
-    {"lround", "($T)round($0)"},
-    {"llround", "($T)round($0)"},
-    {"nearbyint", "rint($0)"},
-    {"scalbn", "ldexp($0, $1)"},
     {NULL, NULL},
 };
 

@@ -110,7 +110,7 @@ static Stmt *run_points(const StripWork *work, Expr *const *positions, bool is_i
         body = stmt_rewrite(body, unroll_loop, NULL);
     Mask mask =
         mask_new(block, is_interior ? NULL : work->bounds, layout_sides(layout, work->origins));
-    Expr *offsets[MAX_SIDES];
+    Expr *offsets[MAX_SIDES] = {0};
     for (int index = 0; index < layout->count; index++) {
         const Strip *strip = &layout->strips[index];
         int copies = unrolls && is_interior ? CLAMP(MAX_UNROLLED_SIZE / size, 1, strip->points) : 1;

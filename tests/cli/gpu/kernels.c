@@ -1,6 +1,7 @@
 // Usage: kernels N [DEPTH]
-// Runs one of the kernels that the GPU recipes are judged by, chosen by -DNAME=x -DWITH_x, and prints
-// a checksum. All call their sizes n and depth, so that a script can evaluate predicted traffic.
+// Runs one of the kernels that the GPU recipes are judged by, chosen by -DNAME=x -DWITH_x, and
+// prints a checksum. All call their sizes n and depth, so that a script can evaluate predicted
+// traffic.
 #include "../../programs/exact_data.h"
 
 #ifndef REAL
@@ -124,7 +125,8 @@ KERNEL(corners)
     Real *across = malloc(sizeof(Real) * n * n), *down = malloc(sizeof(Real) * n * n);
     for (int y = 0; y < n; y++)
         for (int x = 0; x < n; x++)
-            across[y * n + x] = a[y * n + clamp(x + 1, 0, n - 1)] - a[y * n + clamp(x - 1, 0, n - 1)];
+            across[y * n + x] =
+                a[y * n + clamp(x + 1, 0, n - 1)] - a[y * n + clamp(x - 1, 0, n - 1)];
     for (int y = 0; y < n; y++)
         for (int x = 0; x < n; x++)
             down[y * n + x] = a[clamp(y + 1, 0, n - 1) * n + x] - a[clamp(y - 1, 0, n - 1) * n + x];
