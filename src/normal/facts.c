@@ -442,7 +442,11 @@ const Facts *facts_of(GHashTable *known, const Function *function)
     if (facts)
         return facts;
     facts = ARENA_NEW(Facts);
-    *facts = (Facts){.usages = table_new(), .stretches = table_new(), .names = table_new_by_name()};
+    *facts = (Facts){.usages = table_new(),
+                     .stretches = table_new(),
+                     .names = table_new_by_name(),
+                     .value_verdicts = table_new(),
+                     .memory_verdicts = table_new()};
     g_hash_table_insert(known, (void *)function, facts);
     Scan scan = {
         .known = known, .facts = facts, .labels = table_new_by_name(), .wild_jumps = list_new()};

@@ -40,6 +40,7 @@ typedef struct {
     GHashTable *usages;    // Variable to Usage
     GHashTable *stretches; // Stmt to Stretch
     GHashTable *names;     // Name to a List of the variables of that name that it mentions
+    GHashTable *value_verdicts, *memory_verdicts; // By variable: what liveness.c has worked out
     bool has_goto, is_complete;
 } Facts;
 

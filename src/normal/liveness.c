@@ -41,32 +41,68 @@ bool facts_is_contained(const Facts *facts, const Variable *variable, Stretch st
     return holders != NULL;
 }
 
-// Searches the paths from the end of the stretch. A variable's memory is reached by any touch of
-// `names`, and its value by a read that comes before an assignment.
+// A variable's memory is reached by any touch of `names`, and its value by a read that comes before
+// an assignment.
+typedef struct {
+    const Facts *facts;
+    const Variable *variable;
+    const List *names;
+    int last_mention;
+    GHashTable *verdicts; // Point to whether a use is reached from it, kept from search to search
+} Question;
+
+static bool is_use(const Question *question, const Point *point)
+{
+    FOR_EACH (const Variable, name, question->names)
+        if (list_has(point->touched, name))
+            return true;
+    return g_hash_table_lookup(question->verdicts, point) ||
+           (!question->names && list_has(point->read, question->variable));
+}
+
+static bool is_dead_end(const Question *question, const Point *point)
+{
+    bool is_past_all =
+        point->number > question->last_mention && !point->is_in_loop && !question->facts->has_goto;
+    return is_past_all || point->declared == question->variable ||
+           g_hash_table_contains(question->verdicts, point) ||
+           (!question->names && list_has(point->killed, question->variable));
+}
+
+static bool search_from(const Question *question, Point *start)
+{
+    g_autoptr(GHashTable) came_from = g_hash_table_new(NULL, NULL);
+    g_autoptr(GPtrArray) pending = g_ptr_array_new();
+    list_add(pending, start);
+    g_hash_table_insert(came_from, start, NULL);
+    FOR_EACH (Point, point, pending) {
+        if (is_use(question, point)) {
+            for (Point *step = point; step; step = g_hash_table_lookup(came_from, step))
+                g_hash_table_insert(question->verdicts, step, step);
+            return true;
+        }
+        FOR_EACH (Point, next, is_dead_end(question, point) ? NULL : point->next)
+            if (!g_hash_table_contains(came_from, next)) {
+                g_hash_table_insert(came_from, next, point);
+                list_add(pending, next);
+            }
+    }
+    FOR_EACH (Point, point, pending)
+        g_hash_table_insert(question->verdicts, point, NULL);
+    return false;
+}
+
 static bool is_reached(const Facts *facts, const Variable *variable, const List *names,
                        Stretch stretch)
 {
-    int last = facts_usage(facts, variable)->last_mention;
+    GHashTable *known = names ? facts->memory_verdicts : facts->value_verdicts;
+    if (!g_hash_table_contains(known, variable))
+        g_hash_table_insert(known, (void *)variable, table_new());
+    Question question = {facts, variable, names, facts_usage(facts, variable)->last_mention,
+                         g_hash_table_lookup(known, variable)};
     FOR_EACH (const Variable, name, names)
-        last = MAX(last, facts_usage(facts, name)->last_mention);
-    g_autoptr(GHashTable) seen = g_hash_table_new(NULL, NULL);
-    g_autoptr(GPtrArray) pending = g_ptr_array_new();
-    list_add(pending, stretch.after);
-    FOR_EACH (const Point, point, pending) {
-        if (!names && list_has(point->read, variable))
-            return true;
-        FOR_EACH (const Variable, name, names)
-            if (list_has(point->touched, name))
-                return true;
-        bool is_past_all = point->number > last && !point->is_in_loop && !facts->has_goto;
-        if (is_past_all || point->declared == variable ||
-            (!names && list_has(point->killed, variable)))
-            continue;
-        FOR_EACH (Point, next, point->next)
-            if (g_hash_table_add(seen, next))
-                list_add(pending, next);
-    }
-    return false;
+        question.last_mention = MAX(question.last_mention, facts_usage(facts, name)->last_mention);
+    return search_from(&question, stretch.after);
 }
 
 bool facts_is_live_after(const Facts *facts, const Variable *variable, Stretch stretch)
