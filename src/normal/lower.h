@@ -15,6 +15,9 @@ typedef enum {
     JUMP_COUNT
 } Jump;
 
+// A set of them.
+typedef unsigned Jumps;
+
 // The region's function, or one call of a function that is being inlined.
 typedef struct Frame {
     const Function *function;
@@ -58,6 +61,15 @@ Stmt *lower_open(Lowering *lowering);
 Stmt *lower_close(Lowering *lowering, Stmt *outer);
 void lower_emit_branch(Lowering *lowering, Expr *condition, Stmt *then, Stmt *otherwise);
 void lower_function_body(Lowering *lowering);
+// `free_jumps` are those that would skip nothing, and so need no flag. Gives the jumps whose flags
+// the statement may have set.
+Jumps lower_statement(Lowering *lowering, Stmt *stmt, Jumps free_jumps);
+// A new flag, which is false.
+Variable *lower_flag(Lowering *lowering, const char *name);
+Expr *frame_has_jumped(const Frame *frame, Jumps jumps);
+
+// lower_loop.c
+Jumps lower_loop(Lowering *lowering, Stmt *stmt);
 // Opens a loop of 0 <= counter < count that the source does not spell, and closes it.
 typedef struct {
     Expr *counter;

@@ -74,7 +74,7 @@ static Expr *classify(const char *name, Expr *value)
         return expr_binary(OP_NOT_EQUAL, value, value);
     if (name_is_among(name, "isfinite finite finitef"))
         return expr_less(magnitude, infinity);
-    if (!g_str_equal(name, "isinf_sign"))
+    if (name_is_among(name, "isinf"))
         return expr_binary(OP_EQUAL, magnitude, infinity);
     Expr *is_highest = expr_binary(OP_EQUAL, value, infinity);
     Expr *is_lowest = expr_binary(OP_EQUAL, value, expr_unary(OP_NEGATE, infinity));
@@ -98,8 +98,9 @@ static Expr *lower_math(Lowering *lowering, Expr *call)
     if (function)
         return expr_math(function, call->type, call->count, values);
     if (rounding)
-        return expr_cast(call->type,
-                         expr_math(strstr(rounding, "round") ? "round" : "rint", type, 1, values));
+        return expr_cast(
+            call->type,
+            expr_math(g_str_has_suffix(rounding, "round") ? "round" : "rint", type, 1, values));
     Expr *value = lower_temporary(lowering, "value", values[0]);
     if (is_magnitude)
         return expr_maximum(value, expr_unary(OP_NEGATE, value));

@@ -175,7 +175,7 @@ static Expr *new_place(Lowering *lowering, const Variable *variable)
 
 Expr *lower_declare(Lowering *lowering, Variable *variable)
 {
-    for (const Type *type = variable->type; type; type = type->element)
+    for (const Type *type = variable->type; type->element; type = type->element)
         if (type->length && !is_made_of_unchanged(lowering, type->length))
             g_hash_table_insert(
                 lowering->frame->places, (void *)type,

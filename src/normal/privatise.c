@@ -156,7 +156,7 @@ static void run_parts(Run *run, Stmt *first, Stmt *second)
 static void run_statement(Run *run, Stmt *stmt)
 {
     run->has_failed |= ++run->steps > MAX_STEPS;
-    if (run->has_failed || !stmt_mentions(stmt, run->object->address))
+    if (run->has_failed || !stmt || !stmt_mentions(stmt, run->object->address))
         return;
     Expr *target = stmt->kind == STMT_ASSIGN && is_access(run, stmt->assign.target)
                        ? stmt->assign.target

@@ -356,7 +356,7 @@ void normal_find_regions(const Unit *unit, const Options *options, RegionJudge *
                          .remarks = remarks,
                          .scope_end = (int)unit->length};
         if (function->can_hold_region)
-            search_inside(search, function->body, NULL);
+            search_statements(search, list_of(function->body));
         else
             remark_on_nests(&search, function->body,
                             &(Remark){.text = "it is in a template, a constexpr function or an "
