@@ -11,7 +11,7 @@ from run import BENCH, BenchmarkError, execute
 
 REPEATS = 5
 RANK_CASES = {
-    "matrix product": ("matrix_product.c", ["-DROWS=2400", "-DCOLUMNS=2400", "-DDEPTH=2400"]),
+    "matrix product": ("matrix_product.c", ["-DROWS=4000", "-DCOLUMNS=4000", "-DDEPTH=4000"]),
     "n-body": ("n_body.c", ["-DSINGLE", "-DSTRUCTS"]),
     "cached stencil": ("stencil_2d.c", ["-DKERNEL=swap", "-DSIZE=360", "-DSTEPS=1000"]),
 }

@@ -321,6 +321,7 @@ static void sort_claims(Claim *claims, int count)
     for (int i = 1; i < count; i++) {
         Claim claim = claims[i];
         int at = i;
+        // NOLINTNEXTLINE(clang-analyzer-core.UndefinedBinaryOperatorResult): all are set
         for (; at > 0 && claims[at - 1].begin > claim.begin; at--)
             claims[at] = claims[at - 1];
         claims[at] = claim;

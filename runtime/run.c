@@ -283,7 +283,7 @@ static void warn_of_fallback(const Call *call)
 
 static bool run_at(Call *call, const Target *target)
 {
-    if (target->site == SITE_CPU)
+    if (target->site == SITE_CPU || target->fleet == NULL)
         return run_on_cpu(call, target->count);
     if (run_on_devices(call, target))
         return true;

@@ -46,7 +46,7 @@ static const Command COMMANDS[] = {
      "FLAGS]\n\n"
      "Says, loop by loop, what is done and why, or why not and what would help. --html writes a\n"
      "page, which also shows where the time went if --stats names a HEDDLE_STATS file.\n"
-     "--devices=N predicts the time on up to N GPUs, for sizes such as --values=n=4096.\n\n"
+     "--devices=N shows how kernels split over N GPUs, for sizes such as --values=n=4096.\n\n"
      "Example: heddle explain -DN=1000 program.c\n",
      true},
     {"emit",
