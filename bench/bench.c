@@ -14,7 +14,9 @@ enum {
     MOST_ARRAYS = 16,
     MOST_REPEATS = 15
 };
-static const double ENOUGH_SECONDS = 0.25;
+#ifndef ENOUGH_SECONDS
+#define ENOUGH_SECONDS 0.25
+#endif
 
 typedef enum {
     KIND_FLOAT,

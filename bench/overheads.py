@@ -11,7 +11,7 @@ from run import BENCH, BenchmarkError, execute
 
 REPEATS = 5
 RANK_CASES = {
-    "matrix product": ("matrix_product.c", ["-DROWS=4000", "-DCOLUMNS=4000", "-DDEPTH=4000"]),
+    "matrix product": ("matrix_product.c", ["-DROWS=3000", "-DCOLUMNS=3000", "-DDEPTH=3000"]),
     "n-body": ("n_body.c", ["-DSINGLE", "-DSTRUCTS"]),
     "cached stencil": ("stencil_2d.c", ["-DKERNEL=swap", "-DSIZE=360", "-DSTEPS=1000"]),
 }
@@ -67,7 +67,8 @@ def measure_ranks(heddle: str, folder: Path) -> None:
         print("two MPI ranks: skipped, as MPI is not installed")
         return
     harness, program, results = (str(folder / name) for name in ("bench.o", "ranks", "results"))
-    execute(["cc", "-O2", "-c", str(BENCH / "bench.c"), "-o", harness])
+    # Enough repeats that the median is not the first, which also pays for fresh pages.
+    execute(["cc", "-O2", "-DENOUGH_SECONDS=3", "-c", str(BENCH / "bench.c"), "-o", harness])
     for name, (source, flags) in RANK_CASES.items():
         inputs = [f"-I{BENCH}", *flags, str(BENCH / "programs" / source), harness, "-lm"]
         execute([heddle, "cc", "-O2", "-march=native", "--mpi", *inputs, "-o", program])
