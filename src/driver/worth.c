@@ -1,6 +1,7 @@
 // Needs a region; says whether it could never repay the call, the guard and its time to compile.
 //
-// Systems code is full of such loops, often on its hottest paths. A pragma overrides this.
+// Systems code is full of byte copies and checksums, often on its hottest paths. A pragma overrides
+// this.
 #include "driver/translation.h"
 
 #include "ir/walk.h"
@@ -39,6 +40,41 @@ static bool is_byte_copy(const Region *region)
     return moves_bytes(region->body, 0);
 }
 
+static bool is_same_cell(const Expr *load, const Expr *cell)
+{
+    return load->kind == EXPR_LOAD && load->array == cell->array;
+}
+
+// An outer scalar that a loop adds to and then adds into another, as a checksum does; or NULL.
+static const Expr *running_total(Stmt *loop)
+{
+    List *updates = stmt_find(loop, STMT_UPDATE);
+    FOR_EACH (const Stmt, first, updates) {
+        const Expr *cell = first->update.target;
+        if (first->update.op != OP_ADD || cell->kind != EXPR_LOAD || cell->array->rank > 0)
+            continue;
+        FOR_EACH (const Stmt, second, updates)
+            if (is_same_cell(second->update.value, cell))
+                return cell;
+    }
+    return NULL;
+}
+
+// Checksums are unrolled by hand, which makes the planner slow to find that they are sequential.
+static const Expr *checksum_total(const Region *region)
+{
+    FOR_EACH (const Array, array, stmt_uses(region->body).arrays_written)
+        if (array->rank > 0)
+            return NULL;
+    const Expr *total = NULL;
+    FOR_EACH (Stmt, loop, stmt_find(region->body, STMT_FOR)) {
+        total = running_total(loop);
+        if (!total)
+            return NULL;
+    }
+    return total;
+}
+
 static bool is_marked(const Region *region)
 {
     FOR_EACH (const Stmt, stmt, region->statements)
@@ -50,9 +86,19 @@ static bool is_marked(const Region *region)
 
 bool region_is_trivial(const Region *region, const Options *options, Remark *reason)
 {
-    if (!options_enable(options, "skip-trivial") || is_marked(region) || !is_byte_copy(region))
+    if (!options_enable(options, "skip-trivial") || is_marked(region))
         return false;
-    reason->text = "it only copies bytes, which is as fast where it stands";
-    reason->advice = "put it between '#pragma scop' and '#pragma endscop' to have it taken anyway";
+    const Expr *total = checksum_total(region);
+    if (total)
+        reason->text = arena_printf(
+            "it only sums the running total '%s', which each iteration takes from the one before",
+            total->array->name);
+    else if (is_byte_copy(region))
+        reason->text = "it only copies bytes, which is as fast where it stands";
+    else
+        return false;
+    if (!total)
+        reason->advice =
+            "put it between '#pragma scop' and '#pragma endscop' to have it taken anyway";
     return true;
 }

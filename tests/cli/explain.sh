@@ -47,3 +47,16 @@ expect_failure "statistics:2:1: error" heddle explain "$name" --html=other.html 
 expect_failure "would overwrite the source" heddle explain "$name" --html="$name"
 echo 'int main(void) { return }' >invalid.c
 expect_failure "invalid.c:1:25: error" heddle explain invalid.c
+
+cat >checksum.c <<'END'
+unsigned checksum(int n, const unsigned char *bytes, unsigned low, unsigned high)
+{
+    for (int i = 0; i < n; i++) {
+        low += bytes[i];
+        high += low;
+    }
+    return low ^ high;
+}
+END
+heddle explain checksum.c >text
+expect_text text "running total 'low'"
