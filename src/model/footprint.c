@@ -329,7 +329,7 @@ static bool read_small_integer(isl_val *value, int64_t *result)
 }
 
 bool accesses_distance(Model *model, const Access *access, int dimension, Variable *counter,
-                       int64_t *lowest, int64_t *highest)
+                       int64_t scale, int64_t *lowest, int64_t *highest)
 {
     isl_set *points =
         set_lift_counters(model, isl_set_copy(access->elements), counter ? list_of(counter) : NULL);
@@ -337,7 +337,7 @@ bool accesses_distance(Model *model, const Access *access, int dimension, Variab
     isl_aff *distance =
         isl_aff_var_on_domain(space, isl_dim_set, (unsigned)dimension + (counter != NULL));
     if (counter)
-        distance = isl_aff_set_coefficient_si(distance, isl_dim_in, 0, -1);
+        distance = isl_aff_set_coefficient_si(distance, isl_dim_in, 0, (int)-scale);
     bool is_bounded = read_small_integer(isl_set_min_val(points, distance), lowest) &&
                       read_small_integer(isl_set_max_val(points, distance), highest);
     isl_aff_free(distance);

@@ -33,10 +33,13 @@ static Stmt *within_loops(const List *loops, Stmt *body)
 }
 
 // Over parameters; NULL unless the bounds are affine.
-static isl_set *give_exact_iterations(Model *model, const List *loops, Stmt *body)
+static isl_set *give_exact_iterations(Model *model, const ScheduleUnit *place, Stmt *body)
 {
+    const List *loops = place->loops;
     Reader reader = reader_open(model, within_loops(loops, body));
-    isl_set *points = model_universe(model);
+    Truth truth = reader_give_truth(&reader, place->condition);
+    isl_set *points = truth.when_true;
+    isl_set_free(truth.when_false);
     FOR_EACH (const Stmt, loop, loops)
         points = isl_set_intersect(points, reader_give_iterations(&reader, &loop->loop));
     reader_close(&reader);
@@ -84,22 +87,31 @@ static void add_unit(Scope scope, const ScheduleUnit *place, Stmt *body, List *u
     if (stmt_is_empty(body))
         return;
     ScheduleUnit *unit =
-        unit_new(scope, place, body, give_exact_iterations(scope.model, place->loops, body));
+        unit_new(scope, place, body, give_exact_iterations(scope.model, place, body));
     if (unit)
         list_add(units, unit);
 }
 
-static bool can_enter(Scope scope, const ScheduleUnit *place, Stmt *stmt)
+// The part of a long loop, or of a branch around such loops, that may be cut into units; or NULL.
+static Stmt *enter(Scope scope, ScheduleUnit *place, Stmt *stmt)
 {
-    if (stmt->kind != STMT_FOR || list_count(place->loops) == MAX_DEPTH ||
-        (list_count(place->loops) > 0 && loop_is_short(stmt)))
-        return false;
-    List *loops = list_copy(place->loops);
-    list_add(loops, stmt);
-    isl_set *points = give_exact_iterations(scope.model, loops, stmt->loop.body);
+    Stmt *inside = NULL;
+    if (list_count(place->loops) > 0 && loop_is_short(stmt))
+        return NULL;
+    if (stmt->kind == STMT_IF && !stmt->branch.otherwise) {
+        place->condition = expr_and(place->condition, stmt->branch.condition);
+        inside = stmt->branch.then;
+    } else if (stmt->kind == STMT_FOR && list_count(place->loops) < MAX_DEPTH) {
+        place->loops = list_copy(place->loops);
+        place->counters = list_copy(place->counters);
+        list_add(place->loops, stmt);
+        list_add(place->counters, stmt->loop.counter);
+        inside = stmt->loop.body;
+    }
+    isl_set *points = inside ? give_exact_iterations(scope.model, place, inside) : NULL;
     bool is_affine = points != NULL;
     isl_set_free(points);
-    return is_affine;
+    return is_affine ? inside : NULL;
 }
 
 static bool declares_anything(const Stmt *block)
@@ -110,34 +122,36 @@ static bool declares_anything(const Stmt *block)
     return false;
 }
 
-static void collect_units(Scope scope, ScheduleUnit place, Stmt *block, List *units)
+// Gives the next free position at this depth.
+static int collect_units(Scope scope, ScheduleUnit place, Stmt *block, List *units)
 {
     int depth = list_count(place.loops);
     bool is_whole = declares_anything(block);
     Stmt *run = stmt_block(NULL);
     FOR_EACH (Stmt, child, stmt_children(block)) {
-        if (is_whole || !can_enter(scope, &place, child)) {
+        ScheduleUnit inner = place;
+        Stmt *inside = is_whole ? NULL : enter(scope, &inner, child);
+        if (!inside) {
             stmt_append(run, child);
             continue;
         }
         add_unit(scope, &place, run, units);
         run = stmt_block(NULL);
-        place.position[depth]++;
-        ScheduleUnit inner = place;
-        inner.loops = list_copy(place.loops);
-        inner.counters = list_copy(place.counters);
-        list_add(inner.loops, child);
-        list_add(inner.counters, child->loop.counter);
-        collect_units(scope, inner, child->loop.body, units);
-        place.position[depth]++;
+        inner.position[depth]++;
+        int next = collect_units(scope, inner, inside, units);
+        place.position[depth] = child->kind == STMT_IF ? next : inner.position[depth] + 1;
     }
     add_unit(scope, &place, run, units);
+    return place.position[depth] + 1;
 }
 
 List *units_of_nest(Scope scope, Stmt *loop)
 {
     List *units = list_new();
-    collect_units(scope, (ScheduleUnit){.loops = list_new(), .counters = list_new()}, loop, units);
+    collect_units(
+        scope,
+        (ScheduleUnit){.loops = list_new(), .counters = list_new(), .condition = expr_bool(true)},
+        loop, units);
     if (list_count(units) == 0 || list_count(units) > MAX_UNITS)
         return NULL;
     return list_count(units_deepest(units)->loops) >= 2 ? units : NULL;

@@ -13,6 +13,7 @@
 typedef struct {
     Stmt *body;
     List *loops, *counters;     // Around it, outermost first
+    Expr *condition;            // Of the branches around it
     int position[MAX_RANK + 1]; // In the source: its place before, within and after each loop
     int rank;                   // Among units of the same position
     int number;                 // Of its making

@@ -1,6 +1,8 @@
 // Tries the arrangements of one loop, cheapest first, and keeps the best.
 #include "plan/planner.h"
 
+#include "model/schedule.h"
+
 static int most_axes(const List *pieces)
 {
     int most = 0;
@@ -55,10 +57,14 @@ static bool fits_in_block(const Planner *planner, Scope scope, Stmt *stmt)
     return true;
 }
 
-// Whether the host runs one loop at most, around kernels that have work for many threads.
+// Whether there are parallel kernels, and the host runs no long loop within another.
 static bool launches_well(const List *pieces)
 {
-    return pieces_are_parallel(pieces) && loop_depth(pieces_as_host(pieces)) <= 1;
+    FOR_EACH (const Stmt, outer, stmt_find(pieces_as_host(pieces), STMT_FOR))
+        FOR_EACH (const Stmt, inner, stmt_find(outer->loop.body, STMT_FOR))
+            if (!loop_is_short(inner))
+                return false;
+    return pieces_are_parallel(pieces);
 }
 
 static bool has_serial_nest(const List *pieces)
@@ -81,12 +87,13 @@ static bool is_rescheduled(const List *pieces)
 // counters bend it. Removing them costs memory and code, so it must bring a new order.
 static List *plan_prepared(Planner *planner, Scope scope, Stmt *loop)
 {
-    if (planner->is_modest || planner->is_rescheduled || planner->is_prepared) return NULL;
+    if (planner->is_modest || planner->is_rescheduled || planner->is_prepared)
+        return NULL;
     Stmt *freed = split_inner_loops(scope, inline_scalars(loop));
     freed = planner_allows(planner, "expand") ? expand_scalars(scope, freed) : freed;
     Planner once = *planner;
- once.is_prepared = true;
- List *pieces = freed == loop ? NULL : plan_loop(&once, scope, freed);
+    once.is_prepared = true;
+    List *pieces = freed == loop ? NULL : plan_loop(&once, scope, freed);
     return is_rescheduled(pieces) ? pieces : NULL;
 }
 
@@ -169,7 +176,7 @@ static List *best_arrangement(Planner *planner, Scope scope, Stmt *loop, List *b
     return is_better(planner, candidate, best) ? candidate : best;
 }
 
-// A single axis is few threads for a GPU, and may stand around a contraction.
+// A single axis is few threads for a GPU.
 static bool has_narrow_kernel(const List *pieces)
 {
     FOR_EACH (const Piece, piece, pieces)
@@ -185,8 +192,8 @@ List *plan_loop(Planner *planner, Scope scope, Stmt *loop)
     Stmt *inlined = may_improve(planner, loop, best) ? inline_scalars(loop) : loop;
     if (inlined != loop)
         best = best_arrangement(planner, scope, inlined, best);
-    bool expands = planner_allows(planner, "expand") && may_improve(planner, loop, best) &&
-                   has_narrow_kernel(best);
+    bool expands = planner->is_gpu && planner_allows(planner, "expand") &&
+                   may_improve(planner, loop, best) && has_narrow_kernel(best);
     Stmt *expanded = expands ? expand_scalars(scope, inlined) : inlined;
     return expanded == inlined ? best : best_arrangement(planner, scope, expanded, best);
 }

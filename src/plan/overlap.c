@@ -51,8 +51,9 @@ static Expr *load_from_tile(Expr *expr, void *context)
         int axis = product->axis[dimension];
         Expr *first = expr_index(product->span[dimension].lowest);
         if (axis >= 0)
-            first = expr_add(
-                first, expr_offset(overlap->origin[axis], product->producer->halo[axis].lowest));
+            first = expr_add(first, expr_scale(expr_offset(overlap->origin[axis],
+                                                           product->producer->halo[axis].lowest),
+                                               product->scale[dimension]));
         subscripts[dimension] = expr_simplify(expr_subtract(expr->operands[dimension], first));
     }
     return expr_load(tile, subscripts);

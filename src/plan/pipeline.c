@@ -64,7 +64,7 @@ static double gain(const Planner *planner, const Pipeline *pipeline)
         for (int dimension = 0; dimension < product->array->rank; dimension++)
             bytes *= product->axis[dimension] < 0
                          ? (double)product_extent(pipeline, product, dimension)
-                         : 1;
+                         : (double)product->scale[dimension];
         // Writing costs a read of the line too.
         if (product->is_consumed)
             total += bytes * (product->array->is_dead_after ? 3 : 1) *

@@ -24,9 +24,10 @@ typedef struct Stage {
 typedef struct {
     Array *array;
     Stage *producer;
-    int axis[MAX_RANK];  // The long axis that each subscript follows, or -1
-    Span span[MAX_RANK]; // The subscript's distance from that axis, or else its range
-    bool is_consumed;    // By a later stage
+    int axis[MAX_RANK];      // The long axis that each subscript follows, or -1
+    int64_t scale[MAX_RANK]; // Elements for each step of that axis, as with interleaved channels
+    Span span[MAX_RANK];     // The subscript less that multiple of the axis
+    bool is_consumed;        // By a later stage
 } Product;
 
 typedef struct {

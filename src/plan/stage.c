@@ -7,7 +7,8 @@
 #include "model/schedule.h"
 
 enum {
-    WIDEST_HALO = 64
+    WIDEST_HALO = 64,
+    MOST_CHANNELS = 8
 };
 
 int pipeline_rank(const Pipeline *pipeline)
@@ -18,8 +19,9 @@ int pipeline_rank(const Pipeline *pipeline)
 int64_t product_extent(const Pipeline *pipeline, const Product *product, int dimension)
 {
     int axis = product->axis[dimension];
-    Span span = axis < 0 ? product->span[dimension] : product->producer->halo[axis];
-    return span.highest - span.lowest + (axis < 0 ? 1 : pipeline->tile[axis]);
+    Span own = product->span[dimension], halo = product->producer->halo[MAX(axis, 0)];
+    int64_t steps = axis < 0 ? 0 : pipeline->tile[axis] + halo.highest - halo.lowest - 1;
+    return product->scale[dimension] * steps + own.highest - own.lowest + 1;
 }
 
 static Variable *stage_counter(const Stage *stage, int axis)
@@ -66,11 +68,12 @@ static Product *find_product(const Pipeline *pipeline, const void *array)
     return NULL;
 }
 
-static bool measure(const Stage *stage, const Access *access, int dimension, int axis, Scope scope,
-                    Span *span)
+static bool measure(Scope scope, const Stage *stage, const Access *access, const Product *product,
+                    int dimension, Span *span)
 {
-    return accesses_distance(scope.model, access, dimension, stage_counter(stage, axis),
-                           &span->lowest, &span->highest) &&
+    Variable *counter = stage_counter(stage, product->axis[dimension]);
+    return accesses_distance(scope.model, access, dimension, counter, product->scale[dimension],
+                             &span->lowest, &span->highest) &&
            span->highest - span->lowest <= 2 * (int64_t)WIDEST_HALO;
 }
 
@@ -80,30 +83,44 @@ static void widen(Span *span, Span other)
     span->highest = MAX(span->highest, other.highest);
 }
 
-// Each long axis must have a subscript of its own, at a fixed distance.
-static bool place_write(Scope scope, Product *product, const Access *write, bool is_first)
+// Takes from the first write which axis each subscript follows. Each long axis must have one.
+static bool find_axes(Product *product, const Access *write)
 {
     const Stage *stage = product->producer;
-    int followed = 0;
+    unsigned followed = 0;
     for (int dimension = 0; dimension < product->array->rank; dimension++) {
+        Expr *subscript = write->place->operands[dimension];
         int axis = list_count(stage->loops) - 1;
-        while (axis >= 0 &&
-               !expr_mentions(write->place->operands[dimension], stage_counter(stage, axis)))
+        while (axis >= 0 && !expr_mentions(subscript, stage_counter(stage, axis)))
             axis--;
-        Span span;
-        if (!measure(stage, write, dimension, axis, scope, &span) ||
-            (!is_first && axis != product->axis[dimension]))
-            return false;
-        if (is_first)
-            product->span[dimension] = span;
-        widen(&product->span[dimension], span);
-        if (axis >= 0 && (product->span[dimension].lowest != product->span[dimension].highest ||
-                          (followed >> axis & 1)))
+        const Expr *slope =
+            axis < 0 ? expr_index(1) : expr_slope(subscript, stage_counter(stage, axis));
+        if (!slope || slope->kind != EXPR_INTEGER || slope->integer < 1 ||
+            slope->integer > MOST_CHANNELS || (axis >= 0 && (followed >> axis & 1U)))
             return false;
         product->axis[dimension] = axis;
-        followed |= axis >= 0 ? 1 << axis : 0;
+        product->scale[dimension] = slope->integer;
+        followed |= axis >= 0 ? 1U << axis : 0;
     }
-    return followed + 1 == 1 << list_count(stage->loops);
+    return followed + 1 == 1U << list_count(stage->loops);
+}
+
+static bool place_write(Scope scope, Product *product, const Access *write, bool is_first)
+{
+    if (is_first && !find_axes(product, write))
+        return false;
+    for (int dimension = 0; dimension < product->array->rank; dimension++) {
+        Span span, *own = &product->span[dimension];
+        if (!measure(scope, product->producer, write, product, dimension, &span))
+            return false;
+        if (is_first)
+            *own = span;
+        widen(own, span);
+        if (product->axis[dimension] >= 0 &&
+            own->highest - own->lowest >= product->scale[dimension])
+            return false;
+    }
+    return true;
 }
 
 static bool is_touched_before(const Pipeline *pipeline, const Stage *last, const Model *model,
@@ -155,6 +172,11 @@ static bool is_produced_first(Scope scope, const Product *product, const Access 
     return accesses_write_first(scope.model, accesses);
 }
 
+static int64_t floor_divide(int64_t value, int64_t divisor)
+{
+    return expr_binary(OP_FLOOR_DIVIDE, expr_index(value), expr_index(divisor))->integer;
+}
+
 static const char *widen_halo(Scope scope, const Stage *consumer, const Access *read,
                               Product *product)
 {
@@ -167,12 +189,13 @@ static const char *widen_halo(Scope scope, const Stage *consumer, const Access *
         Span span;
         if (axis < 0)
             continue;
-        if (!measure(consumer, read, dimension, axis, scope, &span))
+        if (!measure(scope, consumer, read, product, dimension, &span))
             return arena_printf("it reads '%s' at places far from its own", access_name(read));
-        int64_t shift = product->span[dimension].lowest;
+        // The producer's points that wrote the first and the last of those elements.
+        int64_t start = product->span[dimension].lowest, scale = product->scale[dimension];
         widen(&product->producer->halo[axis],
-              (Span){consumer->halo[axis].lowest + span.lowest - shift,
-                     consumer->halo[axis].highest + span.highest - shift});
+              (Span){consumer->halo[axis].lowest + floor_divide(span.lowest - start, scale),
+                     consumer->halo[axis].highest + floor_divide(span.highest - start, scale)});
     }
     return NULL;
 }

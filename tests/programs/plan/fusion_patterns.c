@@ -1,7 +1,7 @@
 // Each pattern of producers and consumers becomes one kernel, and keeps the source's borders even
-// in images smaller than the window. Five patterns run on each of three sizes.
-// limit: launches <= 15
-// disable: fuse recompute fuse-tiles
+// in images smaller than the window. Six patterns run on each of three sizes.
+// limit: launches <= 18
+// disable: fuse-tiles
 #include "../exact_data.h"
 
 #define EACH_PIXEL for (int y = 0; y < h; y++) for (int x = 0; x < w; x++)
@@ -72,6 +72,21 @@ static void point_to_shrink(int w, int h, const int *in, int *out)
             out[y * w + x] = scaled[2 * y * w + 2 * x];
 }
 
+static void interleaved(int w, int h, const int *in, int *out)
+{
+    int across[3 * w * h];
+    EACH_PIXEL /* accelerated */
+        for (int c = 0; c < 3; c++)
+            across[(y * w + x) * 3 + c] =
+                in[(y * w + clamp(x - 1, w)) * 3 + c] + 2 * in[(y * w + clamp(x + 1, w)) * 3 + c] +
+                in[(y * w + x) * 3 + c];
+    EACH_PIXEL /* accelerated */
+        for (int c = 0; c < 3; c++)
+            out[(y * w + x) * 3 + c] = across[(clamp(y - 1, h) * w + clamp(x + 1, w)) * 3 + c] +
+                                       3 * across[(clamp(y + 1, h) * w + clamp(x - 1, w)) * 3 + c] -
+                                       across[(y * w + x) * 3 + 2 - c];
+}
+
 static void run(int w, int h)
 {
     int *in = ints(w * h), *middle = ints(w * h), *out = ints(w * h);
@@ -86,6 +101,9 @@ static void run(int w, int h)
     print_ints("two outputs", out, w * h);
     point_to_shrink(w, h, in, out);
     print_ints("shrunk", out, w * h);
+    int *colours = ints(3 * w * h);
+    interleaved(w, h, ints(3 * w * h), colours);
+    print_ints("interleaved", colours, 3 * w * h);
 }
 
 int main(void)

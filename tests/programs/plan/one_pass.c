@@ -1,6 +1,5 @@
 // Nests that must be rearranged to run in few kernels: two products with one matrix, and a scratch
 // row that every iteration reuses and the caller reads afterwards.
-// disable: fuse expand distribute contract
 #include "../exact_data.h"
 
 static void both_ways(int n, float a[n][n], const float *x, float *by_rows, float *by_columns)

@@ -1,6 +1,5 @@
 // Stencils in time and recurrences, at sizes around the edges of their tiles.
 // strict
-// disable: tile skew
 // targets: cpu standin
 #include "../exact_data.h"
 
@@ -33,6 +32,21 @@ static void align(int rows, int cols, const int *x, const int *y, int *cost)
         }
 }
 
+static unsigned *rotate(int steps, int rows, int cols, unsigned *old, unsigned *now, unsigned *next)
+{
+    for (int t = 0; t < steps; t++) { /* accelerated */
+        for (int i = 1; i < rows - 1; i++)
+            for (int j = 1; j < cols - 1; j++)
+                next[i * cols + j] = now[(i - 1) * cols + j] + 3 * now[(i + 1) * cols + j] +
+                                     5 * now[i * cols + j + 1] - old[i * cols + j];
+        unsigned *spare = old;
+        old = now;
+        now = next;
+        next = spare;
+    }
+    return now;
+}
+
 static void run(int steps, int rows, int cols)
 {
     unsigned *a = ints(rows * cols), *b = ints(rows * cols);
@@ -40,6 +54,7 @@ static void run(int steps, int rows, int cols)
     print_ints("line", a, rows * cols);
     sweep_in_place(steps, rows, cols, (void *)b);
     print_ints("sweep", b, rows * cols);
+    print_ints("rotation", rotate(steps, rows, cols, a, b, ints(rows * cols)), rows * cols);
     int *cost = ints(rows * cols);
     align(rows, cols, ints(rows), ints(cols), cost);
     print_ints("alignment", cost, rows * cols);
