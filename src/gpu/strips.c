@@ -73,6 +73,7 @@ static Expr *narrow_subscripts(Expr *expr, void *context)
 static Stmt *over_windows(const StripWork *work, Stmt *body, Expr *const *offsets)
 {
     Expr *shifted_offsets[MAX_SIDES];
+    g_assert(work->layout->count <= MAX_SIDES);
     for (int index = 0; index < work->layout->count; index++) {
         const Side *side = list_at(work->window_sides, index);
         body = stmt_replace(body, work->layout->strips[index].range->counter,
