@@ -13,7 +13,7 @@ static bool is_plain_value(const Expr *value)
     return value->kind == EXPR_LOAD || value->kind == EXPR_VARIABLE || value->kind == EXPR_INTEGER;
 }
 
-static bool moves_bytes(const Stmt *stmt, int depth)
+static bool moves_bytes(const Stmt *stmt)
 {
     if (stmt->kind == STMT_ASSIGN)
         return stmt->assign.target->type->size == 1 && is_plain_value(stmt->assign.value);
@@ -21,11 +21,10 @@ static bool moves_bytes(const Stmt *stmt, int depth)
         return !stmt->declare.value || stmt->declare.value->type == type_index ||
                is_plain_value(stmt->declare.value);
     if (stmt->kind == STMT_UPDATE || stmt->kind == STMT_WHILE ||
-        (depth > 0 && stmt->kind == STMT_IF))
+        (stmt->kind == STMT_IF && list_count(expr_find(stmt->branch.condition, EXPR_LOAD))))
         return false;
-    depth += stmt->kind == STMT_FOR;
     FOR_EACH (const Stmt, part, stmt_parts(stmt))
-        if (depth > 1 || !moves_bytes(part, depth))
+        if (!moves_bytes(part))
             return false;
     return true;
 }
@@ -33,11 +32,14 @@ static bool moves_bytes(const Stmt *stmt, int depth)
 // Such as `while (n--) *to++ = *from++;`, which is written out because it is short or may overlap.
 static bool is_byte_copy(const Region *region)
 {
+    int count = 0;
     FOR_EACH (Stmt, stmt, region->statements)
-        FOR_EACH (const Stmt, loop, stmt_find(stmt, STMT_SOURCE_LOOP))
+        FOR_EACH (const Stmt, loop, stmt_find(stmt, STMT_SOURCE_LOOP)) {
             if (loop->repeat.start && loop->repeat.next)
                 return false;
-    return moves_bytes(region->body, 0);
+            count++;
+        }
+    return count > 0 && moves_bytes(region->body);
 }
 
 static bool is_same_cell(const Expr *load, const Expr *cell)
