@@ -113,25 +113,69 @@ static Choice vectorise_interior(Lowering *lowering, const Loop *loop)
                     choice.goes_by_lanes};
 }
 
-// Several rows pay if each is one flat sum over the same range: they share what the sum reads.
+static const Loop *only_inner_loop(const Loop *loop)
+{
+    List *children = stmt_children(loop->body);
+    const Stmt *only = list_count(children) == 1 ? list_at(children, 0) : NULL;
+    return only && only->kind == STMT_FOR ? &only->loop : NULL;
+}
+
+// Whether each iteration only updates one and the same row, element by element. Several can then
+// share a pass over it, and each element still takes its updates in order.
+static bool updates_one_row(const Loop *loop)
+{
+    const Loop *inner = only_inner_loop(loop);
+    List *updates = stmt_find(loop->body, STMT_UPDATE);
+    if (!inner || !inner->is_independent || list_count(updates) != 1 ||
+        list_count(stmt_find(loop->body, STMT_ASSIGN)) > 0)
+        return false;
+    Expr *target = ((Stmt *)list_at(updates, 0))->update.target;
+    if (target->kind != EXPR_LOAD || expr_mentions(target, loop->counter) ||
+        !load_slope(target, inner->counter))
+        return false;
+    List *outer = stmt_uses(inner->body).variables_read;
+    FOR_EACH (const Variable, variable, expr_uses(target).variables_read)
+        if (!list_has(outer, variable))
+            return false;
+    int accesses = 0;
+    FOR_EACH (const Expr, load, stmt_find_exprs(loop->body, EXPR_LOAD))
+        accesses += load->array == target->array ||
+                    (load->array->may_coincide && target->array->may_coincide);
+    return accesses == 1;
+}
+
+// Whether the rows are pieces of a tile that all read the same piece of another.
+static bool shares_a_short_row(const Loop *loop, const Loop *inner)
+{
+    if (range_most(loop_range(inner)) < 0)
+        return false;
+    FOR_EACH (Expr, load, stmt_find_exprs(inner->body, EXPR_LOAD))
+        if (expr_mentions(load, inner->counter) && !expr_mentions(load, loop->counter))
+            return true;
+    return false;
+}
+
+// Several rows pay if each is a flat loop over the same range, and they share a sum or a load.
 static int rows_to_jam(const Lowering *lowering, const Loop *loop)
 {
-    if (!loop->is_independent || lowering->is_compact || !lowering_allows(lowering, TACTIC_JAM) ||
-        loop_trips(loop) < JAMMED_ROWS || list_count(stmt_find(loop->body, STMT_WHILE)) > 0)
+    if (lowering->is_compact || !lowering_allows(lowering, TACTIC_JAM) ||
+        loop_trips(loop) < JAMMED_ROWS || list_count(stmt_find(loop->body, STMT_WHILE)) > 0 ||
+        (!loop->is_independent && !updates_one_row(loop)))
         return 1;
     List *own = list_of(loop->counter);
     FOR_EACH (const Stmt, declaration, stmt_find(loop->body, STMT_DECLARE))
         list_add(own, declaration->declare.variable);
-    bool has_sum = false;
+    bool pays = !loop->is_independent;
     FOR_EACH (Stmt, inner, stmt_find(loop->body, STMT_FOR)) {
         if (stmt_has_loop(inner->loop.body) ||
             expr_mentions_any(expr_add(inner->loop.lower, inner->loop.upper), own))
             return 1;
-        has_sum |= inner->loop.is_reorderable && !inner->loop.is_independent;
+        pays |= inner->loop.is_reorderable && !inner->loop.is_independent;
+        pays |= inner->loop.is_independent && shares_a_short_row(loop, &inner->loop);
         FOR_EACH (const Array, array, stmt_uses(inner).arrays_written)
-            has_sum |= list_has(lowering->colliding, array);
+            pays |= list_has(lowering->colliding, array);
     }
-    int rows = has_sum ? JAMMED_ROWS : 1;
+    int rows = pays ? JAMMED_ROWS : 1;
     while (rows > 1 && rows * stmt_size(loop->body) > JAMMED_SIZE)
         rows /= 2;
     return rows;
@@ -172,11 +216,9 @@ static bool may_vectorise(const Lowering *lowering, const Loop *loop)
 // beats.
 static bool holds_better_loop(const Loop *loop, Choice kept)
 {
-    List *children = stmt_children(loop->body);
-    const Stmt *only = list_count(children) == 1 ? list_at(children, 0) : NULL;
-    return only && only->kind == STMT_FOR && only->loop.is_independent &&
-           loop_trips(&only->loop) >= LONG_LOOP &&
-           kept.cost < stmt_cost(only) * loop_trips(loop) / 3 && !kept.goes_by_lanes;
+    const Loop *inner = only_inner_loop(loop);
+    return inner && inner->is_independent && loop_trips(inner) >= LONG_LOOP &&
+           !kept.goes_by_lanes && kept.cost < stmt_cost(loop->body) * loop_trips(loop) / 3;
 }
 
 static Choice choose_for_loop(Lowering *lowering, const Loop *loop)

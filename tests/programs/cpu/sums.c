@@ -61,6 +61,19 @@ static void there_and_back(int m, int n, const double *a, const double *x, doubl
     }
 }
 
+// Every row adds to one row of `r`, and then takes from it.
+static void eliminate(int m, int n, int a[m][n], int r[3][n])
+{
+    for (int k = 0; k < 3 && k < n; k++) { /* accelerated */
+        for (int i = 0; i < m; i++)
+            for (int j = k + 1; j < n; j++)
+                r[k][j] += a[i][k] % 3 * (a[i][j] % 5);
+        for (int i = 0; i < m; i++)
+            for (int j = k + 1; j < n; j++)
+                a[i][j] -= a[i][k] % 2 * r[k][j];
+    }
+}
+
 static void histogram(int n, const uint8_t *values, int *bins)
 {
     for (int i = 0; i < n; i++) /* accelerated */
@@ -87,6 +100,9 @@ int main(void)
         out = ints(n);
         below_diagonal(m, n, ints(m * n), out);
         print_ints("below diagonal", out, n);
+        out = ints(m * n);
+        eliminate(m, n, out, ints(3 * n));
+        print_ints("eliminate", out, m * n);
         out = ints(256);
         histogram(m * n, bytes(m * n), out);
         print_ints("histogram", out, 256);
