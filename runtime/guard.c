@@ -118,10 +118,16 @@ View heddle_piece(const CallArray *array, const HeddleBox *box, int64_t index)
     return view;
 }
 
+// Defined under AddressSanitizer, which would report a copy that strays out of its allocation.
+extern void *__asan_region_is_poisoned(void *begin, size_t bytes) __attribute__((weak));
+
 // Has the system read a byte of each page. Where it will not say, an uncertain range counts as
 // unreadable.
 static bool is_readable(intptr_t begin, intptr_t end, bool is_uncertain)
 {
+    if (is_uncertain && __asan_region_is_poisoned != NULL &&
+        __asan_region_is_poisoned((void *)begin, end - begin) != NULL)
+        return false;
     intptr_t next = begin & -(intptr_t)PAGE;
     // This is several times faster, but it also fails on older kernels and on a driver's memory.
     if (madvise((void *)next, end - next, POPULATE_READ) == 0)

@@ -367,6 +367,22 @@ static bool must_wait(const Offload *offload)
            (call->cuda_owner >= 0 && !call->thread->has_stream);
 }
 
+// Host code does not acquire a named scalar. One that a region reaches by a pointer may lie within
+// a larger buffer that stays, so it is uploaded afresh and fetched at once.
+static void fetch_scalars(const Offload *offload, AccessKind kind)
+{
+    const Thread *thread = offload->call->thread;
+    if (thread->scope == NULL || thread->keeps != NULL)
+        return;
+    for (int i = 0; i < offload->array_count; i++) {
+        const OffloadArray *array = &offload->arrays[i];
+        View view = heddle_view_of(&array->grid, &array->hull);
+        if (array->buffer != NULL && !array->buffer->is_local &&
+            heddle_view_bytes(&view) <= (int64_t)sizeof(HeddleValue))
+            heddle_buffer_fetch(array->buffer, &view, kind);
+    }
+}
+
 // Gives whether the host's memory held all the data before the run.
 static bool run_plan(Offload *offload)
 {
@@ -374,6 +390,7 @@ static bool run_plan(Offload *offload)
     bool can_recover = call->cuda_owner < 0;
     for (int i = 0; i < offload->array_count; i++)
         can_recover &= offload->arrays[i].buffer == NULL || !offload->arrays[i].buffer->is_dirty;
+    fetch_scalars(offload, ACCESS_UPDATE);
     for (int d = 0; d < offload->device_count; d++)
         make_windows(offload, d);
     for (int i = 0; i < offload->array_count; i++)
@@ -395,6 +412,8 @@ static bool run_plan(Offload *offload)
 
 static void release_arrays(Offload *offload, bool has_run)
 {
+    if (has_run)
+        fetch_scalars(offload, ACCESS_READ);
     for (int i = 0; i < offload->array_count && has_run; i++) {
         const OffloadArray *array = &offload->arrays[i];
         const HeddleArray *info = info_of(offload, i);
