@@ -149,7 +149,7 @@ static Expr *fold_named_constant(Expr *expr, void *facts)
 // In C an array whose length is a `const int` has a variable length, though its size is known.
 static const Type *with_known_size(const Facts *facts, const Type *type)
 {
-    if (type->kind != TYPE_ARRAY || type->size >= 0)
+    if (!type->element || type->size >= 0)
         return type;
     Type *sized = arena_copy(type, sizeof *type);
     const Expr *length = expr_rewrite(type->length, fold_named_constant, (void *)facts);
