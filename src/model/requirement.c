@@ -34,7 +34,7 @@ static Stmt *imagine_array(Stmt *stmt, void *context)
     if (stmt->kind != STMT_REQUIRE)
         return stmt;
     Array *array = array_new_local("required", type_index, STORAGE_TEMPORARY, 0, NULL);
-    Expr *subscripts[MAX_RANK];
+    Expr *subscripts[MAX_RANK] = {NULL};
     FOR_EACH (const Term, term, polynomial_from_expr(stmt->require.value)) {
         Expr *stride = expr_index(1), *subscript = expr_index(term->coefficient);
         FOR_EACH (Expr, factor, term->factors) {

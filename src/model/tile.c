@@ -15,7 +15,7 @@ enum {
 // data should stay in the second-level cache while its rows keep vector loops long.
 static const struct {
     int row_bytes, first, others;
-} SIZES[MAX_TILED + 1] = {[2] = {8192, 64, 64}, [3] = {4096, 24, 32}, [4] = {4096, 8, 16}};
+} SIZES[MAX_TILED + 1] = {[2] = {8192, 64, 64}, [3] = {4096, 24, 32}, [4] = {4096, 8, 20}};
 
 // A tile that holds whole loops has its data many times over, and is made narrower.
 static const int DEEP_ROW_BYTES = 512;

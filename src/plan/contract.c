@@ -116,7 +116,9 @@ static Stmt *single_update(const Kernel *kernel)
         else
             merged = stmt_copy(child);
     }
-    FOR_EACH (const Stmt, child, merged ? kernel->before->children : NULL)
+    if (!merged)
+        return NULL;
+    FOR_EACH (const Stmt, child, kernel->before->children)
         if (stmt_declared(child) &&
             (expr_mentions(merged->update.value, stmt_declared(child)) ||
              list_has(expr_uses(merged->update.value).arrays_read, stmt_declared(child))))

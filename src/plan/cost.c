@@ -127,7 +127,7 @@ static Expr *measure_bytes(Estimate *estimate, Stmt *work, Uses uses)
     Expr *bytes = real(0);
     const List *loads = stmt_find_exprs(work, EXPR_LOAD);
     FOR_EACH (const Array, array, arrays) {
-        Expr *widest = NULL;
+        Expr *widest = real(0);
         int most_loops = -1;
         FOR_EACH (Expr, load, loads) {
             if (load->array != array)

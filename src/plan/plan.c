@@ -7,8 +7,15 @@
 enum {
     // In isl operations, for the guard and for each attempt at a plan.
     ANALYSIS_BUDGET = 3000000,
+    BUDGET_PER_NEST = 300000,
     LONGEST_SERIAL_NEST = 4096
 };
+
+static void start_phase(Scope scope, Stmt *body)
+{
+    unsigned long nests = (unsigned long)list_count(stmt_children(body));
+    model_set_budget(scope.model, ANALYSIS_BUDGET + nests * BUDGET_PER_NEST);
+}
 
 static bool refuse(Remark *refusal, Location location, const char *text, const char *advice)
 {
@@ -60,8 +67,9 @@ static bool add_footprints(Scope scope, Program *program, Stmt *body, Remark *re
     FOR_EACH (Footprint, footprint, model_footprints(scope, model_accesses(scope, body))) {
         if (footprint->array->storage != STORAGE_USER)
             continue;
-        if (footprint->array->variable) touch_always(footprint);
- list_add(program->footprints, footprint);
+        if (footprint->array->variable)
+            touch_always(footprint);
+        list_add(program->footprints, footprint);
         if (footprint->is_uncertain || footprint->is_unbounded)
             list_add(doubtful, footprint->array);
         if (footprint->is_unbounded)
@@ -113,12 +121,13 @@ static bool has_bounded_temporaries(const Plan *plan, Stmt *body, Remark *refusa
 
 static Plan *try_plan(Planner *planner, Scope scope, Program *program, Stmt *body)
 {
-    model_set_budget(scope.model, ANALYSIS_BUDGET);
+    start_phase(scope, body);
     planner->refusal->text = NULL;
     List *pieces = plan_body(planner, scope, body);
     Plan *plan = NULL;
     // The guard is left until there is a plan, since most nests that are refused need none.
-if (!planner->refusal->text && has_only_parallel_nests(scope, pieces, body, planner->refusal) && (program->cpu || add_guard(scope, program, body, planner->refusal)))
+    if (!planner->refusal->text && has_only_parallel_nests(scope, pieces, body, planner->refusal) &&
+        (program->cpu || add_guard(scope, program, body, planner->refusal)))
         plan = plan_finish(planner, scope, pieces_as_host(pieces), program);
     if (!is_within_budget(scope, program, planner->refusal))
         return NULL;
@@ -127,7 +136,7 @@ if (!planner->refusal->text && has_only_parallel_nests(scope, pieces, body, plan
 
 static Plan *plan_target(Planner planner, Scope scope, Program *program, Stmt *body)
 {
- Plan *plan = try_plan(&planner, scope, program, body);
+    Plan *plan = try_plan(&planner, scope, program, body);
     if (plan || !model_is_over_budget(scope.model))
         return plan;
     planner.is_modest = true;
@@ -142,7 +151,8 @@ static const Variable *find_recurrence(Stmt *loop)
         if (update->update.on_win)
             return NULL;
     FOR_EACH (const Stmt, assignment, stmt_find(loop, STMT_ASSIGN))
-        if (assignment->assign.target->kind == EXPR_VARIABLE && list_has(outer, assignment->assign.target->variable))
+        if (assignment->assign.target->kind == EXPR_VARIABLE &&
+            list_has(outer, assignment->assign.target->variable))
             return assignment->assign.target->variable;
     return NULL;
 }
@@ -162,10 +172,11 @@ static bool has_hope(Stmt *body, Remark *refusal)
 
 static bool plan_program(Scope scope, Program *program, const Options *options, Remark *refusal)
 {
-    model_set_budget(scope.model, ANALYSIS_BUDGET);
+    start_phase(scope, program->region->body);
     Stmt *body = tidy_body(scope, program->region->body);
-    if (!has_hope(body, refusal)) return false;
- program->coinciding = find_coinciding(scope, body);
+    if (!has_hope(body, refusal))
+        return false;
+    program->coinciding = find_coinciding(scope, body);
     program->iterations = estimate_iterations(body);
     if (!is_within_budget(scope, program, refusal))
         return false;

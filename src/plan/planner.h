@@ -13,8 +13,8 @@ typedef struct {
     const Options *options;
     bool is_gpu;
     bool is_modest;              // The full plan ran out of budget
-    bool is_prepared; // The loops were already freed of scalars and cut at tests
- bool is_rescheduled;         // The loops already come from a new schedule
+    bool is_prepared;            // The loops were already freed of scalars and cut at tests
+    bool is_rescheduled;         // The loops already come from a new schedule
     int block_level, block_size; // How often they were blocked, and the last size
     Remark *refusal;             // Its text is set once the region must be turned down
 } Planner;
@@ -90,7 +90,7 @@ List *plan_skewed(const Planner *planner, Scope scope, Stmt *loop);
 List *distribute_loop(Scope scope, Stmt *loop);
 
 // nest.c: one kernel for a loop, or for a block around one loop; NULL if nothing is parallel.
-Piece *piece_from_nest(const Planner *planner, Scope scope, Stmt *nest);
+Piece *piece_from_nest(const Planner *planner, Scope scope, Stmt *source);
 
 // A kernel of the general shape over loops that are known to be independent.
 Piece *piece_from_tiles(Scope scope, const List *band);

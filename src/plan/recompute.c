@@ -129,7 +129,9 @@ static List *recompute_piece(const Planner *planner, Scope scope, const List *pi
     List *consumers = find_definition(producer, &definition)
                           ? find_consumers(scope, pieces, at, &definition)
                           : NULL;
-    List *result = consumers ? list_copy(pieces) : NULL;
+    if (!consumers)
+        return NULL;
+    List *result = list_copy(pieces);
     FOR_EACH (const Piece, consumer, consumers) {
         Piece *fused = piece_from_nest(
             planner, scope, stmt_rewrite_exprs(consumer->source, recompute_load, &definition));
@@ -142,8 +144,7 @@ static List *recompute_piece(const Planner *planner, Scope scope, const List *pi
                                  definition.target->array->name));
         result->pdata[list_find(result, consumer)] = fused;
     }
-    if (result)
-        g_ptr_array_remove_index(result, (guint)at);
+    g_ptr_array_remove_index(result, (guint)at);
     return result;
 }
 

@@ -38,7 +38,7 @@ static bool is_short_axis(const Stmt *loop)
 static Stage *stage_new(Scope scope, Stmt *nest, int axes)
 {
     Stage *stage = ARENA_NEW(Stage);
-    *stage = (Stage){.nest = nest, .loops = list_new()};
+    *stage = (Stage){.nest = nest, .loops = list_new(), .reaches = table_new()};
     const List *band = perfect_band(nest), *counters = band_counters(band);
     for (int index = 0; index < axes && !is_short_axis(list_at(band, index)); index++) {
         const Stmt *loop = list_at(band, index);
@@ -68,13 +68,43 @@ static Product *find_product(const Pipeline *pipeline, const void *array)
     return NULL;
 }
 
-static bool measure(Scope scope, const Stage *stage, const Access *access, const Product *product,
-                    int dimension, Span *span)
+// Where an access lies from its stage's point, along each subscript of a product.
+typedef struct {
+    const Stmt *producer;
+    Span spans[MAX_RANK];
+    bool is_near[MAX_RANK];
+    bool is_produced; // It touches only elements that the producer surely writes
+} Reach;
+
+static bool is_produced_first(Scope scope, const Product *product, const Access *read)
 {
-    Variable *counter = stage_counter(stage, product->axis[dimension]);
-    return accesses_distance(scope.model, access, dimension, counter, product->scale[dimension],
-                             &span->lowest, &span->highest) &&
-           span->highest - span->lowest <= 2 * (int64_t)WIDEST_HALO;
+    List *accesses = list_new();
+    FOR_EACH (const Access, write, product->producer->accesses)
+        if (write->object == product->array)
+            list_add(accesses, write);
+    list_add(accesses, read);
+    return accesses_write_first(scope.model, accesses);
+}
+
+static const Reach *reach_of(Scope scope, const Stage *stage, const Access *access,
+                             const Product *product)
+{
+    Reach *reach = g_hash_table_lookup(stage->reaches, access);
+    if (reach && reach->producer == product->producer->nest)
+        return reach;
+    reach = ARENA_NEW(Reach);
+    reach->producer = product->producer->nest;
+    reach->is_produced = access->writes || is_produced_first(scope, product, access);
+    for (int dimension = 0; dimension < product->array->rank; dimension++) {
+        Variable *counter = stage_counter(stage, product->axis[dimension]);
+        Span *span = &reach->spans[dimension];
+        reach->is_near[dimension] =
+            accesses_distance(scope.model, access, dimension, counter, product->scale[dimension],
+                              &span->lowest, &span->highest) &&
+            span->highest - span->lowest <= 2 * (int64_t)WIDEST_HALO;
+    }
+    g_hash_table_insert(stage->reaches, (void *)access, reach);
+    return reach;
 }
 
 static void widen(Span *span, Span other)
@@ -109,9 +139,10 @@ static bool place_write(Scope scope, Product *product, const Access *write, bool
 {
     if (is_first && !find_axes(product, write))
         return false;
+    const Reach *reach = reach_of(scope, product->producer, write, product);
     for (int dimension = 0; dimension < product->array->rank; dimension++) {
-        Span span, *own = &product->span[dimension];
-        if (!measure(scope, product->producer, write, product, dimension, &span))
+        Span span = reach->spans[dimension], *own = &product->span[dimension];
+        if (!reach->is_near[dimension])
             return false;
         if (is_first)
             *own = span;
@@ -162,16 +193,6 @@ static const char *add_products(Scope scope, Pipeline *pipeline, Stage *stage)
     return NULL;
 }
 
-static bool is_produced_first(Scope scope, const Product *product, const Access *read)
-{
-    List *accesses = list_new();
-    FOR_EACH (const Access, write, product->producer->accesses)
-        if (write->object == product->array)
-            list_add(accesses, write);
-    list_add(accesses, read);
-    return accesses_write_first(scope.model, accesses);
-}
-
 static int64_t floor_divide(int64_t value, int64_t divisor)
 {
     return expr_binary(OP_FLOOR_DIVIDE, expr_index(value), expr_index(divisor))->integer;
@@ -180,16 +201,17 @@ static int64_t floor_divide(int64_t value, int64_t divisor)
 static const char *widen_halo(Scope scope, const Stage *consumer, const Access *read,
                               Product *product)
 {
-    if (!is_produced_first(scope, product, read))
+    const Reach *reach = reach_of(scope, consumer, read, product);
+    if (!reach->is_produced)
         return arena_printf("it may read elements of '%s' that the earlier nest does not write",
                             access_name(read));
     product->is_consumed = true;
     for (int dimension = 0; dimension < product->array->rank; dimension++) {
         int axis = product->axis[dimension];
-        Span span;
+        Span span = reach->spans[dimension];
         if (axis < 0)
             continue;
-        if (!measure(scope, consumer, read, product, dimension, &span))
+        if (!reach->is_near[dimension])
             return arena_printf("it reads '%s' at places far from its own", access_name(read));
         // The producer's points that wrote the first and the last of those elements.
         int64_t start = product->span[dimension].lowest, scale = product->scale[dimension];
