@@ -112,7 +112,7 @@ class Runner:
         tools = [tool for tool in ("gcc", "polly", "blas") if tool in self.peers]
         tools = [tool for tool in tools if tool != "blas" or case.has_blas] or ["gcc"]
         results = str(self.folder / "results")
-        timings = {tools[0]: self.time(tools[0], case, {"BENCH_SAVE": results})}
+        timings: dict[str, Timing] = {tools[0]: self.time(tools[0], case, {"BENCH_SAVE": results})}
         for tool in [*tools[1:], "heddle"]:
             timings[tool] = self.time(tool, case, {"BENCH_EXPECT": results})
         moved = timings["heddle"].moved_bytes
