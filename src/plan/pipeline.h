@@ -17,6 +17,7 @@ typedef struct Stage {
     Stmt *nest;
     List *loops; // Its long axes, which tiles cut
     List *accesses;
+    const List *sole_arrays; // Its piece's
     GHashTable *reaches; // Access to its Reach, once measured; a stage is tried in many pipelines
     Span halo[MAX_TILED_AXES]; // How far past a tile's edges it must compute
 } Stage;

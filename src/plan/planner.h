@@ -27,6 +27,8 @@ typedef struct {
     List *band;      // With a kernel: the outer loops of `source`, which it spreads over threads
     Expr *condition; // With a kernel: it is launched only if this holds; or NULL
     Stmt *host;
+    List *sole_arrays; // Those that hold nothing but what this piece writes, so other reads of them
+                       // mean nothing
     struct Stage *stage; // Kept by pipeline_of, which meets a piece many times
 } Piece;
 

@@ -157,19 +157,14 @@ static bool place_write(Scope scope, Product *product, const Access *write, bool
 static bool is_touched_before(const Pipeline *pipeline, const Stage *last, const Model *model,
                               const Access *write)
 {
-    FOR_EACH (const Stage, stage, pipeline->stages) {
-        FOR_EACH (const Access, access, stage->accesses)
-            if (model_may_coincide(model, access->object, write->object) &&
-                (stage != last || access->reads))
+    FOR_EACH (const Stage, stage, pipeline->stages)
+        FOR_EACH (const Access, access, stage == last ? NULL : stage->accesses)
+            if (model_may_coincide(model, access->object, write->object))
                 return true;
-        if (stage == last)
-            break;
-    }
     return false;
 }
 
-// Neighbouring tiles compute the same points, so a stage may not change what it or an earlier one
-// reads.
+// Neighbouring tiles compute the same points, so a stage may not change what an earlier one reads.
 static const char *add_products(Scope scope, Pipeline *pipeline, Stage *stage)
 {
     FOR_EACH (const Access, write, stage->accesses) {
@@ -202,7 +197,7 @@ static const char *widen_halo(Scope scope, const Stage *consumer, const Access *
                               Product *product)
 {
     const Reach *reach = reach_of(scope, consumer, read, product);
-    if (!reach->is_produced)
+    if (!reach->is_produced && !list_has(product->producer->sole_arrays, product->array))
         return arena_printf("it may read elements of '%s' that the earlier nest does not write",
                             access_name(read));
     product->is_consumed = true;
@@ -228,7 +223,9 @@ static const char *add_halos(Scope scope, const Pipeline *pipeline)
         const Stage *consumer = list_at(pipeline->stages, index);
         FOR_EACH (const Access, read, consumer->accesses) {
             Product *product = read->reads ? find_product(pipeline, read->object) : NULL;
-            const char *refusal = product ? widen_halo(scope, consumer, read, product) : NULL;
+            const char *refusal = product && product->producer != consumer
+                                      ? widen_halo(scope, consumer, read, product)
+                                      : NULL;
             if (refusal)
                 return refusal;
         }
@@ -236,16 +233,20 @@ static const char *add_halos(Scope scope, const Pipeline *pipeline)
     return NULL;
 }
 
-// A stage that runs past its tile keeps all that it writes in the tile, which must then be whole.
+// A stage that runs past its tile keeps all that it writes in the tile, which starts out empty.
 static const char *check_tiles_are_filled(const Pipeline *pipeline)
 {
-    FOR_EACH (const Product, product, pipeline->products)
-        FOR_EACH (const Access, write,
-                  stage_needs_tiles(pipeline, product->producer) ? product->producer->accesses
-                                                                 : NULL)
-            if (write->object == product->array && !write->is_exact)
+    FOR_EACH (const Product, product, pipeline->products) {
+        if (!stage_needs_tiles(pipeline, product->producer))
+            continue;
+        FOR_EACH (const Access, access, product->producer->accesses) {
+            if (access->object == product->array && access->reads)
+                return arena_printf("'%s' is updated in place", access_name(access));
+            if (access->object == product->array && !access->is_exact)
                 return arena_printf("its data decides which elements of '%s' are written",
-                                    access_name(write));
+                                    access_name(access));
+        }
+    }
     return NULL;
 }
 
@@ -268,6 +269,7 @@ Pipeline *pipeline_of(Scope scope, const List *pieces, const char **refusal)
         if (!piece->stage)
             return NULL;
         Stage *stage = arena_copy(piece->stage, sizeof(Stage));
+        stage->sole_arrays = piece->sole_arrays;
         list_add(pipeline->stages, stage);
         if (list_count(stage->loops) != pipeline_rank(pipeline))
             *refusal = "the two nests have different numbers of loops";

@@ -55,6 +55,45 @@ static Stmt *tighten(Scope scope, Stmt *loop)
     return tight;
 }
 
+// The element that a block's last statement assigns, if only what is outside the block picks it.
+static Expr *final_store(Stmt *block)
+{
+    const Stmt *last = list_count(block->children) > 0 ? list_last(block->children) : NULL;
+    Expr *target = last && last->kind == STMT_ASSIGN ? last->assign.target : NULL;
+    if (!target || target->kind != EXPR_LOAD || list_count(expr_find(target, EXPR_LOAD)) > 1 ||
+        list_count(stmt_find(block, STMT_BREAK)) > 0 || stmt_has_loops(block))
+        return NULL;
+    FOR_EACH (const Stmt, child, block->children)
+        if (child->kind == STMT_DECLARE && expr_mentions(target, child->declare.variable))
+            return NULL;
+    return target;
+}
+
+static void redirect_final_store(Stmt *block, Expr *chosen)
+{
+    Stmt *last = stmt_copy(list_last(block->children));
+    last->assign.target = chosen;
+    block->children->pdata[block->children->len - 1] = last;
+}
+
+// When data picks the branch but both store to one element, that store surely happens.
+static Stmt *sink_common_store(Stmt *branch)
+{
+    Expr *target = final_store(branch->branch.then);
+    if (!target || host_can_evaluate(branch->branch.condition) ||
+        !expr_equal(target, final_store(branch->branch.otherwise)))
+        return branch;
+    Variable *chosen = variable_new(arena_printf("%s_value", target->array->name), target->type);
+    Stmt *store = stmt_copy(list_last(branch->branch.then->children));
+    store->assign.value = expr_variable(chosen);
+    redirect_final_store(branch->branch.then, store->assign.value);
+    redirect_final_store(branch->branch.otherwise, store->assign.value);
+    Stmt *block = stmt_block(list_of(stmt_declare(chosen, NULL)));
+    stmt_append(block, branch);
+    stmt_append(block, store);
+    return block;
+}
+
 static Stmt *tidy_stmt(Stmt *stmt, void *scope)
 {
     if (stmt->kind == STMT_REQUIRE)
@@ -70,7 +109,7 @@ static Stmt *tidy_stmt(Stmt *stmt, void *scope)
     stmt->branch.then = flat_block(stmt->branch.then);
     if (!stmt_is_empty(stmt->branch.otherwise)) {
         stmt->branch.otherwise = flat_block(stmt->branch.otherwise);
-        return stmt;
+        return sink_common_store(stmt);
     }
     stmt->branch.otherwise = NULL;
     return stmt_is_empty(stmt->branch.then) ? NULL : stmt;

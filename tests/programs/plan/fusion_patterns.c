@@ -1,6 +1,6 @@
 // Each pattern of producers and consumers becomes one kernel, and keeps the source's borders even
-// in images smaller than the window. Six patterns run on each of three sizes.
-// limit: launches <= 18
+// in images smaller than the window. Seven patterns run on each of three sizes.
+// limit: launches <= 21
 // disable: fuse-tiles
 #include "../exact_data.h"
 
@@ -87,6 +87,23 @@ static void interleaved(int w, int h, const int *in, int *out)
                                        across[(y * w + x) * 3 + 2 - c];
 }
 
+// The data picks the branch that fills the temporary, and the output is summed in place.
+static void branches_to_sum(int w, int h, const int *in, int *out)
+{
+    int marked[w * h];
+    EACH_PIXEL { /* accelerated */
+        if (in[y * w + x] > 20)
+            marked[y * w + x] = in[y * w + x] / 3;
+        else if (in[y * w + x] < -20)
+            marked[y * w + x] = 7;
+        else
+            marked[y * w + x] = 0;
+    }
+    EACH_PIXEL /* accelerated */
+        for (int d = -2; d <= 2; d++)
+            out[y * w + x] += marked[clamp(y + d, h) * w + clamp(x - d, w)];
+}
+
 static void run(int w, int h)
 {
     int *in = ints(w * h), *middle = ints(w * h), *out = ints(w * h);
@@ -101,6 +118,8 @@ static void run(int w, int h)
     print_ints("two outputs", out, w * h);
     point_to_shrink(w, h, in, out);
     print_ints("shrunk", out, w * h);
+    branches_to_sum(w, h, in, out);
+    print_ints("branches", out, w * h);
     int *colours = ints(3 * w * h);
     interleaved(w, h, ints(3 * w * h), colours);
     print_ints("interleaved", colours, 3 * w * h);
