@@ -74,19 +74,12 @@ static List *block_multipliers(const ThreadCode *code, Stmt *body, int axis)
     return sizes;
 }
 
-// Runs the body for each value of an index below `extent`, which the launch spells as `text`.
-static Stmt *loop_over(ThreadCode *code, Stmt *body, Variable *index, const char *name,
-                       Expr *extent, const char *text)
+Stmt *thread_loop(ThreadCode *code, Stmt *body, Variable *index, const char *name, Expr *first,
+                  Expr *end)
 {
-    if (!stmt_mentions(body, index))
-        return body;
-    Stmt *plain = without_stride(body, index, extent);
-    if (plain)
-        return plain;
     Expr *counter = expr_variable(variable_new(name, type_int));
-    Capture *count = draft_capture(code->draft, arena_printf("%s_count", name), type_int, text);
     Stmt *pass = stmt_block(NULL), *nest = stmt_block(NULL);
-    stmt_append(pass, stmt_if(expr_not(expr_less(counter, expr_variable(count->variable))),
+    stmt_append(pass, stmt_if(expr_not(expr_less(counter, end)),
                               stmt_block(list_of(stmt_new(STMT_BREAK))), NULL));
     stmt_splice(pass, stmt_replace(body, index, expr_cast(type_unsigned, counter)));
     stmt_append(pass, stmt_assign(counter, expr_offset(counter, 1)));
@@ -97,9 +90,28 @@ static Stmt *loop_over(ThreadCode *code, Stmt *body, Variable *index, const char
     list_add(code->draft->promised_loops, loop->origin);
     list_add(code->draft->region->loops, loop->origin);
     stmt_append(nest, stmt_declare(counter->variable, NULL));
-    stmt_append(nest, stmt_assign(counter, expr_integer(type_int, 0)));
+    stmt_append(nest, stmt_assign(counter, first));
     stmt_append(nest, loop);
     return nest;
+}
+
+// Runs the body for each value of an index below `extent`, which the launch spells as `text`.
+static Stmt *loop_over(ThreadCode *code, Stmt *body, Variable *index, const char *name,
+                       Expr *extent, const char *text)
+{
+    if (!stmt_mentions(body, index))
+        return body;
+    Stmt *plain = without_stride(body, index, extent);
+    if (plain)
+        return plain;
+    Variable *count = NULL;
+    FOR_EACH (const Capture, known, code->draft->region->captures)
+        if (known->variable->type == type_int && g_str_equal(known->text, text))
+            count = known->variable;
+    if (!count)
+        count =
+            draft_capture(code->draft, arena_printf("%s_count", name), type_int, text)->variable;
+    return thread_loop(code, body, index, name, expr_integer(type_int, 0), expr_variable(count));
 }
 
 static Stmt *raise_axis(ThreadCode *code, Stmt *body, int axis, int *assumed_size)
@@ -148,7 +160,7 @@ static void refuse_primitives(const ThreadCode *code)
 }
 
 // The loops that stand for the launch go outside those that stride.
-void thread_raise(ThreadCode *code, int block[3])
+static void thread_raise(ThreadCode *code, int block[3])
 {
     Draft *draft = code->draft;
     refuse_primitives(code);
@@ -218,6 +230,17 @@ static bool bound_by_allocations(ThreadCode *code, Program *program, Remark *ref
     return true;
 }
 
+// Only the runtime can gather rows, or find the buffer behind a pointer that was loaded.
+static bool has_no_row_table(const Program *program, Remark *refusal)
+{
+    bool follows_pointers = false;
+    FOR_EACH (const Footprint, footprint, program->footprints)
+        follows_pointers |= footprint->array->has_row_table;
+    FOR_EACH (const Stmt, declaration, stmt_find(program->region->prologue, STMT_DECLARE))
+        follows_pointers |= declaration->declare.variable->type->kind == TYPE_POINTER;
+    return !follows_pointers || refuse(refusal, "it chooses or loads its pointers");
+}
+
 static bool is_as_parallel_as_written(const Plan *plan, Remark *refusal)
 {
     bool is_parallel = list_count(stmt_find(plan->host, STMT_FOR)) == 0;
@@ -237,7 +260,8 @@ Program *raised_program(ThreadCode *code, const char *name, int block[3], List *
     Program *program =
         region ? plan_region(region, name, code->draft->options, decisions, refusal) : NULL;
     if (!program || !is_as_parallel_as_written(program->gpu, refusal) ||
-        !bound_by_allocations(code, program, refusal))
+        !(code->is_bare ? has_no_row_table(program, refusal)
+                        : bound_by_allocations(code, program, refusal)))
         return NULL;
     program->cpu->covers = program->gpu->covers = list_of(code->origin);
     list_add_all(remarks, decisions);

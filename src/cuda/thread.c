@@ -24,12 +24,16 @@ ThreadCode *thread_new(const Unit *unit, const Function *kernel, const Options *
     code->origin = arena_copy(&(SourceLoop){kernel->location, NULL}, sizeof(SourceLoop));
     code->shared = list_new();
     code->pointers = list_new();
+    code->arguments = list_new();
     draft->region->location = kernel->location;
     list_add(draft->region->loops, code->origin);
     for (int axis = 0; axis < 3; axis++) {
         const char *name = AXIS_NAMES[axis];
         code->thread[axis] = variable_new(arena_printf("thread_%s", name), type_unsigned);
         code->block[axis] = variable_new(arena_printf("block_%s", name), type_unsigned);
+        const char *threads = arena_printf("shape->grid[%d] * shape->block[%d]", axis, axis);
+        code->extent[axis] =
+            draft_capture(draft, arena_printf("threads_%s", name), type_int, threads)->variable;
         code->block_size[axis] =
             draft_capture(draft, arena_printf("block_size_%s", name), type_unsigned,
                           arena_printf("shape->block[%d]", axis))
@@ -39,6 +43,62 @@ ThreadCode *thread_new(const Unit *unit, const Function *kernel, const Options *
                                     ->variable;
     }
     return code;
+}
+
+static void add_key(void *key, void *value, void *table)
+{
+    g_hash_table_insert(table, key, value);
+}
+
+static GHashTable *table_copy(GHashTable *table)
+{
+    GHashTable *copy = table_new();
+    g_hash_table_foreach(table, add_key, copy);
+    return copy;
+}
+
+ThreadCode *thread_with_body(const ThreadCode *code, Stmt *body)
+{
+    ThreadCode *copy = arena_copy(code, sizeof *code);
+    Draft *draft = copy->draft = arena_copy(code->draft, sizeof *draft);
+    Region *region = draft->region = arena_copy(draft->region, sizeof *region);
+    draft->body = body;
+    draft->entry_values = table_copy(draft->entry_values);
+    draft->definitions = stmt_block(NULL);
+    draft->promised_loops = list_new();
+    region->loops = list_copy(region->loops);
+    region->captures = list_copy(region->captures);
+    region->clauses = list_new();
+    return copy;
+}
+
+Expr *thread_in_launch(const ThreadCode *code, int axis)
+{
+    Expr *first =
+        expr_multiply(expr_variable(code->block[axis]), expr_variable(code->block_size[axis]));
+    return expr_cast(type_int, expr_add(first, expr_variable(code->thread[axis])));
+}
+
+// They are declared in heddle_naive.h.
+bool thread_is_dialect_name(const Variable *variable)
+{
+    return variable->declaration->kind == DECLARED_GLOBAL &&
+           g_str_has_suffix(variable->declaration->location.file, "heddle_naive.h");
+}
+
+// NULL for a constant.
+static Expr *dialect_value(const ThreadCode *code, const char *name)
+{
+    int axis = g_ascii_tolower(name[strlen(name) - 1]) == 'y';
+    if (name_is_among(name, "idx idy coalesced_idy"))
+        return thread_in_launch(code, axis);
+    Variable *value = name_is_among(name, "tidx tidy")               ? code->thread[axis]
+                      : name_is_among(name, "bidx bidy")             ? code->block[axis]
+                      : name_is_among(name, "blockDimX blockDimY")   ? code->block_size[axis]
+                      : name_is_among(name, "gridDimX gridDimY")     ? code->grid_size[axis]
+                      : name_is_among(name, "globalDimX globalDimY") ? code->extent[axis]
+                                                                     : NULL;
+    return value ? expr_cast(type_int, expr_variable(value)) : NULL;
 }
 
 Expr *thread_reach(ThreadCode *code, const Capture *pointer, bool is_forward)
@@ -151,6 +211,11 @@ static Variable *const *built_in_values(const ThreadCode *code, const Variable *
 // Gives NULL for a variable that is the host's like any other global.
 static Expr *place_outer_variable(ThreadCode *code, Lowering *lowering, const Variable *variable)
 {
+    if (thread_is_dialect_name(variable)) {
+        Expr *value = dialect_value(code, variable->name);
+        code->is_in_dialect = true;
+        return value ? lower_temporary(lowering, variable->name, value) : NULL;
+    }
     Variable *const *values = built_in_values(code, variable);
     if (values) {
         Expr *place = lower_new_object(lowering, variable->name, variable->type);
@@ -201,6 +266,7 @@ static void take_argument(ThreadCode *code, Lowering *lowering, Expr *place, con
             !is_pointer || type_is_integral(type->element) || type_is_float(type->element);
         Capture *capture =
             draft_capture(code->draft, name, is_typed ? type : type_pointer(type_void), text);
+        list_add(code->arguments, capture);
         if (is_pointer)
             list_add(code->pointers, capture);
         lower_copy(lowering, place, expr_variable(capture->variable));
@@ -231,6 +297,8 @@ void thread_lower(ThreadCode *code)
 {
     Draft *draft = code->draft;
     const Function *kernel = draft->function;
+    if (draft->body)
+        return;
     Frame root = {.function = kernel, .facts = draft->facts, .places = table_new()};
     Frame frame = {
         .function = kernel, .facts = draft->facts, .caller = &root, .places = table_new()};

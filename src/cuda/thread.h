@@ -23,14 +23,23 @@ typedef struct {
     const SourceLoop *origin; // Stands for the launch, at the kernel's name
     // Unsigned, by axis. The two sizes are captures; the two indices are still to be given values.
     Variable *thread[3], *block[3], *block_size[3], *grid_size[3];
-    List *shared;   // SharedObject
-    List *pointers; // Capture: the pointers among the arguments
+    Variable *extent[3]; // Captures too: the launch's threads, as ints
+    bool is_bare;        // It is for `heddle opt`, so nothing is ever copied
+    bool is_in_dialect;  // It uses a name of the naive dialect
+    List *arguments;     // Capture: their scalars
+    List *shared;        // SharedObject
+    List *pointers;      // Capture: the pointers among the arguments
 } ThreadCode;
 
 // A draft for the kernel, whose captures are spelled for a HeddleCudaForm.
 ThreadCode *thread_new(const Unit *unit, const Function *kernel, const Options *options);
-// Fills its body, or refuses the draft.
+// Fills its body unless it has one, or refuses the draft.
 void thread_lower(ThreadCode *code);
+// Another draft over the same values and objects.
+ThreadCode *thread_with_body(const ThreadCode *code, Stmt *body);
+// The thread's index in the whole launch, as an int.
+Expr *thread_in_launch(const ThreadCode *code, int axis);
+bool thread_is_dialect_name(const Variable *variable);
 // Captures the bytes from the start of a pointer's allocation to it, or from it to the end.
 Expr *thread_reach(ThreadCode *code, const Capture *pointer, bool is_forward);
 
@@ -47,9 +56,10 @@ Expr *stmt_primitive(const Stmt *stmt);
 
 // raise.c
 
-// Makes the body a loop nest over the launch, or refuses the draft. Sets the block sizes that it
-// assumes.
-void thread_raise(ThreadCode *code, int block[3]);
+// Runs the body for each value of an index from `first` up to `end`, which are ints.
+Stmt *thread_loop(ThreadCode *code, Stmt *body, Variable *index, const char *name, Expr *first,
+                  Expr *end);
+// `block` gets the block sizes that the nest assumes.
 // Gives NULL and a reason if the kernel cannot be raised, or gains nothing from it.
 Program *raised_program(ThreadCode *code, const char *name, int block[3], List *remarks,
                         Remark *refusal);

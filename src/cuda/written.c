@@ -81,7 +81,7 @@ static void add_variant(const Memory *memory, Kernel *kernel, Destination destin
                     expr_intrinsic("compute_capability", type_index, 0, NULL), expr_index(0));
 }
 
-static Plan *launch_plan(const ThreadCode *code, Kernel *kernel)
+static Plan *launch_plan(const ThreadCode *code, Kernel *kernel, List *footprints)
 {
     Expr *operations = thread_operations(code), *none = expr_real(type_double, 0);
     for (int axis = 0; axis < 3; axis++)
@@ -92,7 +92,7 @@ static Plan *launch_plan(const ThreadCode *code, Kernel *kernel)
     Plan *plan = ARENA_NEW(Plan);
     *plan = (Plan){stmt_new(STMT_LAUNCH),
                    list_of(kernel),
-                   kernel->footprints,
+                   footprints,
                    list_of(code->origin),
                    {operations, none, none, none, expr_real(type_double, 1)}};
     plan->host->kernel = kernel;
@@ -128,11 +128,13 @@ static Program *build_program(ThreadCode *code, const char *name, HelperSets *he
         draft_capture(code->draft, "shared_bytes", type_index, "shape->shared_bytes")->variable);
     Kernel *on_cpu = block_kernel(code, arena_printf("%s_cpu", name), program->footprints);
     Kernel *on_gpu = block_kernel(code, arena_printf("%s_kernel", name), program->footprints);
+    if (!kernel->raised && !code->is_bare)
+        on_gpu->footprints = block_footprints(&memory, on_gpu);
     add_variant(&memory, on_cpu, FOR_CPU, helpers, NULL);
     add_variant(&memory, on_gpu, FOR_CUDA, helpers, shared_bytes);
     add_variant(&memory, on_gpu, FOR_OPENCL, helpers, shared_bytes);
-    program->cpu = launch_plan(code, on_cpu);
-    program->gpu = launch_plan(code, on_gpu);
+    program->cpu = launch_plan(code, on_cpu, program->footprints);
+    program->gpu = launch_plan(code, on_gpu, program->footprints);
     region->prologue = stmt_block(NULL);
     region->body = stmt_block(NULL);
     FOR_EACH (Capture, capture, region->captures)

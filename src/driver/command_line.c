@@ -221,7 +221,7 @@ static bool take_switch(CommandLine *line, const char *word)
 static const char *valued_options(Task task)
 {
     return arena_printf("--fp --gpu-arch --disable --dump-after --sizes --tuning --approximate%s",
-                        task == TASK_EMIT      ? " --target"
+                        task == TASK_EMIT || task == TASK_OPTIMISE ? " --target"
                         : task == TASK_EXPLAIN ? " --html --stats --devices --values"
                                                : "");
 }

@@ -8,6 +8,7 @@ typedef enum {
     TASK_COMPILE,
     TASK_EMIT,
     TASK_EXPLAIN,
+    TASK_OPTIMISE,
 } Task;
 
 // Where the host compiler stops.

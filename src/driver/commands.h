@@ -7,6 +7,7 @@
 int run_cc(const CommandLine *line);
 int run_emit(const CommandLine *line);
 int run_explain(const CommandLine *line);
+int run_opt(const List *words);
 int run_tune(const List *words);
 
 // For commands that only analyse: checks each source with the host compiler, translates it and

@@ -40,7 +40,7 @@ static void append_error(GString *text, const SourceError *error)
     g_string_append(text, "^\n");
 }
 
-const char *cuda_error_text(const List *errors)
+static const char *cuda_error_text(const List *errors)
 {
     GString *text = arena_string();
     for (int index = 0; index < MIN(list_count(errors), MOST_ERRORS); index++)
@@ -49,7 +49,7 @@ const char *cuda_error_text(const List *errors)
 }
 
 // What libclang refuses is either invalid or beyond Heddle, and nvcc can tell which.
-static void check_errors(const Translation *translation)
+void cuda_check_source(const Translation *translation)
 {
     const List *errors = translation->unit->errors;
     GRegex *missing =
@@ -70,7 +70,7 @@ static void check_errors(const Translation *translation)
 
 void cuda_find_kernels(Translation *translation, FormWatcher *watch)
 {
-    check_errors(translation);
+    cuda_check_source(translation);
     const char *text = file_text(job_file(translation->job, JOB_EXPANDED));
     Foreign foreign = {0};
     if (!cuda_rewrite(text, translation->unit, &translation->module, NULL, &foreign))

@@ -15,11 +15,13 @@
 #define JOB_KERNELS "kernels.c"
 #define JOB_OPENCL "kernels.cl"
 #define JOB_CUDA "kernels.cu"
-#define JOB_EXPANDED "expanded" // A CUDA source after the host's preprocessor
-#define JOB_FOREIGN "foreign"   // A place and, on a second line, what there only nvcc can compile
-#define JOB_INVALID "invalid"   // The errors to give if nvcc cannot compile it either
-#define JOB_NOTES "notes"       // Messages for the user
-#define JOB_REPORT "report"     // What `heddle explain` gives
+#define JOB_EXPANDED "expanded"   // A CUDA source after the host's preprocessor
+#define JOB_FOREIGN "foreign"     // A place and, on a second line, what there only nvcc can compile
+#define JOB_INVALID "invalid"     // The errors to give if nvcc cannot compile it either
+#define JOB_OPTIMISED "optimised" // A folder with what `heddle opt` gives
+#define JOB_STEPS "steps"         // And one with its kernels after each pass
+#define JOB_NOTES "notes"         // Messages for the user
+#define JOB_REPORT "report"       // What `heddle explain` gives
 #define JOB_PAGE "page.html"
 #define JOB_SUSPECT "suspect" // The region that is being worked on, as one line
 #define JOB_REFUSED "refused" // Such lines, for the regions at which earlier tries crashed

@@ -8,9 +8,10 @@
 static const char OVERVIEW[] =
     "Heddle runs the loops of C and C++ programs as tuned CPU, OpenCL and CUDA kernels.\n\n"
     "Usage: heddle COMMAND [ARGUMENTS]\n\n"
-    "  cc        compile and link, in place of cc or c++ (also heddle-cc and heddle-c++)\n"
+    "  cc        compile and link, in place of cc, c++ or nvcc (also heddle-cc and heddle-c++)\n"
     "  explain   say what is done to each loop and why\n"
     "  emit      write sources that build without Heddle\n"
+    "  opt       optimise bare CUDA or OpenCL kernels, and write launchers for them\n"
     "  tune      time a program's candidate kernels and record the best\n"
     "  devices   list the devices found\n\n"
     "Example: heddle cc -O2 --remarks program.c -o program\n"
@@ -54,6 +55,18 @@ static const Command COMMANDS[] = {
      "Writes readable sources, the runtime and a Makefile. The folder builds without Heddle.\n\n"
      "Example: heddle emit --target=cuda program.c -o exported && make -C exported\n",
      true},
+    {"opt",
+     "Usage: heddle opt [ARGUMENTS] FILE\n\n"
+     "Reads naive CUDA or OpenCL kernels, and writes optimised ones with their launchers.\n\n"
+     "  -outtype=cu|cl          the language to write (default cu)\n"
+     "  -output=DIR, -temp=DIR  folders for the results (default output) and for each pass\n"
+     "  -cuda=sm_90             the card to tune for\n"
+     "  -merge0=X:Y             threads per block; -1 leaves one to Heddle\n"
+     "  -merge1=X:Y             points per thread\n"
+     "  -vectorization, -iterator, -raw, -partition, -prefetching\n"
+     "                          passes to run; with none named, Heddle chooses\n\n"
+     "Example: heddle opt -outtype=cl matmul.cu\n",
+     false},
     {"tune",
      "Usage: heddle tune -o FILE -- PROGRAM [ARGUMENTS]\n\n"
      "Runs a program that was built with --explore, times its candidate kernels on the real data\n"
@@ -110,6 +123,8 @@ static int run_command(const Command *command, bool is_cxx_driver, const List *w
         return run_explain(command_line_parse(TASK_EXPLAIN, false, words));
     if (g_str_equal(command->name, "emit"))
         return run_emit(command_line_parse(TASK_EMIT, false, words));
+    if (g_str_equal(command->name, "opt"))
+        return run_opt(words);
     if (g_str_equal(command->name, "tune"))
         return run_tune(words);
     if (list_count(words))

@@ -112,6 +112,8 @@ static void read_source(Translation *translation)
 
 static void find_regions(Translation *translation)
 {
+    if (translation->job->line->task == TASK_OPTIMISE)
+        optimise_kernels(translation);
     if (is_cuda(translation)) {
         cuda_find_kernels(translation, watch_form);
         return;

@@ -36,11 +36,13 @@ void dump_routines(const Plan *plan);
 // splice.c: the main file with the glue in it. Every line keeps its number.
 GString *splice(const Translation *translation);
 
-// cuda_passes.c. The first ends the program with JOB_FOREIGN if only nvcc can build the source.
+// cuda_passes.c. The first two end the program with JOB_FOREIGN if only nvcc can build the source.
+void cuda_check_source(const Translation *translation);
 void cuda_find_kernels(Translation *translation, FormWatcher *watch);
 GString *cuda_host_text(const Translation *translation);
-// Each SourceError with its line and a caret.
-const char *cuda_error_text(const List *errors);
+
+// opt_passes.c: all of `heddle opt` after the source is read. It ends the program.
+void optimise_kernels(Translation *translation);
 
 // cuda_build.c. The architecture of the card that is present, such as "sm_90", or NULL.
 const char *cuda_card_architecture(void);

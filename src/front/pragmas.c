@@ -267,7 +267,8 @@ static PragmaKind read_kind(Reader *reader, Lexer *lexer, Pragma *pragma)
                    : PRAGMA_HINT;
     if (word_is_among(family, "GCC clang"))
         family = token_text(lexer_next(lexer));
-    return word_is_among(family, "unroll nounroll unroll_and_jam nounroll_and_jam ivdep vector "
+    return word_is_among(family, "gCompiler nv_diag_suppress unroll nounroll unroll_and_jam "
+                                 "nounroll_and_jam ivdep vector "
                                  "novector simd loop loop_count diagnostic message warning region "
                                  "endregion mark")
                ? PRAGMA_HINT

@@ -221,6 +221,8 @@ static void add_variant(const Product *product, const Tiling *tiling, const char
                         Expr *preference)
 {
     Lowering *lowering = product->lowering;
+    if (list_count(lowering->kernel->variants) == 0)
+        lowering->kernel->rows_per_thread = tiling->per_thread[ROWS];
     const char *name = arena_printf("%dx%dx%d%s", tiling->tile[ROWS], tiling->tile[COLUMNS],
                                     tiling->tile[DEPTH], suffix);
     Variant *variant = variant_add(lowering, name, preference);

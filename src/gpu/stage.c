@@ -227,6 +227,8 @@ static void tell(const Staging *staging, const Layout *layout, const char *shape
 static bool add_variant(const Staging *staging, const Layout *layout, Expr *preference)
 {
     Lowering *lowering = staging->lowering;
+    if (list_count(lowering->kernel->variants) == 0 && layout->count > 1)
+        lowering->kernel->rows_per_thread = layout->strips[layout->count - 2].points;
     StripWork work = {.layout = layout,
                       .bounds = list_new(),
                       .body = staging->body,

@@ -100,6 +100,7 @@ typedef struct Kernel {
     // Set by the lowering, or NULL: declarations that the host runs for each box, before it chooses
     // a variant. Variants and routines may read them. They may use the intrinsics of a Variant.
     Stmt *setup;
+    int rows_per_thread; // Set by the GPU lowering, for its first variant; or 0
 } Kernel;
 
 Axis *axis_new(Variable *counter, Expr *lower, Expr *upper);

@@ -48,6 +48,9 @@ template <class T, class Change> static inline T heddle_change_at_once(T *addres
     return old;
 }
 #endif
+#ifndef __clang__
+#define __builtin_assume(condition) ((void)0)
+#endif
 static const int warpSize = 32;
 
 HEDDLE_PRIMITIVE(void heddle_device_barrier(), heddle_cuda_wait_for_block())
