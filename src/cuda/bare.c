@@ -93,7 +93,7 @@ static void prepare(BareKernel *kernel, const int defined[2])
         split_at_barriers(kernel);
         return;
     }
-    Piece piece = {stmt_block(NULL), .code = code};
+    Piece piece = {stmt_comment("A piece."), .code = code};
     list_add(kernel->pieces, arena_copy(&piece, sizeof piece));
     kernel->host = stmt_block(list_of(piece.place));
 }

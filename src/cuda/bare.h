@@ -6,7 +6,7 @@
 
 // What runs between two barriers across the grid; most kernels are one piece.
 typedef struct {
-    Stmt *place; // An empty block in the host code
+    Stmt *place; // A comment that stands for it in the host code
     ThreadCode *code;
     Program *program;
     const char *why_not_raised; // NULL if it was

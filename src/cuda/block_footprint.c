@@ -16,7 +16,8 @@ typedef struct {
     ThreadCode *code;
     const Kernel *kernel;
     Expr *sink;         // Stands for what other threads hold
-    Variable *start[3]; // Stands for blockIdx * blockDim
+    Variable *start[3]; // Stands for blockIdx * step
+    Expr *step[3];
     GHashTable *values; // The sketch's own values, in terms of the box and the arguments
 } Sketch;
 
@@ -54,16 +55,27 @@ static bool is_variable(const Expr *expr, const Variable *variable)
     return expr->kind == EXPR_VARIABLE && expr->variable == variable;
 }
 
+// Where a block starts is one variable, so that its sum with a thread's index is one subscript.
 static Expr *sketch_expr(Expr *expr, void *context)
 {
-    const Sketch *sketch = context;
+    Sketch *sketch = context;
     if (expr_is_intrinsic(expr, "volatile"))
         return expr->operands[0];
-    for (int axis = 0; axis < 3 && expr_is_operation(expr, OP_MULTIPLY); axis++)
-        for (int side = 0; side < 2; side++)
-            if (is_variable(expr->operands[side], sketch->code->block[axis]) &&
-                is_variable(expr->operands[!side], sketch->code->block_size[axis]))
-                return expr_cast(expr->type, expr_variable(sketch->start[axis]));
+    for (int turn = 0; turn < 6 && expr_is_operation(expr, OP_MULTIPLY); turn++) {
+        int axis = turn / 2;
+        Variable *size = sketch->code->block_size[axis];
+        Expr *other = expr->operands[turn % 2];
+        bool is_constant =
+            other->kind == EXPR_INTEGER && other->integer > 0 && other->integer < G_MAXSHORT;
+        if (!is_variable(expr->operands[1 - turn % 2], sketch->code->block[axis]) ||
+            !(is_constant || is_variable(other, size)))
+            continue;
+        Expr *step =
+            is_constant ? expr_index(other->integer) : expr_cast(type_index, expr_variable(size));
+        sketch->step[axis] = sketch->step[axis] ? sketch->step[axis] : step;
+        if (expr_equal(step, sketch->step[axis]))
+            return expr_cast(expr->type, expr_variable(sketch->start[axis]));
+    }
     return expr;
 }
 
@@ -106,11 +118,12 @@ static Region *sketch_region(Sketch *sketch, Expr **holds)
         const Axis *blocks = list_at(sketch->kernel->axes, 2 - axis);
         Expr *size = expr_cast(type_index, expr_variable(code->block_size[axis]));
         Expr *first = expr_variable(blocks->box_lower), *end = expr_variable(blocks->box_upper);
+        Expr *step = sketch->step[axis] ? sketch->step[axis] : size;
         body = sketch_loop(sketch, body, code->thread[axis], expr_integer(type_int, 0), size);
-        body = sketch_loop(sketch, body, sketch->start[axis], expr_multiply(first, size),
-                           expr_offset(expr_multiply(expr_offset(end, -1), size), 1));
+        body = sketch_loop(sketch, body, sketch->start[axis], expr_multiply(first, step),
+                           expr_offset(expr_multiply(expr_offset(end, -1), step), 1));
         body = sketch_loop(sketch, body, code->block[axis], first, end);
-        *holds = expr_and(*holds, expr_less(expr_multiply(end, size), expr_index(INT32_MAX)));
+        *holds = expr_and(*holds, expr_less(expr_multiply(end, step), expr_index(INT32_MAX)));
     }
     code->draft->body = body;
     return draft_finish(code->draft, lower_nothing, ARENA_NEW(Remark));

@@ -55,7 +55,7 @@ static void add_to_piece(Splitter *splitter, Stmt *host, Stmt *stmt)
 {
     if (!splitter->open) {
         Piece *piece = ARENA_NEW(Piece);
-        piece->place = stmt_block(NULL);
+        piece->place = stmt_comment("A piece.");
         list_add(host->children, piece->place);
         list_add(splitter->kernel->pieces, piece);
         list_add(splitter->bodies, splitter->open = stmt_block(NULL));

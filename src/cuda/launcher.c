@@ -318,7 +318,9 @@ static Stmt *with_launches(Stmt *stmt, void *context)
 {
     const BareKernel *kernel = context;
     FOR_EACH (Piece, piece, kernel->pieces)
-        if (piece->place == stmt && piece->program) {
+        if (piece->place == stmt) {
+            if (!piece->program)
+                return stmt_block(NULL);
             Stmt *launch = stmt_new(STMT_LAUNCH);
             launch->kernel = (Kernel *)piece;
             return launch;

@@ -122,6 +122,14 @@ int nvcc_refuse(const Job *job, const char *why)
     return 1;
 }
 
+// To nvcc a comma separates the values of a list.
+static const char *with_commas_escaped(const char *word)
+{
+    GString *text = g_string_append(arena_string(), word);
+    g_string_replace(text, ",", "\\,", 0);
+    return text->str;
+}
+
 static List *nvcc_command(const Job *job, const char *nvcc)
 {
     const CommandLine *line = job->line;
@@ -139,10 +147,11 @@ static List *nvcc_command(const Job *job, const char *nvcc)
             g_str_has_prefix(word, "-idirafter"))
             continue;
         if (g_regex_match_simple("^-([IDUM]|O[0-3]$|g$|w$|std=c|isystem$|include$)", word, 0, 0))
-            argument_add(argument, command);
+            command_add(command, with_commas_escaped(word),
+                        argument->operand ? with_commas_escaped(argument->operand) : NULL, NULL);
         else
-            command_add(command, "-Xcompiler", word, argument->operand ? "-Xcompiler" : NULL,
-                        argument->operand, NULL);
+            command_add(command, "-Xcompiler", with_commas_escaped(word),
+                        argument->operand ? "-Xcompiler" : NULL, argument->operand, NULL);
     }
     command_add(command, "-DcudaThreadSynchronize=cudaDeviceSynchronize",
                 "-DcudaThreadExit=cudaDeviceReset", NULL);

@@ -16,7 +16,7 @@ compare() {
         expect_equal "$name: $(./compare <"output/$name.cl")" "$name: ok"
     else
         heddle cc --disable=cuda-raise "${flags[@]}" "-DOUTPUT=\"output/$name.cu\"" reference.o \
-            -x cu "$naive/compare.c" -o compare
+            -x cu "$naive/compare.c" -o compare 2>messages || fail "$(cat messages)"
         expect_equal "$name: $(HEDDLE_DEVICE=cpu ./compare)" "$name: ok"
     fi
 }

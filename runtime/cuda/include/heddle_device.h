@@ -186,7 +186,10 @@ HEDDLE_DEVICE unsigned __brev(unsigned bits)
     bits = (bits & 0x0f0f0f0f) << 4 | (bits >> 4 & 0x0f0f0f0f);
     return bits << 24 | (bits & 0xff00) << 8 | (bits >> 8 & 0xff00) | bits >> 24;
 }
-template <class T> HEDDLE_DEVICE T __ldg(const T *address) { return *address; }
+#define HEDDLE_LOAD(name) template <class T> HEDDLE_DEVICE T name(const T *from) { return *from; }
+#define HEDDLE_STORE(name) template <class T> HEDDLE_DEVICE void name(T *to, T value) { *to = value; }
+HEDDLE_LOAD(__ldg) HEDDLE_LOAD(__ldca) HEDDLE_LOAD(__ldcs)
+HEDDLE_STORE(__stwb) HEDDLE_STORE(__stcs)
 
 // Floats. The quick functions are the accurate ones; the C library already declares their names.
 #define HEDDLE_REAL_EXTREMES(T, Left, Right, suffix)                                               \

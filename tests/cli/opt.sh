@@ -1,0 +1,34 @@
+# heddle opt: results in both languages, the dialect's arguments, unchanged kernels and errors.
+# shellcheck source=tests/naive/compare.sh
+source "$HEDDLE_SOURCE/tests/naive/compare.sh"
+
+opt_flags=
+compare_product cl
+compare_barriers cl
+compare cu transpose 'float *, float *' 'a, b' 211 307
+expect_text output/matmul.cl '__local float'
+
+heddle opt -cuda=cuda1_3 --merge0=32:4 -merge1=2:8 -output='out put' -temp=steps "$naive/kernels/matmul.c" 2>messages
+expect_text messages 'warning: cuda1_3'
+expect_text 'out put/matmul.cu' '#define blockDimX 128'
+expect_text 'out put/matmul.cu' '#define merger_y 8'
+expect_text steps/matmul.2-plan.txt 'contract'
+
+cat >plain.cu <<'END'
+__global__ void count(const int *keys, int *bins) {
+    atomicAdd(&bins[keys[blockIdx.x * blockDim.x + threadIdx.x]], 1); // The author's own words
+}
+END
+heddle opt plain.cu 2>messages
+expect_text messages "plain.cu:1:17: warning: 'count' is unchanged, since it uses atomics"
+expect_text output/plain.cu "// The author's own words"
+heddle opt -outtype=cl plain.cu 2>messages
+cc -std=c99 -Wall -Werror -Wno-unused-variable -c output/plain_launch.c
+expect_failure 'would overwrite' heddle opt -output=. plain.cu
+
+printf '__global__ void broken(float *a) {\n\ta[idx] = missing;\n}\n' >broken.cu
+expect_failure "broken.cu:2:11: error: use of undeclared identifier 'missing'" heddle opt broken.cu
+expect_text stderr $'\t         ^'
+[[ ! -e output/broken.cu ]] || fail "an invalid kernel gave output"
+expect_failure 'takes X:Y' heddle opt -merge0=4 plain.cu
+expect_failure "did you mean 'vectorization'" heddle opt -vectorisation plain.cu
