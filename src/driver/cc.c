@@ -61,6 +61,19 @@ static int write_dependencies(const Job *job)
     command_line_add(job->line, ROLE_DEPENDENCY, command);
     if (list_count(command) == length)
         return 0;
+    if (job->source->language == LANGUAGE_CUDA) {
+        // The host compiler can only preprocess it, and would then choose other names.
+        const char *object =
+            job->line->output
+                ? job->line->output
+                : arena_printf("%s.o", path_without_suffix(path_name(job->source->word)));
+        if (!command_line_find(job->line, "-MF"))
+            command_add(command, "-MF", arena_printf("%s.d", path_without_suffix(object)), NULL);
+        if (!command_line_find(job->line, "-MT") && !command_line_find(job->line, "-MQ"))
+            command_add(command, "-MQ", object, NULL);
+        command_add(command, job->source->word, "-E", "-w", "-o", job_file(job, "unused"), NULL);
+        return command_run(host_command_shortened(command), NULL);
+    }
     command_line_add(job->line, ROLE_STAGE | ROLE_OUTPUT, command);
     command_add(command, job->source->word, "-fsyntax-only", "-w", NULL);
     return command_run(host_command_shortened(command), NULL);

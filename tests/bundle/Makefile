@@ -3,7 +3,7 @@
 
 JOBS ?= $(shell nproc)
 TARGET = $(if $(STANDIN_FOLDER),standin,gpu)
-RUNTIME = libheddle_runtime.a -fopenmp -lm -ldl
+RUNTIME = $(if $(wildcard objects/$*/*.cu.o),libheddle_cuda.a) libheddle_runtime.a -fopenmp -lm -ldl
 CASES = $(notdir $(wildcard objects/*))
 
 .PHONY: all tests times
@@ -30,8 +30,8 @@ programs/%: objects/%
 times: measure naive.ptx
 	@$(if $(STANDIN_FOLDER),LD_LIBRARY_PATH=$(STANDIN_FOLDER)) HEDDLE_DEVICE=cuda ./measure naive.ptx
 
-measure: measure.c kernels.o
-	@nvcc -O2 measure.c kernels.o libheddle_runtime.a -lgomp -lcublas -lcuda -o $@
+measure: measure.c kernels.o optimised/naive.cu
+	@nvcc -O2 -w -arch=sm_75 measure.c optimised/naive.cu kernels.o libheddle_runtime.a -lgomp -lcublas -lcuda -o $@
 
 naive.ptx: naive.cu
 	@nvcc -ptx $< -o $@

@@ -29,19 +29,26 @@ typedef enum {
     BLAS_TRANSPOSE,
 } Blas;
 
+// What `heddle opt` made of a naive kernel. It leaves the one with an atomic unchanged.
+typedef int Launcher(int n, CUdeviceptr a, CUdeviceptr b, CUdeviceptr c, int width, int height,
+                     CUstream stream);
+Launcher float_product_launch, double_product_launch, matrix_vector_launch, vector_matrix_launch,
+    add_launch, transpose_launch, row_sums_launch, five_point_stencil_launch, window_stencil_launch;
+
 // One of its three functions is set.
 typedef struct {
     const char *name;
     void (*unary)(int, const float *, float *);
     void (*binary)(int, const float *, const float *, float *);
     void (*binary_double)(int, const double *, const double *, double *);
+    Launcher *optimised;
     int size;
     int matrices_moved; // The least that memory must deliver; 0 if arithmetic is the limit
     bool has_thread_per_row;
     Blas blas;
 } Benchmark;
 
-#define NAMED(kind, function) #function, .kind = function
+#define NAMED(kind, function) #function, .kind = function, .optimised = function##_launch
 static const Benchmark BENCHMARKS[] = {
     {NAMED(binary, float_product), .size = 4096, .blas = BLAS_PRODUCT},
     {NAMED(binary_double, double_product), .size = 4096, .blas = BLAS_PRODUCT},
@@ -49,7 +56,7 @@ static const Benchmark BENCHMARKS[] = {
     {NAMED(binary, vector_matrix), .size = 16384, 1, true, BLAS_VECTOR_MATRIX},
     {NAMED(binary, add), .size = 16384, 3, false, BLAS_NONE},
     {NAMED(unary, transpose), .size = 16384, 2, false, BLAS_TRANSPOSE},
-    {NAMED(unary, whole_sum), .size = 16384, 1, true, BLAS_NONE},
+    {"whole_sum", .unary = whole_sum, .size = 16384, 1, true, BLAS_NONE},
     {NAMED(unary, row_sums), .size = 16384, 1, true, BLAS_NONE},
     {NAMED(unary, five_point_stencil), .size = 16384, 2, false, BLAS_NONE},
     {NAMED(binary, window_stencil), .size = 16384, 2, false, BLAS_NONE},
@@ -99,6 +106,13 @@ static void run_naive(const Problem *problem)
     unsigned width = is_flat ? 128 : 32, height = is_flat ? 1 : 8, rows = is_flat ? 1 : copy.n;
     MUST(cuLaunchKernel(kernel, (copy.n + width - 1) / width, (rows + height - 1) / height, 1,
                         width, height, 1, 0, stream, arguments, NULL));
+}
+
+static void run_optimised(const Problem *problem)
+{
+    int rows = problem->benchmark->has_thread_per_row ? 1 : problem->n;
+    MUST(problem->benchmark->optimised(problem->n, problem->a, problem->b, problem->c, problem->n,
+                                       rows, stream));
 }
 
 // cuBLAS takes matrices by columns, so it sees each of ours transposed.
@@ -199,6 +213,10 @@ static void print_times(const Problem *problem)
     if (benchmark->blas != BLAS_NONE) {
         MUST(!agrees_with_naive(run_cublas, problem));
         printf(" %5.0f%% of cuBLAS", 100 * milliseconds_of(run_cublas, problem) / heddle);
+    }
+    if (benchmark->optimised) {
+        MUST(!agrees_with_naive(run_optimised, problem));
+        printf(" (heddle opt: %.3f ms)", milliseconds_of(run_optimised, problem));
     }
     // A copy moves two matrices.
     if (benchmark->matrices_moved)
