@@ -77,7 +77,7 @@ static const char PRELUDE[] =
     "#define HEDDLE_HAS_VECTOR_MATH (__x86_64__ && __GLIBC__ * 100 + __GLIBC_MINOR__ >= 235)\n"
     "\n"
     "// Subtracting zero changes no value, not even a negative zero.\n"
-    "#define heddle_fill(Vector, value) ((value) - (Vector){0})\n"
+    "#define heddle_fill(Vector, value) ((__typeof__((Vector){0}[0]))(value) - (Vector){0})\n"
     "#define heddle_steps_past_boundary(address, lanes) \\\n"
     "    (int64_t)((uintptr_t)(address) / sizeof *(address) % (lanes))\n"
     "\n"

@@ -54,6 +54,13 @@ static void narrow_types(int n, const uint8_t *a, const int16_t *b, uint8_t *low
     }
 }
 
+// Each offset is the same in all lanes, and is loaded only if some lane needs it.
+static void chosen_offset(int n, const uint8_t *a, const uint8_t *offsets, uint8_t *out)
+{
+    for (int i = 0; i < n; i++) /* accelerated */
+        out[i] = a[i] > 99 ? a[i] + offsets[1] : offsets[0];
+}
+
 static void interleaved(int n, const float *pairs, float *swapped)
 {
     for (int i = 0; i < n; i++) { /* accelerated */
@@ -93,6 +100,8 @@ int main(void)
         narrow_types(n, bytes(n), shorts(n), out, other);
         print_bytes("low", out, n);
         print_shorts("high", other, n);
+        chosen_offset(n, bytes(n), bytes(2), out);
+        print_bytes("chosen offset", out, n);
         out = floats(2 * n);
         interleaved(n, floats(2 * n), out);
         print_floats("interleaved", out, 2 * n);
