@@ -38,6 +38,15 @@ static Footprint *whole_footprint(ThreadCode *code, const Root *root, List *clau
     return footprint;
 }
 
+// The runtime wants an array even of a kernel that only prints.
+static Footprint *idle_footprint(ThreadCode *code)
+{
+    Root root = {.address =
+                     draft_capture(code->draft, "nothing", type_pointer(type_void), "0")->variable};
+    root.array = byte_array(&root, NULL);
+    return whole_footprint(code, &root, NULL);
+}
+
 static Kernel *block_kernel(const ThreadCode *code, const char *name, List *footprints)
 {
     Kernel *kernel = ARENA_NEW(Kernel);
@@ -124,11 +133,14 @@ static Program *build_program(ThreadCode *code, const char *name, HelperSets *he
         root->array = byte_array(root, program);
         list_add(program->footprints, whole_footprint(code, root, program->clauses));
     }
+    bool has_arrays = list_count(program->footprints) > 0;
+    if (!has_arrays && !code->is_bare)
+        list_add(program->footprints, idle_footprint(code));
     Expr *shared_bytes = expr_variable(
         draft_capture(code->draft, "shared_bytes", type_index, "shape->shared_bytes")->variable);
     Kernel *on_cpu = block_kernel(code, arena_printf("%s_cpu", name), program->footprints);
     Kernel *on_gpu = block_kernel(code, arena_printf("%s_kernel", name), program->footprints);
-    if (!kernel->raised && !code->is_bare)
+    if (!kernel->raised && !code->is_bare && has_arrays)
         on_gpu->footprints = block_footprints(&memory, on_gpu);
     add_variant(&memory, on_cpu, FOR_CPU, helpers, NULL);
     add_variant(&memory, on_gpu, FOR_CUDA, helpers, shared_bytes);

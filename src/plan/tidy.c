@@ -12,19 +12,42 @@ static Stmt *flat_block(Stmt *stmt)
     return flat;
 }
 
+static bool is_binary(const Expr *expr, Operator op)
+{
+    return expr->kind == EXPR_BINARY && expr->op == op;
+}
+
+// The two parts of a && b, a ? b : false, !(a || b), max(a, b) < c and their like.
+static bool split_conjunction(Expr *condition, Expr *parts[2])
+{
+    Expr **operands = condition->operands;
+    bool is_both = is_binary(condition, OP_AND) ||
+                   (condition->kind == EXPR_SELECT && expr_is_integer(operands[2], 0));
+    bool is_neither =
+        condition->kind == EXPR_UNARY && condition->op == OP_NOT && is_binary(operands[0], OP_OR);
+    bool is_below = is_binary(condition, OP_LESS) || is_binary(condition, OP_LESS_EQUAL);
+    bool is_above = is_binary(condition, OP_GREATER) || is_binary(condition, OP_GREATER_EQUAL);
+    bool is_extreme = (is_below || is_above) && operands[0]->type == type_index &&
+                      is_binary(operands[0], is_below ? OP_MAXIMUM : OP_MINIMUM);
+    for (int side = 0; side < 2; side++) {
+        if (is_both)
+            parts[side] = operands[side];
+        else if (is_neither)
+            parts[side] = expr_not(operands[0]->operands[side]);
+        else if (is_extreme)
+            parts[side] = expr_binary(condition->op, operands[0]->operands[side], operands[1]);
+    }
+    return is_both || is_neither || is_extreme;
+}
+
 // `if (inside) { ... }` as a loop's whole body is a bound in disguise. Each operand of && is tried.
 static Stmt *absorb_condition(Scope scope, Stmt *loop, const List *inner, Expr *condition,
                               Expr **rest)
 {
-    if (condition->kind == EXPR_BINARY && condition->op == OP_AND) {
-        loop = absorb_condition(scope, loop, inner, condition->operands[0], rest);
-        return absorb_condition(scope, loop, inner, condition->operands[1], rest);
-    }
-    const Expr *either =
-        condition->kind == EXPR_UNARY && condition->op == OP_NOT ? condition->operands[0] : NULL;
-    if (either && either->kind == EXPR_BINARY && either->op == OP_OR) {
-        loop = absorb_condition(scope, loop, inner, expr_not(either->operands[0]), rest);
-        return absorb_condition(scope, loop, inner, expr_not(either->operands[1]), rest);
+    Expr *parts[2];
+    if (split_conjunction(condition, parts)) {
+        loop = absorb_condition(scope, loop, inner, parts[0], rest);
+        return absorb_condition(scope, loop, inner, parts[1], rest);
     }
     Stmt *tight = NULL;
     if (expr_mentions(condition, loop->loop.counter) && !expr_mentions_any(condition, inner) &&
