@@ -3,7 +3,11 @@ include(CMakePackageConfigHelpers)
 
 # A project that takes Heddle by FetchContent gets the same names as from find_package.
 add_executable(heddle::heddle ALIAS heddle)
-add_library(heddle::runtime ALIAS heddle_runtime)
+# Link-only, so that the runtime's -fopenmp does not wake the pragmas in the project's own sources.
+add_library(heddle_linked_runtime INTERFACE)
+target_link_libraries(heddle_linked_runtime INTERFACE $<LINK_ONLY:heddle_runtime>)
+target_include_directories(heddle_linked_runtime INTERFACE ${PROJECT_SOURCE_DIR}/runtime)
+add_library(heddle::runtime ALIAS heddle_linked_runtime)
 include(heddle-accelerate.cmake)
 
 write_basic_package_version_file(heddle-config-version.cmake COMPATIBILITY SameMinorVersion)

@@ -7,7 +7,7 @@ function(heddle_accelerate target)
     if(NOT program)
         get_target_property(folder heddle::heddle RUNTIME_OUTPUT_DIRECTORY)
         set(program "${folder}/heddle")
-        add_dependencies(${target} heddle)
+        add_dependencies(${target} heddle heddle-translate heddle_runtime)
     endif()
     foreach(language C CXX)
         set_property(TARGET ${target} PROPERTY ${language}_COMPILER_LAUNCHER
