@@ -6,6 +6,7 @@
 
 #include "ir/polynomial.h"
 #include "model/bounds.h"
+#include "model/dependence.h"
 
 enum {
     MOST_FUSED_ARRAYS = 24
@@ -62,8 +63,25 @@ static bool keeps_shape(const Kernel *fused, const Kernel *part)
     return list_count(part->sum_axes) == 0 || list_count(fused->sum_axes) > 0;
 }
 
+// Whether no iteration of the shared loops needs another, so that the second body cannot run too
+// early.
+static bool shares_only_updates(Scope scope, Stmt *nest, int depth)
+{
+    const List *accesses = model_accesses(scope, nest), *band = perfect_band(nest);
+    List *outer = list_new();
+    for (int index = 0; index < depth; index++) {
+        const Stmt *loop = list_at(band, index);
+        Carried carried = model_carried(scope.model, accesses, loop, outer);
+        if (carried.blocker || carried.is_ordered)
+            return false;
+        list_add(outer, loop->loop.counter);
+    }
+    return true;
+}
+
 // The two bodies under the first band, as a kernel; or NULL.
-static Piece *merge_bands(const Planner *planner, Scope scope, const List *first, const List *second)
+static Piece *merge_bands(const Planner *planner, Scope scope, const List *first,
+                          const List *second)
 {
     GHashTable *counters = list_count(first) > 0 ? match_counters(first, second) : NULL;
     if (!counters)
@@ -73,14 +91,20 @@ static Piece *merge_bands(const Planner *planner, Scope scope, const List *first
     Stmt *nest = band_around(first, body);
     FOR_EACH (Stmt, loop, perfect_band(nest))
         loop->loop.is_promised = false;
-    return piece_from_nest(planner, scope, nest);
+    return shares_only_updates(scope, nest, list_count(first))
+               ? piece_from_nest(planner, scope, nest)
+               : NULL;
 }
 
-static Piece *fuse_points(const Planner *planner, Scope scope, const Piece *first, const Piece *second)
+static Piece *fuse_points(const Planner *planner, Scope scope, const Piece *first,
+                          const Piece *second)
 {
-    Piece *fused = may_gain(planner, first, second) ? merge_bands(planner, scope, first->band, second->band) : NULL;
+    Piece *fused = may_gain(planner, first, second)
+                       ? merge_bands(planner, scope, first->band, second->band)
+                       : NULL;
     bool is_as_parallel = fused && list_count(fused->band) >= list_count(first->band);
-    if (!is_as_parallel || !keeps_shape(fused->kernel, first->kernel) || !keeps_shape(fused->kernel, second->kernel))
+    if (!is_as_parallel || !keeps_shape(fused->kernel, first->kernel) ||
+        !keeps_shape(fused->kernel, second->kernel))
         return NULL;
     return fused;
 }
@@ -111,7 +135,8 @@ static List *by_rows(Scope scope, const Piece *piece, const Array *matrix)
         return band;
     // The outer loop is an axis, so it may move inside.
     list_add(order, list_at(band, 0));
-    const List *loops = list_count(piece->kernel->axes) > 0 ? model_reorder_loops(scope, band, order) : NULL;
+    const List *loops =
+        list_count(piece->kernel->axes) > 0 ? model_reorder_loops(scope, band, order) : NULL;
     return loops ? perfect_band(band_around(loops, band_body(band))) : NULL;
 }
 
@@ -122,10 +147,12 @@ static bool has_sum(const Piece *piece)
 
 // Two passes over a matrix become one, even where one sums its rows and the other its columns. A
 // CPU may also just run both on each row, while that is in the cache.
-static Piece *fuse_rows(const Planner *planner, Scope scope, const Piece *first, const Piece *second)
+static Piece *fuse_rows(const Planner *planner, Scope scope, const Piece *first,
+                        const Piece *second)
 {
     const Array *matrix = has_sum(first) || has_sum(second) ? shared_matrix(first, second) : NULL;
-    List *one = matrix ? by_rows(scope, first, matrix) : NULL, *other = one ? by_rows(scope, second, matrix) : NULL;
+    List *one = matrix ? by_rows(scope, first, matrix) : NULL,
+         *other = one ? by_rows(scope, second, matrix) : NULL;
     if (!other)
         return NULL;
     Piece *fused = list_count(one) == 2 ? merge_bands(planner, scope, one, other) : NULL;
@@ -136,7 +163,8 @@ static Piece *fuse_rows(const Planner *planner, Scope scope, const Piece *first,
     return merge_bands(planner, scope, list_of(list_at(one, 0)), list_of(list_at(other, 0)));
 }
 
-static Piece *fuse_kernels(const Planner *planner, Scope scope, const Piece *first, const Piece *second)
+static Piece *fuse_kernels(const Planner *planner, Scope scope, const Piece *first,
+                           const Piece *second)
 {
     Piece *fused = fuse_points(planner, scope, first, second);
     return fused || planner->is_rescheduled ? fused : fuse_rows(planner, scope, first, second);

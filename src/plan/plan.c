@@ -170,6 +170,46 @@ static bool has_hope(Stmt *body, Remark *refusal)
     return false;
 }
 
+static Expr *box_bytes(const Array *array, const Box *box)
+{
+    Expr *bytes = expr_real(type_double, (double)array->element->size);
+    for (int dimension = 0; dimension < array->rank; dimension++)
+        bytes = expr_multiply(bytes, expr_cast(type_double, expr_subtract(box->upper[dimension],
+                                                                          box->lower[dimension])));
+    return expr_select(box->is_touched, bytes, expr_real(type_double, 0));
+}
+
+// NULL if there are none. A temporary with one subscript is too small to count.
+static Expr *total_bytes(const Plan *plan, Storage storage)
+{
+    Expr *total = NULL;
+    FOR_EACH (const Footprint, footprint, plan->footprints) {
+        const Box *box = footprint->written ? footprint->written : footprint->read;
+        if (footprint->array->storage != storage ||
+            footprint->array->rank < (storage == STORAGE_USER ? 1 : 2) || !box)
+            continue;
+        Expr *bytes = box_bytes(footprint->array, box);
+        total = total ? expr_add(total, bytes) : bytes;
+    }
+    return total;
+}
+
+// A copy of a scratch array for every iteration can dwarf the program's own data.
+static void limit_temporaries(Program *program, const Plan *plan)
+{
+    const double always_allowed = 1 << 30, times_the_data = 8;
+    Expr *own = total_bytes(plan, STORAGE_TEMPORARY),
+         *data = own ? total_bytes(plan, STORAGE_USER) : NULL;
+    if (!own)
+        return;
+    Expr *limit = expr_real(type_double, always_allowed);
+    if (data)
+        limit = expr_add(limit, expr_multiply(expr_real(type_double, times_the_data), data));
+    list_add(program->clauses,
+             clause_new(expr_less(own, limit),
+                        "its temporaries would take far more memory than its data"));
+}
+
 static bool plan_program(Scope scope, Program *program, const Options *options, Remark *refusal)
 {
     start_phase(scope, program->region->body);
@@ -184,7 +224,11 @@ static bool plan_program(Scope scope, Program *program, const Options *options, 
     program->cpu = plan_target(planner, scope, program, body);
     planner.is_gpu = true;
     program->gpu = program->cpu ? plan_target(planner, scope, program, body) : NULL;
-    return program->gpu != NULL;
+    if (!program->gpu)
+        return false;
+    limit_temporaries(program, program->cpu);
+    limit_temporaries(program, program->gpu);
+    return true;
 }
 
 Program *plan_region(Region *region, const char *name, const Options *options, List *remarks,

@@ -12,6 +12,17 @@ static void both_ways(int n, float a[n][n], const float *x, float *by_rows, floa
             by_columns[i] += a[j][i] * x[j];
 }
 
+// The second nest needs each row's whole sum, so the two may share rows but not elements.
+static void normal_product(int n, float a[n][n], const float *x, float *by_rows, float *by_columns)
+{
+    for (int i = 0; i < n; i++) /* accelerated */
+        for (int j = 0; j < n; j++)
+            by_rows[i] += a[i][j] * x[j];
+    for (int j = 0; j < n; j++) /* accelerated */
+        for (int i = 0; i < n; i++)
+            by_columns[j] += a[i][j] * by_rows[i];
+}
+
 static void transform_rows(int rows, int n, float *a, const float *m, float *scratch)
 {
     for (int r = 0; r < rows; r++) { /* accelerated */
@@ -29,6 +40,7 @@ static void run(int rows, int n)
 {
     float *m = floats(n * n), *by_rows = floats(n), *by_columns = floats(n), *a = floats(rows * n);
     both_ways(n, (void *)m, floats(n), by_rows, by_columns);
+    normal_product(n, (void *)m, floats(n), by_rows, by_columns);
     print_floats("rows", by_rows, n);
     print_floats("columns", by_columns, n);
     transform_rows(rows, n, a, m, by_rows);
