@@ -14,6 +14,8 @@ from loopfuzz.source import RUNS, Source, file_text
 
 SUPPORT = Path(__file__).resolve().parent.parent
 TIMED_OUT = 124
+# With its induction-variable pass, gcc 12 at -O1 miscompiles some of the original loops.
+OPTIMISATION = ["-O1", "-fno-ivopts"]
 SETTINGS = {"HEDDLE_FATAL": "1", "OMP_WAIT_POLICY": "passive"}
 
 
@@ -182,7 +184,7 @@ class Trial:
     def run(self, sources: list[Source]) -> list[Outcome]:
         text, spans = file_text(sources)
         (self.folder / "batch.c").write_text(text)
-        if problem := self.compile([str(self.heddle), "cc", "-O1", *self.flags], "program"):
+        if problem := self.compile([str(self.heddle), "cc", *OPTIMISATION, *self.flags], "program"):
             if len(sources) == 1:
                 return [Outcome(Failure("compile", "compile", problem))]
             middle = len(sources) // 2
