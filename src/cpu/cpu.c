@@ -88,7 +88,7 @@ static void add_variant(Version *version, const Lowering *lowering, const char *
 }
 
 // Each recipe starts afresh from `start`.
-static Version lower_version(Lowering start, const Machine *machine)
+static Version lower_recipes(Lowering start, const Machine *machine)
 {
     start.machine = machine;
     Version version = {list_new(), 0};
@@ -104,6 +104,49 @@ static Version lower_version(Lowering start, const Machine *machine)
         body = lower_nest(&lowering);
     }
     add_variant(&version, &lowering, NULL, body, expr_bool(true));
+    return version;
+}
+
+// Adds variants that only tuning will choose.
+static void add_candidate(Version *version, Lowering start, Machine machine, const char *change)
+{
+    machine.name = g_strdelimit(arena_printf("%s_%s", machine.name, change), "-", '_');
+    FOR_EACH (Variant, variant, lower_recipes(start, &machine).variants) {
+        variant->preference = expr_bool(false);
+        list_add(version->variants, variant);
+    }
+}
+
+static void add_candidates(Version *version, Lowering start, const Machine *machine)
+{
+    static const Tactic DOUBTFUL[] = {TACTIC_THREADS, TACTIC_JAM,   TACTIC_STRIPS,
+                                      TACTIC_ALIGN,   TACTIC_SLIDE, TACTIC_TRANSPOSE,
+                                      TACTIC_PREFETCH};
+    for (size_t index = 0; index < G_N_ELEMENTS(DOUBTFUL); index++) {
+        Lowering without = start;
+        without.withheld = 1U << DOUBTFUL[index];
+        if (version->tactics & without.withheld)
+            add_candidate(version, without, *machine,
+                          arena_printf("no_%s", tactic_name(DOUBTFUL[index])));
+    }
+    if (!(version->tactics & (1U << TACTIC_PANELS | 1U << TACTIC_CACHE_BLOCKS)))
+        return;
+    Machine smaller = *machine, larger = *machine, fewer = *machine;
+    smaller.cache_bytes /= 2;
+    larger.cache_bytes *= 2;
+    fewer.vector_registers = BASELINE->vector_registers;
+    add_candidate(version, start, smaller, "small_blocks");
+    add_candidate(version, start, larger, "large_blocks");
+    if ((version->tactics & 1U << TACTIC_PANELS) &&
+        fewer.vector_registers < machine->vector_registers)
+        add_candidate(version, start, fewer, "small_tile");
+}
+
+static Version lower_version(Lowering start, const Machine *machine)
+{
+    Version version = lower_recipes(start, machine);
+    if (start.options->explores && !start.is_compact)
+        add_candidates(&version, start, machine);
     return version;
 }
 

@@ -32,7 +32,13 @@ static const struct {
 
 bool lowering_allows(const Lowering *lowering, Tactic tactic)
 {
-    return options_enable(lowering->options, TACTICS[tactic].name);
+    return !(lowering->withheld >> tactic & 1U) &&
+           options_enable(lowering->options, TACTICS[tactic].name);
+}
+
+const char *tactic_name(Tactic tactic)
+{
+    return TACTICS[tactic].name;
 }
 
 void lowering_note(Lowering *lowering, Tactic tactic)

@@ -53,6 +53,7 @@ typedef struct {
     bool is_exact;       // Floats must round as they do in the source
     bool is_compact;     // Few processors will run this version, so it should be quick to compile
     List *colliding;     // Array: different iterations may update one element
+    unsigned withheld;   // A bit for each tactic that this tuning candidate goes without
     unsigned tactics;    // A bit for each that was used
     Expr *scratch_bytes; // Handed out so far
 } Lowering;
@@ -60,6 +61,8 @@ typedef struct {
 bool lowering_allows(const Lowering *lowering, Tactic tactic);
 void lowering_note(Lowering *lowering, Tactic tactic);
 bool lowering_used(const Lowering *lowering, Tactic tactic);
+// As --disable spells it.
+const char *tactic_name(Tactic tactic);
 // Adds a remark for each tactic whose bit is set.
 void tactics_remark(unsigned tactics, Location location, List *remarks);
 // A dense array in scratch memory for each thread, whose number is an extra first subscript.
