@@ -98,8 +98,9 @@ static void run_on_host(Thread *thread, const HeddleCudaKernel *kernel,
                     "NVIDIA's runtime; it takes only pointers from cudaMalloc",
                     kernel->place, kernel->function);
     if (kernel->needs_lockstep)
-        heddle_fail("%s: '%s' was given a pointer that CUDA did not allocate", kernel->place,
-                    kernel->function);
+        heddle_fail("%s: '%s' cannot run: %s", kernel->place, kernel->function,
+                    kernel->written != NULL ? "it was given a pointer that CUDA did not allocate"
+                                            : "Heddle did not see this instance of it");
     heddle_give_back(thread, true);
     double start = heddle_seconds();
     int threads = heddle_cuda_run_threads(shape, run_thread, body);

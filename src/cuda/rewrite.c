@@ -278,9 +278,11 @@ static void print_table(GString *output, const Unit *unit, const Module *module,
                            CUDA_OBJECT_MARK, emit_glue_declarations(module));
     for (int number = 0; number < list_count(unit->kernels); number++) {
         const KernelDefinition *definition = list_at(unit->kernels, number);
+        bool needs_lockstep = false;
         FOR_EACH (const CudaKernel, kernel, kernels) {
             if (kernel->definition != definition)
                 continue;
+            needs_lockstep |= kernel->needs_lockstep;
             const char *raised = print_form(output, module, kernel->raised, kernel->block);
             const char *written = print_form(output, module, kernel->written, NULL);
             const char *rest =
@@ -290,7 +292,8 @@ static void print_table(GString *output, const Unit *unit, const Module *module,
                             table_entry(number, definition, kernel->instance->symbol, rest));
         }
         if (definition->is_template)
-            g_string_append(entries, table_entry(number, definition, NULL, "0, 0, 0, 0, 0"));
+            g_string_append(entries, table_entry(number, definition, NULL,
+                                                 arena_printf("0, 0, 0, 0, %d", needs_lockstep)));
     }
     g_string_append_printf(output,
                            "static const HeddleCudaKernel *heddle_cuda_kernels()\n{\n"

@@ -103,7 +103,7 @@ Stmt *without_stride(Stmt *body, Variable *counter, Expr *extent)
         start = expr_mentions(assignment->assign.value, counter) ? assignment : start;
     Variable *item = start ? stmt_variable_set(start) : NULL;
     const List *assignments = item ? assignments_of(body, item) : NULL;
-    if (list_count(assignments) != 2 || item->type->kind != TYPE_INTEGER)
+    if (!item || list_count(assignments) != 2 || item->type->kind != TYPE_INTEGER)
         return NULL;
     Stmt *step = list_last(assignments), *loop = find_loop(body, start, step);
     List *leaves = list_new();

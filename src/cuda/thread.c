@@ -309,13 +309,14 @@ void thread_lower(ThreadCode *code)
                          .opening = stmt_block(NULL),
                          .loop = code->origin,
                          .location = kernel->location,
+                         .line = kernel->location.line,
                          .outer_scalars = list_new(),
                          .mentioned = list_new(),
                          .landmarks = list_new(),
                          .allocations = list_new()};
     draft->lower_special = lower_primitive;
     // The captures are spelled at the end of the file, where every global can be seen.
-    draft->region->location.file = NULL;
+    draft->region->location.line = G_MAXINT;
     List *outer = list_new();
     find_outer_variables(kernel, list_new(), outer);
     FOR_EACH (Variable, variable, outer)

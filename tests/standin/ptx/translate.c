@@ -189,6 +189,11 @@ static void read_call(Translation *translation, const Scope *scope)
     }
     const char *name = cursor_take(cursor);
     const Function *callee = g_hash_table_lookup(translation->module->functions, name);
+    if (g_str_equal(name, "vprintf")) { // What kernels print is dropped.
+        while (!cursor_accept(cursor, ";"))
+            cursor_take(cursor);
+        return;
+    }
     if (!callee || ++translation->call_depth > MOST_CALL_DEPTH)
         cursor_fail(cursor, "cannot call", name);
     if (cursor_accept(cursor, ","))
