@@ -149,7 +149,7 @@ const Kernel *ptx_kernel(PtxModule *module, const char *name)
     if (!function || !function->is_entry)
         return NULL;
     if (!function->kernel)
-        function->kernel = kernel_translate(module, g_intern_string(name), function);
+        function->kernel = kernel_translate(module, g_strdup(name), function);
     return function->kernel;
 }
 

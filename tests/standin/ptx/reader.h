@@ -5,7 +5,7 @@
 #include "ptx/ptx.h"
 
 typedef struct {
-    const char *text; // Interned. The last token's is empty
+    const char *text; // The last token's is empty
     int line;
 } Token;
 

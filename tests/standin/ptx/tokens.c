@@ -37,8 +37,7 @@ Cursor tokens_split(const char *text)
             text += strcspn(text, "\n");
         } else {
             size_t length = token_length(text);
-            g_autofree char *word = g_strndup(text, length);
-            Token token = {g_intern_string(word), line};
+            Token token = {g_strndup(text, length), line};
             g_array_append_val(tokens, token);
             text += length;
         }
