@@ -185,5 +185,7 @@ List *job_kernel_flags(const Job *job)
              g_str_has_prefix(word, "--sysroot=") || g_str_equal(word, "-fwrapv")))
             list_add(flags, word);
     }
+    // A masked vector access may start outside its array, in lanes that it does not touch.
+    list_add(flags, "-fno-sanitize=bounds,object-size");
     return flags;
 }
