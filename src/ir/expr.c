@@ -262,6 +262,25 @@ bool expr_is_integer(const Expr *expr, int64_t value)
     return expr->kind == EXPR_INTEGER && expr->integer == value;
 }
 
+const void *place_object(const Expr *place)
+{
+    return place->kind == EXPR_LOAD ? (const void *)place->array : (const void *)place->variable;
+}
+
+const char *place_name(const Expr *place)
+{
+    return place->kind == EXPR_LOAD ? place->array->name : place->variable->name;
+}
+
+bool arrays_may_meet(const List *first, const List *second)
+{
+    FOR_EACH (const Array, array, first)
+        FOR_EACH (const Array, other, second)
+            if (array == other || (array->may_coincide && other->may_coincide))
+                return true;
+    return false;
+}
+
 static bool heads_equal(const Expr *left, const Expr *right)
 {
     switch (left->kind) {

@@ -157,6 +157,11 @@ Expr *expr_divide_up(Expr *value, int64_t divisor);
 // The same value where that is defined, and no trap where an integer divisor is zero.
 Expr *expr_without_traps(Expr *expr);
 bool expr_is_integer(const Expr *expr, int64_t value);
+// The Array of a load or the Variable of a variable, and its name.
+const void *place_object(const Expr *place);
+const char *place_name(const Expr *place);
+// Whether some array of one list is, or may be the same memory as, one of the other.
+bool arrays_may_meet(const List *first, const List *second);
 bool expr_equal(const Expr *left, const Expr *right);
 bool operator_is_comparison(Operator op);
 // The value that a reduction by `op` leaves alone.

@@ -151,3 +151,17 @@ bool expr_size_exceeds(Expr *expr, int limit)
     expr_visit(expr, count_down, &limit);
     return limit < 0;
 }
+
+static bool note_assigned(Stmt *stmt, void *assigned)
+{
+    if (stmt_target(stmt))
+        list_add_once(assigned, place_object(stmt_target(stmt)));
+    return true;
+}
+
+List *stmt_assigned(Stmt *stmt)
+{
+    List *assigned = list_new();
+    stmt_visit(stmt, note_assigned, assigned);
+    return assigned;
+}

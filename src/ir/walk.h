@@ -58,6 +58,8 @@ typedef struct {
 } Uses;
 
 Uses stmt_uses(Stmt *stmt);
+// Every Variable and Array that a tree stores to, those that it declares too.
+List *stmt_assigned(Stmt *stmt);
 Uses expr_uses(Expr *expr);
 
 #endif

@@ -46,11 +46,6 @@ static isl_set *give_elements(Walk *walk, const Expr *place, isl_set *points)
     return elements;
 }
 
-static const void *place_object(const Expr *place)
-{
-    return place->kind == EXPR_LOAD ? (const void *)place->array : (const void *)place->variable;
-}
-
 static Access *record(Walk *walk, Expr *place, Domain domain)
 {
     Access *access = ARENA_NEW(Access);
@@ -262,8 +257,7 @@ List *model_requirement_accesses(Scope scope, Stmt *tree)
 
 const char *access_name(const Access *access)
 {
-    const Expr *place = access->place;
-    return place->kind == EXPR_LOAD ? place->array->name : place->variable->name;
+    return place_name(access->place);
 }
 
 static bool moves_along_memory(const Expr *load, const Variable *counter)

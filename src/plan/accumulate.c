@@ -18,11 +18,6 @@ typedef struct {
     bool is_alone; // The sum is all that the point does
 } Sum;
 
-static const char *place_name(const Expr *place)
-{
-    return place->kind == EXPR_LOAD ? place->array->name : place->variable->name;
-}
-
 // Declares a total before the sum, and has the body update it instead of the target.
 static Accumulator *add_accumulator(Sum *sum, Expr *target, Operator op, Expr *identity,
                                     Expr *initial)

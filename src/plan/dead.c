@@ -20,11 +20,6 @@ static Stmt *drop_if_empty(Stmt *stmt)
     return stmt;
 }
 
-static const void *place_object(const Expr *place)
-{
-    return place->kind == EXPR_LOAD ? (const void *)place->array : (const void *)place->variable;
-}
-
 // The variable or private array that a statement does nothing but give a value to, or NULL.
 static const void *local_served(const Stmt *stmt)
 {

@@ -8,27 +8,7 @@ enum {
 
 static bool touches(const List *arrays, const Array *array)
 {
-    FOR_EACH (const Array, other, arrays)
-        if (other == array || (other->may_coincide && array->may_coincide))
-            return true;
-    return false;
-}
-
-static bool note_written(Stmt *stmt, void *written)
-{
-    const Expr *target = stmt_target(stmt);
-    if (target)
-        list_add_once(written,
-                      target->kind == EXPR_LOAD ? (void *)target->array : (void *)target->variable);
-    return true;
-}
-
-// Every variable and array that the tree assigns, its own too.
-static List *written_objects(Stmt *tree)
-{
-    List *written = list_new();
-    stmt_visit(tree, note_written, written);
-    return written;
+    return arrays_may_meet(arrays, list_of(array));
 }
 
 typedef struct {
@@ -117,7 +97,7 @@ static List *forward_one(List *children, int at)
 
 Stmt *forward_stores(Stmt *block)
 {
-    const List *written = written_objects(block);
+    const List *written = stmt_assigned(block);
     List *children = stmt_children(block);
     for (int at = 0; at < list_count(children); at++) {
         if (!is_forwardable(children, at, written))
@@ -144,7 +124,7 @@ static bool can_inline(const Stmt *declaration, const List *written)
 
 Stmt *inline_block_scalars(Stmt *block)
 {
-    List *changing = written_objects(block);
+    List *changing = stmt_assigned(block);
     GHashTable *values = table_new();
     Stmt *result = stmt_block(NULL);
     FOR_EACH (Stmt, child, stmt_children(block)) {

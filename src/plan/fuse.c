@@ -219,24 +219,15 @@ static Piece *join_kernels(const Planner *planner, Scope scope, const Piece *fir
                : NULL;
 }
 
-static bool intersect(const List *first, const List *second)
-{
-    FOR_EACH (const Array, array, first)
-        FOR_EACH (const Array, other, second)
-            if (array == other || (array->may_coincide && other->may_coincide))
-                return true;
-    return false;
-}
-
 // Whether the later piece may run before the earlier one.
 static bool can_swap(const Piece *earlier, const Piece *later)
 {
     Uses first = stmt_uses(earlier->source), second = stmt_uses(later->source);
     if (earlier->source->kind == STMT_DECLARE)
         return !list_has(second.variables_read, earlier->source->declare.variable);
-    return !intersect(first.arrays_written, second.arrays_read) &&
-           !intersect(first.arrays_written, second.arrays_written) &&
-           !intersect(first.arrays_read, second.arrays_written);
+    return !arrays_may_meet(first.arrays_written, second.arrays_read) &&
+           !arrays_may_meet(first.arrays_written, second.arrays_written) &&
+           !arrays_may_meet(first.arrays_read, second.arrays_written);
 }
 
 // Each piece joins the nearest earlier one that takes it, passing those that it has no tie to.

@@ -84,16 +84,7 @@ static List *accesses_to(Scope scope, Stmt *tree, const Array *array)
     return own;
 }
 
-static bool changes_any(Stmt *tree, const List *arrays)
-{
-    FOR_EACH (const Array, written, stmt_uses(tree).arrays_written)
-        FOR_EACH (const Array, array, arrays)
-            if (written == array || (written->may_coincide && array->may_coincide))
-                return true;
-    return false;
-}
-
-// The places of the later pieces that read the array, or NULL unless all of them can recompute it.
+// The later pieces that read the array, or NULL unless all of them can recompute it.
 static List *find_consumers(Scope scope, const List *pieces, int at, const Definition *definition)
 {
     const Array *array = definition->target->array;
@@ -104,7 +95,7 @@ static List *find_consumers(Scope scope, const List *pieces, int at, const Defin
     double loads = 0;
     for (int index = 0; index < list_count(pieces); index++) {
         Piece *piece = list_at(pieces, index);
-        is_stale |= index > at && changes_any(piece->source, inputs);
+        is_stale |= index > at && arrays_may_meet(stmt_uses(piece->source).arrays_written, inputs);
         if (index == at || !list_has(stmt_uses(piece->source).arrays_read, array))
             continue;
         if (index < at || is_stale || !piece->kernel || piece->source->kind != STMT_FOR)

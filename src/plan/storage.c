@@ -11,14 +11,6 @@ bool host_can_evaluate(Expr *expr)
     return true;
 }
 
-static bool note_assigned(Stmt *stmt, void *assigned)
-{
-    const Expr *target = stmt_target(stmt);
-    if (target && target->kind == EXPR_VARIABLE)
-        list_add_once(assigned, target->variable);
-    return true;
-}
-
 static Array *temporary_for_private(const Array *private)
 {
     Array *array = array_new_temporary(private->name, private->element, private->rank);
@@ -40,8 +32,7 @@ Stmt *declaration_as_store(const Stmt *declaration, Expr *place, GHashTable *rep
 
 Stmt *block_with_cells(Stmt *block)
 {
-    List *assigned = list_new();
-    stmt_visit(block, note_assigned, assigned);
+    const List *assigned = stmt_assigned(block);
     GHashTable *cells = table_new();
     Stmt *result = stmt_block(NULL);
     FOR_EACH (Stmt, child, stmt_children(block)) {
