@@ -165,6 +165,8 @@ static bool may_improve(const Planner *planner, Stmt *loop, const List *best)
 
 static List *best_arrangement(Planner *planner, Scope scope, Stmt *loop, List *best)
 {
+    if (!planner->is_rescheduled && planner_allows(planner, "untile"))
+        loop = untile_nest(scope, loop);
     Piece *whole = piece_from_nest(planner, scope, loop);
     List *divided = !whole || may_improve(planner, loop, list_of(whole))
                         ? plan_divided(planner, scope, loop)

@@ -6,7 +6,6 @@
 
 #include "ir/polynomial.h"
 #include "model/bounds.h"
-#include "model/dependence.h"
 
 enum {
     MOST_FUSED_ARRAYS = 24
@@ -63,22 +62,6 @@ static bool keeps_shape(const Kernel *fused, const Kernel *part)
     return list_count(part->sum_axes) == 0 || list_count(fused->sum_axes) > 0;
 }
 
-// Whether no iteration of the shared loops needs another, so that the second body cannot run too
-// early.
-static bool shares_only_updates(Scope scope, Stmt *nest, int depth)
-{
-    const List *accesses = model_accesses(scope, nest), *band = perfect_band(nest);
-    List *outer = list_new();
-    for (int index = 0; index < depth; index++) {
-        const Stmt *loop = list_at(band, index);
-        Carried carried = model_carried(scope.model, accesses, loop, outer);
-        if (carried.blocker || carried.is_ordered)
-            return false;
-        list_add(outer, loop->loop.counter);
-    }
-    return true;
-}
-
 // The two bodies under the first band, as a kernel; or NULL.
 static Piece *merge_bands(const Planner *planner, Scope scope, const List *first,
                           const List *second)
@@ -91,7 +74,8 @@ static Piece *merge_bands(const Planner *planner, Scope scope, const List *first
     Stmt *nest = band_around(first, body);
     FOR_EACH (Stmt, loop, perfect_band(nest))
         loop->loop.is_promised = false;
-    return shares_only_updates(scope, nest, list_count(first))
+    // If no iteration needs another, the second body cannot run too early.
+    return band_shares_only_updates(scope, nest, list_count(first))
                ? piece_from_nest(planner, scope, nest)
                : NULL;
 }

@@ -214,3 +214,17 @@ Piece *piece_from_tiles(Scope scope, const List *band)
     kernel->after = stmt_block(NULL);
     return add_axes(&scope, kernel, band) ? piece : NULL;
 }
+
+bool band_shares_only_updates(Scope scope, Stmt *nest, int depth)
+{
+    const List *accesses = model_accesses(scope, nest), *band = perfect_band(nest);
+    List *outer = list_new();
+    for (int index = 0; index < depth; index++) {
+        const Stmt *loop = list_at(band, index);
+        Carried carried = model_carried(scope.model, accesses, loop, outer);
+        if (carried.blocker || carried.is_ordered)
+            return false;
+        list_add(outer, loop->loop.counter);
+    }
+    return true;
+}

@@ -74,6 +74,9 @@ bool host_can_evaluate(Expr *expr);
 // NULL.
 Stmt *declaration_as_store(const Stmt *declaration, Expr *place, GHashTable *replacements);
 
+// untile.c: the nest without the loops that only count tiles, where order does not matter.
+Stmt *untile_nest(Scope scope, Stmt *loop);
+
 // split.c: the loop, with those inside it cut where a test of their counter changes.
 Stmt *split_inner_loops(Scope scope, Stmt *loop);
 
@@ -94,6 +97,8 @@ List *distribute_loop(Scope scope, Stmt *loop);
 // nest.c: one kernel for a loop, or for a block around one loop; NULL if nothing is parallel.
 Piece *piece_from_nest(const Planner *planner, Scope scope, Stmt *source);
 
+// Whether the iterations of a nest's outer loops may run in any order.
+bool band_shares_only_updates(Scope scope, Stmt *nest, int depth);
 // A kernel of the general shape over loops that are known to be independent.
 Piece *piece_from_tiles(Scope scope, const List *band);
 

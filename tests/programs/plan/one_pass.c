@@ -1,5 +1,5 @@
-// Nests that must be rearranged to run in few kernels: two products with one matrix, and a scratch
-// row that every iteration reuses and the caller reads afterwards.
+// Nests that must be rearranged to run in few kernels: two products with one matrix, a scratch row
+// that every iteration reuses and the caller reads afterwards, and tiles written by hand.
 #include "../exact_data.h"
 
 static void both_ways(int n, float a[n][n], const float *x, float *by_rows, float *by_columns)
@@ -36,6 +36,17 @@ static void transform_rows(int rows, int n, float *a, const float *m, float *scr
     }
 }
 
+static void tiled_by_hand(int rows, int n, int side, const float *a, const float *b, float *c)
+{
+    for (int ii = 0; ii < rows; ii += 8) /* accelerated */
+        for (int kk = 1; kk < n; kk += side)
+            for (int jj = 0; jj + 16 <= n; jj += 16)
+                for (int i = ii; i < ii + 8 && i < rows; i++)
+                    for (int k = kk; k < (kk + side < n ? kk + side : n); k++)
+                        for (int j = jj; j < jj + 16; j++)
+                            c[i * n + j] += a[i * n + k] * b[k * n + j];
+}
+
 static void run(int rows, int n)
 {
     float *m = floats(n * n), *by_rows = floats(n), *by_columns = floats(n), *a = floats(rows * n);
@@ -46,6 +57,8 @@ static void run(int rows, int n)
     transform_rows(rows, n, a, m, by_rows);
     print_floats("transformed", a, rows * n);
     print_floats("scratch", by_rows, n);
+    tiled_by_hand(rows, n, 5, floats(rows * n), m, a);
+    print_floats("tiled", a, rows * n);
 }
 
 int main(void)
