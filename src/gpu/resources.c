@@ -46,6 +46,8 @@ static void note_routine(const Kernel *kernel, Routine *routine, const char *log
     routine->registers = used.registers;
     routine->shared_bytes = used.shared_bytes;
     routine->spilled_bytes = used.spilled_bytes;
+    if (routine->block[0] == 0)
+        return; // Its block is not known until it is launched.
     BlockNeeds needs = {routine->block[0], used.registers, used.shared_bytes};
     Occupancy occupancy = gpu_occupancy(used.target, needs);
     if (routine->residency)

@@ -38,7 +38,7 @@ int main() {
 END
 
 traffic() {
-    heddle cc -O2 "$@" -o program
+    heddle cc -O2 --gpu-arch=sm_90 "$@" -o program
     STANDIN_REPORT=report.json HEDDLE_DEVICE=cuda on_standin ./program
     jq -c '[.kernels[] | [.global_load_bytes, .sectors, .worst_bank_conflict]]' report.json
 }
