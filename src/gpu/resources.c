@@ -41,13 +41,12 @@ static Resources read_report(const char *log, const Routine *routine)
 static void note_routine(const Kernel *kernel, Routine *routine, const char *log, List *remarks)
 {
     Resources used = read_report(log, routine);
-    if (!used.target)
+    // A kernel that runs as written has no block until it is launched.
+    if (!used.target || routine->block[0] == 0)
         return;
     routine->registers = used.registers;
     routine->shared_bytes = used.shared_bytes;
     routine->spilled_bytes = used.spilled_bytes;
-    if (routine->block[0] == 0)
-        return; // Its block is not known until it is launched.
     BlockNeeds needs = {routine->block[0], used.registers, used.shared_bytes};
     Occupancy occupancy = gpu_occupancy(used.target, needs);
     if (routine->residency)

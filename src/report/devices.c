@@ -355,7 +355,8 @@ const char *report_devices(const Module *module, int device_count, const List *s
     GString *text = arena_string();
     List *used = list_new();
     FOR_EACH (const Program, program, module->programs)
-        report_program(program, device_count, by_name, used, text);
+        if (!stmt_is_empty(program->region->body)) // Else it is a CUDA kernel as written.
+            report_program(program, device_count, by_name, used, text);
     GHashTableIter next;
     g_hash_table_iter_init(&next, by_name);
     for (void *name, *value; g_hash_table_iter_next(&next, &name, &value);) {

@@ -43,6 +43,9 @@ traffic() {
     jq -c '[.kernels[] | [.global_load_bytes, .sectors, .worst_bank_conflict]]' report.json
 }
 
+heddle explain -DROW=y -DCOLUMN=x --html=page.html kernel.cu
+expect_text page.html multiply
+
 wanted=$(traffic loops.c)
 [[ $wanted != '[]' ]] || fail "the C loops did not run on the device"
 expect_equal "$(traffic -DROW=y -DCOLUMN=x kernel.cu)" "$wanted"
