@@ -142,6 +142,44 @@ static void share_loop(Team *team, Stmt *block, Stmt *loop)
         add_barrier(block);
 }
 
+static void spread_branches(Team *team, Stmt *block, Stmt *branch, Expr *is_reached);
+
+// Spreads a statement that runs only if a variable is true, with every barrier outside that test.
+static void spread_if_set(Team *team, Stmt *block, Stmt *stmt, Expr *flag)
+{
+    if (stmt->kind == STMT_DECLARE && stmt->declare.value) {
+        Expr *variable = expr_variable(stmt->declare.variable);
+        stmt_append(block, stmt_declare(stmt->declare.variable, expr_number(variable->type, 0)));
+        spread(team, block, stmt_if(flag, stmt_assign(variable, stmt->declare.value), NULL));
+    } else if (stmt->kind == STMT_DECLARE || stmt->kind == STMT_DECLARE_ARRAY) {
+        stmt_append(block, stmt);
+    } else if (stmt->kind == STMT_FOR && holds_shareable(stmt)) {
+        Stmt *loop = stmt_copy(stmt);
+        loop->loop.lower = expr_select(flag, stmt->loop.lower, expr_index(0));
+        loop->loop.upper = expr_select(flag, stmt->loop.upper, expr_index(0));
+        spread(team, block, loop);
+    } else if (stmt->kind == STMT_WHILE && holds_shareable(stmt)) {
+        spread(team, block, stmt_while(expr_and(flag, stmt->repeat.condition), stmt->repeat.body));
+    } else if (stmt->kind == STMT_BLOCK) {
+        FOR_EACH (Stmt, child, stmt->children)
+            spread_if_set(team, block, child, flag);
+    } else if (stmt->kind == STMT_IF && holds_shareable(stmt)) {
+        spread_branches(team, block, stmt, flag);
+    } else {
+        spread(team, block, stmt_if(flag, stmt, NULL));
+    }
+}
+
+// PoCL miscompiles barriers in the branches of an `if`, even where all threads agree on it.
+static void spread_branches(Team *team, Stmt *block, Stmt *branch, Expr *is_reached)
+{
+    Expr *is_taken = stmt_let(block, "is_taken", expr_and(is_reached, branch->branch.condition));
+    spread_if_set(team, block, branch->branch.then, is_taken);
+    if (branch->branch.otherwise)
+        spread_if_set(team, block, branch->branch.otherwise,
+                      stmt_let(block, "is_skipped", expr_and(is_reached, expr_not(is_taken))));
+}
+
 static void spread(Team *team, Stmt *block, Stmt *stmt)
 {
     bool is_better_inside = stmt->kind == STMT_FOR && holds_shareable(stmt->loop.body) &&
@@ -154,6 +192,8 @@ static void spread(Team *team, Stmt *block, Stmt *stmt)
         add_barrier(block);
         stmt_append(block, stmt_if(equals(team->thread, small(0)), stmt, NULL));
         add_barrier(block);
+    } else if (stmt->kind == STMT_IF && holds_shareable(stmt)) {
+        spread_branches(team, block, stmt, expr_bool(true));
     } else if (stmt->kind == STMT_UPDATE) {
         spread(team, block, update_spelled_out(stmt));
     } else if (stmt->kind == STMT_BLOCK) {
