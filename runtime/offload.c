@@ -158,8 +158,8 @@ static bool reserve_slices(Offload *offload)
 {
     find_buffers(offload);
     for (int d = 0; d < offload->device_count; d++) {
-        HeddleBox wanted[offload->array_count];
-        memcpy(wanted, offload->needs[d], sizeof wanted);
+        HeddleBox wanted[GREATEST(offload->array_count, 1)];
+        memcpy(wanted, offload->needs[d], offload->array_count * sizeof *wanted);
         if (offload->call->thread->scope != NULL)
             allow_for_swaps(offload, wanted);
         for (int i = 0; i < offload->array_count; i++) {

@@ -209,9 +209,9 @@ static Stmt *rewrite_whole_stmt(Stmt *stmt, void *context)
         return NULL;
     Stmt *copy = stmt_map_parts(stmt, rewrite_whole_stmt, context);
     if (!rewrite->rewrite_expr)
-    return rewrite->rewrite_stmt ? rewrite->rewrite_stmt(copy, rewrite->context) : copy;
-map_exprs_in_place(copy, rewrite_whole_expr, context);
-return copy;
+        return rewrite->rewrite_stmt ? rewrite->rewrite_stmt(copy, rewrite->context) : copy;
+    map_exprs_in_place(copy, rewrite_whole_expr, context);
+    return copy;
 }
 
 Stmt *stmt_rewrite(Stmt *stmt, StmtRewriter *rewrite, void *context)

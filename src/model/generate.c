@@ -232,7 +232,7 @@ static bool carries_nothing(isl_union_pw_aff *function, isl_union_map *dependenc
 // What one member of a band would be as the next loop.
 typedef struct {
     bool is_parallel, frees_rest, is_contiguous;
- bool has_slow_chain; // The main unit computes in floating point
+    bool has_slow_chain; // The main unit computes in floating point
 } Merit;
 
 static Merit judge_member(Level level, isl_multi_union_pw_aff *band, int member)
@@ -242,8 +242,8 @@ static Merit judge_member(Level level, isl_multi_union_pw_aff *band, int member)
     Merit merit = {carries_nothing(function, level.dependences),
                    function_frees_unit(function, level.dependences, main),
                    function_follows(function, main, unit_contiguous_counter(main)), false};
- FOR_EACH (const Access, access, main->accesses)
- merit.has_slow_chain |= access->writes && type_is_float(access->place->type);
+    FOR_EACH (const Access, access, main->accesses)
+        merit.has_slow_chain |= access->writes && type_is_float(access->place->type);
     isl_union_pw_aff_free(function);
     return merit;
 }
@@ -256,9 +256,9 @@ static int score(LoopOrder order, Merit merit, int loops_left)
     if (loops_left > 2)
         return !merit.is_contiguous;
     if (merit.frees_rest)
-    return 3 - 2 * merit.is_contiguous;
-// A wavefront walks across rows, which costs more than a chain of integer operations does.
-return merit.is_parallel || (!merit.has_slow_chain && !merit.is_contiguous) ? 0 : -1;
+        return 3 - 2 * merit.is_contiguous;
+    // A wavefront walks across rows, which costs more than a chain of integer operations does.
+    return merit.is_parallel || (!merit.has_slow_chain && !merit.is_contiguous) ? 0 : -1;
 }
 
 static isl_union_pw_aff *give_next_function(Level level, isl_schedule_node *node)

@@ -87,7 +87,7 @@ static void explain_tie(Carried carried, Remark *refusal)
     const Access *write = carried.blocker, *other = carried.blocked;
     if (write->place->count == 0) {
         explain_recurrence(access_name(write), refusal);
-return;
+        return;
     }
     refusal->text =
         arena_printf("one iteration writes %s and another %s %s%s", expr_text(write->place),
@@ -100,7 +100,7 @@ return;
 
 void explain_serial(Scope scope, Stmt *tree, Remark *refusal)
 {
-explain_hopeless(tree, NULL, refusal);
+    explain_hopeless(tree, NULL, refusal);
     const List *loops = stmt_find(tree, STMT_FOR);
     if (list_count(loops) == 0)
         return;

@@ -15,7 +15,8 @@ enum {
 // The comparison that an expression turns on, if it is one that the host could make.
 static Expr *test_of(Expr *expr)
 {
-    if (expr->kind != EXPR_BINARY || expr->operands[0]->type != type_index || !host_can_evaluate(expr))
+    if (expr->kind != EXPR_BINARY || expr->operands[0]->type != type_index ||
+        !host_can_evaluate(expr))
         return NULL;
     if (expr->op == OP_MINIMUM || expr->op == OP_MAXIMUM)
         return expr_less(expr->operands[1], expr->operands[0]);
@@ -45,7 +46,8 @@ static Expr *settle_test(Expr *expr, void *context)
     if (test == expr)
         return holds || scope_implies(place->scope, expr_not(test)) ? expr_bool(holds) : expr;
     // At a tie either operand will do.
-    holds = holds || scope_implies(place->scope, expr_not(expr_less(expr->operands[0], expr->operands[1])));
+    holds = holds ||
+            scope_implies(place->scope, expr_not(expr_less(expr->operands[0], expr->operands[1])));
     if (!holds && !scope_implies(place->scope, expr_not(test)))
         return expr;
     return expr->operands[holds == (expr->op == OP_MINIMUM)];
@@ -54,7 +56,9 @@ static Expr *settle_test(Expr *expr, void *context)
 static Stmt *fold_branch(Stmt *stmt, void *context)
 {
     (void)context;
-    return stmt->kind == STMT_IF ? stmt_if(stmt->branch.condition, stmt->branch.then, stmt->branch.otherwise) : stmt;
+    return stmt->kind == STMT_IF
+               ? stmt_if(stmt->branch.condition, stmt->branch.then, stmt->branch.otherwise)
+               : stmt;
 }
 
 // The variables that keep their value through one pass of the loop's body.
@@ -73,19 +77,22 @@ static List *find_cuts(Stmt *loop)
     Variable *counter = loop->loop.counter;
     FOR_EACH (Expr, expr, stmt_find_exprs(loop->loop.body, EXPR_BINARY)) {
         Expr *test = test_of(expr);
-        if (!is_fixed_test(&place, test) || test->kind != EXPR_BINARY || expr_without_traps(test) != test)
+        if (!is_fixed_test(&place, test) || test->kind != EXPR_BINARY ||
+            expr_without_traps(test) != test)
             continue;
         Expr *excess = expr_subtract(test->operands[0], test->operands[1]);
         const Expr *slope = expr_slope(excess, counter);
         if (!slope || slope->kind != EXPR_INTEGER || ABS(slope->integer) != 1)
             continue;
-        Expr *tie = expr_simplify(expr_scale(expr_replace(excess, counter, expr_index(0)), -slope->integer));
+        Expr *tie = expr_simplify(
+            expr_scale(expr_replace(excess, counter, expr_index(0)), -slope->integer));
         if (test->op == OP_EQUAL || test->op == OP_NOT_EQUAL) {
             List *cuts = list_of(tie);
             list_add(cuts, expr_offset(tie, 1));
             return cuts;
         }
-        bool is_below = (test->op == OP_LESS || test->op == OP_GREATER_EQUAL) == (slope->integer > 0);
+        bool is_below =
+            (test->op == OP_LESS || test->op == OP_GREATER_EQUAL) == (slope->integer > 0);
         return list_of(expr_offset(tie, !is_below));
     }
     return NULL;
@@ -141,8 +148,9 @@ static Stmt *split_stmt(Stmt *stmt, void *context)
     --*inside.cuts_left;
     Stmt *parts = stmt_block(NULL);
     for (int index = 0; index <= list_count(cuts); index++)
-        stmt_append(parts, loop_part(inside.scope, stmt, index > 0 ? list_at(cuts, index - 1) : NULL,
-                                     index < list_count(cuts) ? list_at(cuts, index) : NULL));
+        stmt_append(parts,
+                    loop_part(inside.scope, stmt, index > 0 ? list_at(cuts, index - 1) : NULL,
+                              index < list_count(cuts) ? list_at(cuts, index) : NULL));
     return parts;
 }
 
@@ -151,5 +159,6 @@ Stmt *split_inner_loops(Scope scope, Stmt *loop)
     int cuts_left = MOST_CUTS;
     Splitting splitting = {scope_enter_loop(scope, &loop->loop), &cuts_left};
     Stmt *body = split_stmt(loop->loop.body, &splitting);
-    return cuts_left == MOST_CUTS ? loop : band_around(list_of(loop), tidy_body(splitting.scope, body));
+    return cuts_left == MOST_CUTS ? loop
+                                  : band_around(list_of(loop), tidy_body(splitting.scope, body));
 }
