@@ -201,6 +201,16 @@ static void set_arguments(Device *device, void *kernel, const Dispatch *dispatch
               cl.clSetKernelArg(kernel, index, dispatch->routine->shared_bytes, NULL));
 }
 
+// PoCL aborts when two of its devices run one kernel at once with grids of different sizes. Devices
+// that are the CPU share its cores anyway, so they take turns.
+static void wait_for_turn(Device *device)
+{
+    static void *_Atomic last_queue;
+    void *previous = device->is_cpu ? atomic_exchange(&last_queue, queue_of(device)) : NULL;
+    if (previous != NULL && previous != queue_of(device))
+        cl.clFinish(previous);
+}
+
 static int64_t launch(Device *device, const Dispatch *dispatch)
 {
     const HeddleRoutine *routine = dispatch->routine;
@@ -212,6 +222,7 @@ static int64_t launch(Device *device, const Dispatch *dispatch)
     if (!check(device, "clCreateKernel", status))
         return 0;
     set_arguments(device, *kernel, dispatch);
+    wait_for_turn(device);
     size_t local[3], global[3];
     for (int axis = 0; axis < 3; axis++) {
         local[axis] = routine->block[axis];
