@@ -3,6 +3,7 @@
 #include "library.h"
 #include "state.h"
 
+#include <stdatomic.h>
 #include <stdlib.h>
 #include <string.h>
 
