@@ -12,6 +12,8 @@ set(test_environment
     "STANDIN_FOLDER=${CMAKE_CURRENT_BINARY_DIR}/standin"
     "POCL_CACHE_DIR=${CMAKE_CURRENT_BINARY_DIR}/cache/pocl"
     "LSAN_OPTIONS=suppressions=${CMAKE_CURRENT_SOURCE_DIR}/harness/leaks.txt:print_suppressions=0"
+    # ASan guesses where the thread-local storage of a loaded library lies, and now and then crashes.
+    "ASAN_OPTIONS=intercept_tls_get_addr=0"
     "UBSAN_OPTIONS=print_stacktrace=1"
     # Tests run side by side, so idle OpenMP threads must not spin.
     "OMP_WAIT_POLICY=passive")
