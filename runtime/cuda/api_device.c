@@ -13,10 +13,10 @@ typedef struct Handle {
     } kind;
     bool is_timed;
     double seconds; // When it was recorded, or 0
-    struct Handle *next_spare;
+    struct Handle *next_spare, *next_made;
 } Handle;
 
-static Handle *spare_handles;
+static Handle *spare_handles, *all_handles;
 
 cudaError_t cudaPeekAtLastError(void)
 {
@@ -155,8 +155,14 @@ static cudaError_t make_handle(void **place, Handle wanted)
     if (place == NULL)
         return heddle_cuda_result(cudaErrorInvalidValue);
     heddle_cuda_enter();
-    Handle *handle = spare_handles != NULL ? spare_handles : heddle_allocate(1, sizeof *handle);
+    if (spare_handles == NULL) {
+        spare_handles = heddle_allocate(1, sizeof *spare_handles);
+        spare_handles->next_made = all_handles;
+        all_handles = spare_handles;
+    }
+    Handle *handle = spare_handles;
     spare_handles = handle->next_spare;
+    wanted.next_made = handle->next_made;
     *handle = wanted;
     heddle_cuda_leave();
     *place = handle;
@@ -170,14 +176,26 @@ static cudaError_t check_handle(const void *handle, unsigned kind)
     return heddle_cuda_result(is_valid ? cudaSuccess : cudaErrorInvalidResourceHandle);
 }
 
+static void retire(Handle *handle)
+{
+    *handle = (Handle){HANDLE_SPARE, .next_spare = spare_handles, .next_made = handle->next_made};
+    spare_handles = handle;
+}
+
+void heddle_cuda_destroy_handles(void)
+{
+    for (Handle *handle = all_handles; handle != NULL; handle = handle->next_made)
+        if (handle->kind != HANDLE_SPARE)
+            retire(handle);
+}
+
 static cudaError_t destroy_handle(void *handle, unsigned kind)
 {
     if ((uintptr_t)handle <= (uintptr_t)cudaStreamPerThread ||
         check_handle(handle, kind) != cudaSuccess)
         return heddle_cuda_result(cudaErrorInvalidResourceHandle);
     heddle_cuda_enter();
-    *(Handle *)handle = (Handle){HANDLE_SPARE, .next_spare = spare_handles};
-    spare_handles = handle;
+    retire(handle);
     heddle_cuda_leave();
     return cudaSuccess;
 }

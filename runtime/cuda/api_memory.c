@@ -161,6 +161,7 @@ cudaError_t cudaDeviceReset(void)
     heddle_heap_wait();
     while (heddle_heap_at(0) != NULL)
         forget(heddle_heap_at(0));
+    heddle_cuda_destroy_handles();
     heddle_cuda_leave();
     return cudaSuccess;
 }

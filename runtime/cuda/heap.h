@@ -33,6 +33,8 @@ extern __thread cudaError_t heddle_cuda_last_error;
 // record that they share, which is returned. They nest.
 Thread *heddle_cuda_enter(void);
 void heddle_cuda_leave(void);
+// Destroys every stream and event, between those two.
+void heddle_cuda_destroy_handles(void);
 
 // The rest need heddle_cuda_enter.
 

@@ -62,6 +62,7 @@ int main() {
     EXPECT(cudaEventElapsedTime(&milliseconds, event, event), cudaErrorInvalidResourceHandle);
     EXPECT(strcmp(cudaGetErrorName(cudaGetLastError()), "cudaErrorInvalidResourceHandle"), 0);
     EXPECT(cudaDeviceReset(), cudaSuccess);
+    EXPECT(cudaEventDestroy(event), cudaErrorInvalidResourceHandle);
     EXPECT(cudaFree(rows), cudaErrorInvalidValue);
     printf("ok\n");
 }

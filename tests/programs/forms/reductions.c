@@ -22,7 +22,7 @@ static void sums(int n, const int *a, const uint8_t *b)
             branches += 2;
         else
             branches--;
-        bits ^= a[i] << (i % 8);
+        bits ^= (int)((unsigned)a[i] << (i % 8));
         checksum += b[i];
         product *= b[i] | 1;
         wide -= a[i];
