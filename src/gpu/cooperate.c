@@ -204,12 +204,12 @@ static void spread(Team *team, Stmt *block, Stmt *stmt)
 }
 
 // Whether some shared loop is long, as far as the host can tell.
-static Expr *is_long(const Team *team, const List *ranges, Stmt *point)
+static Expr *is_long(const Team *team, const List *ranges, Stmt *work)
 {
     Expr *any = expr_bool(false);
     FOR_EACH (const Stmt, stmt, team->shared) {
         Expr *length = expr_simplify(expr_subtract(stmt->loop.upper, stmt->loop.lower));
-        if (has_loads(length) || expr_mentions_any(length, declared_variables(point)) ||
+        if (has_loads(length) || expr_mentions_any(length, declared_variables(work)) ||
             expr_mentions_any(length, range_counters(ranges)))
             return expr_bool(true);
         any = expr_or(any, at_least(length, expr_index(MIN_SHARED_LENGTH)));
@@ -218,7 +218,7 @@ static Expr *is_long(const Team *team, const List *ranges, Stmt *point)
 }
 
 // With many points, a thread for each does as well, unless its neighbours' accesses are far away.
-static Expr *is_worthwhile(const Team *team, const List *ranges, Stmt *point, Expr *points)
+static Expr *is_worthwhile(const Team *team, const List *ranges, Stmt *work, Expr *points)
 {
     Expr *are_few = expr_less(points, expr_scale(device_value("processor_count"), BLOCK_THREADS));
     FOR_EACH (Stmt, loop, team->shared)
@@ -226,7 +226,7 @@ static Expr *is_worthwhile(const Team *team, const List *ranges, Stmt *point, Ex
             (is_strided_along(loop, ((Range *)list_last(ranges))->counter) &&
              !is_strided_along(loop, loop->loop.counter)))
             are_few = expr_bool(true);
-    return expr_and(are_few, is_long(team, ranges, point));
+    return expr_and(are_few, is_long(team, ranges, work));
 }
 
 bool cooperate_lower(Lowering *lowering, bool only_around_sum)
@@ -262,7 +262,7 @@ bool cooperate_lower(Lowering *lowering, bool only_around_sum)
     routine->body = stmt_clone(routine->body);
     if (gpu_shared_bytes(routine) > GPU_STATIC_SHARED_LIMIT)
         return false;
-    Variant *variant = variant_add(lowering, name, is_worthwhile(&team, ranges, point, points));
+    Variant *variant = variant_add(lowering, name, is_worthwhile(&team, ranges, block, points));
     variant_add_step(lowering, variant, routine, expr_minimum(points, expr_index(GRID_X_LIMIT)),
                      expr_index(1));
     variant->requested_bytes = traffic_of_kernel(kernel);

@@ -31,6 +31,24 @@ static void solve_each(int count, int n, const int l[count][n][n], int x[count][
         }
 }
 
+// Whole loops stand in the branches of a test, and a scalar ties them to their row.
+static void shift_rows(int rows, int n, int *a)
+{
+    for (int i = 0; i < rows; i++) { /* accelerated */
+        int first = a[i * n];
+        if (first > 0) {
+            int total = 0;
+            for (int j = 0; j < n; j++)
+                total += a[i * n + j];
+            for (int j = 0; j < n; j++)
+                a[i * n + j] -= total;
+        } else {
+            for (int j = 1; j < n; j++)
+                a[i * n + j] += first;
+        }
+    }
+}
+
 int main(void)
 {
     static const int SHAPES[][2] = {{5, 31}, {3, 129}, {2, 300}};
@@ -45,5 +63,8 @@ int main(void)
     int *x = ints(4 * 40);
     solve_each(4, 40, ints(4 * 40 * 40), (void *)x);
     print_ints("solved", x, 4 * 40);
+    int *a = ints(7 * 150);
+    shift_rows(7, 150, a);
+    print_ints("shifted", a, 7 * 150);
     return 0;
 }
