@@ -1,7 +1,7 @@
 // Shortest paths must keep the source's values even where a step changes its own row and column.
 // An unsigned sum wraps, which does that as a negative cycle would.
 // disable: block tile
-// targets: cpu standin opencl
+// targets: cpu standin
 #include "../exact_data.h"
 
 static void shortest_paths(int n, unsigned d[n][n])

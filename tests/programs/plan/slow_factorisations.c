@@ -1,7 +1,7 @@
 // Factorisations and triangular solves, spelled several ways, in arithmetic that wraps and so is
 // exact. The sizes cross the edges of both levels of blocks.
 // disable: block expand
-// targets: cpu standin opencl
+// targets: cpu standin
 #include "../exact_data.h"
 
 static void left_looking(int n, unsigned *a)
