@@ -11,6 +11,7 @@
 
 enum {
     MAX_LEVELS = 14,
+    HARMLESS_DEPTH = 3,
     LARGEST_COEFFICIENT = 4,
     LARGEST_SHIFT = 16
 };
@@ -330,6 +331,13 @@ static Stmt *generate_loop(Level level, isl_schedule_node *node)
     return body ? with_body(loop, body) : NULL;
 }
 
+// A nest deeper than its units would spend its time on iterations that run nothing.
+static bool has_loops_to_spare(Level level)
+{
+    int deepest = list_count(units_deepest(units_in(level.instances))->loops);
+    return level.loops < MAX(deepest, HARMLESS_DEPTH);
+}
+
 static Stmt *generate(Level level)
 {
     if (level.depth > MAX_LEVELS || model_is_over_budget(level.scope.model))
@@ -340,7 +348,7 @@ static Stmt *generate(Level level)
     enum isl_schedule_node_type type = isl_schedule_node_get_type(node);
     Stmt *code = NULL;
     if (type == isl_schedule_node_band)
-        code = generate_loop(level, node);
+        code = has_loops_to_spare(level) ? generate_loop(level, node) : NULL;
     else if (type == isl_schedule_node_sequence || type == isl_schedule_node_set)
         code = generate_sequence(level, node);
     else if (type == isl_schedule_node_leaf)

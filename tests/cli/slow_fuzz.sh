@@ -8,3 +8,7 @@ fuzz --seed=1000 --count=$((6 * tenth)) --targets=cpu,auto,standin,standin-split
     --flags=-march=native
 fuzz --seed=100000 --count=$((3 * tenth)) --targets=cpu,standin --flags=--fp=strict
 fuzz --seed=200000 --count="$tenth" --targets=opencl,oclgrind --flags=-march=native
+
+# An in-place nest whose only tiled order has more loops than the source, and ran for minutes.
+python3 "$HEDDLE_SOURCE/tests/fuzz/fuzz.py" --failures="$HEDDLE_BUILD/fuzz-failures" \
+    --seed=300347 --count=1 --targets=cpu --flags=-march=native
