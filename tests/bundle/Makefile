@@ -27,11 +27,11 @@ programs/%: objects/%
 	@mkdir -p programs
 	@$(if $(wildcard objects/$*/*.cpp.o objects/$*/*.cu.o),c++,cc) objects/$*/*.o $(RUNTIME) -o $@
 
-times: measure naive.ptx
-	@$(if $(STANDIN_FOLDER),LD_LIBRARY_PATH=$(STANDIN_FOLDER)) HEDDLE_DEVICE=cuda ./measure naive.ptx
+times: measure naive.ptx data.ptx
+	@$(if $(STANDIN_FOLDER),LD_LIBRARY_PATH=$(STANDIN_FOLDER)) HEDDLE_DEVICE=cuda ./measure
 
 measure: measure.c kernels.o optimised/naive.cu
 	@nvcc -O2 -w -arch=sm_75 measure.c optimised/naive.cu kernels.o libheddle_runtime.a -lgomp -lcublas -lcuda -o $@
 
-naive.ptx: naive.cu
+%.ptx: %.cu
 	@nvcc -ptx $< -o $@

@@ -1,5 +1,5 @@
 // Checks each of Heddle's kernels against a naive CUDA version, and times it beside that, cuBLAS
-// and a device copy. Usage: measure NAIVE_PTX [NAME...]
+// and a device copy. Usage: measure [NAME...]
 //
 // The data stays on the device, and is whole numbers from -1 to 1, so that every order of addition
 // gives the same bits. On the stand-in driver it checks small sizes and prints no time.
@@ -66,13 +66,13 @@ typedef struct {
     const Benchmark *benchmark;
     int n;
     size_t bytes; // Of each array
-    CUdeviceptr a, b, c;
+    CUdeviceptr a, b, c, expected;
 } Problem;
 
 typedef void Contender(const Problem *problem);
 
 static CUstream stream;
-static CUmodule naive_kernels;
+static CUmodule naive_kernels, data_kernels;
 static cublasHandle_t cublas;
 static bool is_standin;
 
@@ -140,47 +140,52 @@ static void run_copy(const Problem *problem)
     MUST(cuMemcpyDtoDAsync(problem->c, problem->a, problem->bytes, stream));
 }
 
-static CUdeviceptr random_array(const Problem *problem)
+// Runs a kernel of data.cu with a thread for each element. Its first argument is their number.
+static void run_on_elements(const char *verb, const Problem *problem, void **arguments)
 {
-    static unsigned state = 1;
-    void *values = malloc(problem->bytes);
-    for (size_t i = 0; i < (size_t)problem->n * problem->n; i++) {
-        state = state * 1664525U + 1013904223U;
-        int value = (int)((state >> 8) % 3) - 1;
-        if (problem->benchmark->binary_double)
-            ((double *)values)[i] = value;
-        else
-            ((float *)values)[i] = (float)value;
-    }
+    char name[32];
+    snprintf(name, sizeof name, "%s_%s", verb,
+             problem->benchmark->binary_double ? "doubles" : "floats");
+    CUfunction kernel;
+    MUST(cuModuleGetFunction(&kernel, data_kernels, name));
+    size_t count = (size_t)problem->n * problem->n;
+    arguments[0] = &count;
+    MUST(cuLaunchKernel(kernel, (count + 255) / 256, 1, 1, 256, 1, 1, 0, stream, arguments, NULL));
+}
+
+static CUdeviceptr new_array(const Problem *problem)
+{
     CUdeviceptr array;
     MUST(cuMemAlloc(&array, problem->bytes));
-    MUST(cuMemcpyHtoD(array, values, problem->bytes));
-    free(values);
     return array;
 }
 
-static void *result_of(Contender *contender, const Problem *problem)
+static CUdeviceptr random_array(const Problem *problem, unsigned seed)
 {
-    void *values = malloc(problem->bytes);
+    CUdeviceptr array = new_array(problem);
+    run_on_elements("fill", problem, (void *[]){NULL, &seed, &array});
+    return array;
+}
+
+static void run_afresh(Contender *contender, const Problem *problem)
+{
     MUST(cuMemsetD8Async(problem->c, 0, problem->bytes, stream));
     contender(problem);
-    MUST(cuMemcpyDtoHAsync(values, problem->c, problem->bytes, stream));
-    MUST(cuStreamSynchronize(stream));
-    return values;
 }
 
 static bool agrees_with_naive(Contender *contender, const Problem *problem)
 {
-    void *got = result_of(contender, problem), *want = result_of(run_naive, problem);
-    size_t differences = 0;
-    for (size_t i = 0; i < (size_t)problem->n * problem->n; i++)
-        if (problem->benchmark->binary_double)
-            differences += ((double *)got)[i] != ((double *)want)[i];
-        else
-            differences += ((float *)got)[i] != ((float *)want)[i];
-    free(got);
-    free(want);
-    return differences == 0;
+    Problem copy = *problem;
+    CUdeviceptr flag;
+    int differs = 0;
+    MUST(cuMemAlloc(&flag, sizeof differs));
+    MUST(cuMemsetD8Async(flag, 0, sizeof differs, stream));
+    run_afresh(contender, problem);
+    run_on_elements("compare", problem, (void *[]){NULL, &copy.c, &copy.expected, &flag});
+    MUST(cuMemcpyDtoHAsync(&differs, flag, sizeof differs, stream));
+    MUST(cuStreamSynchronize(stream));
+    MUST(cuMemFree(flag));
+    return !differs;
 }
 
 // The best of several rounds.
@@ -230,9 +235,11 @@ static bool measure(const Benchmark *benchmark)
     Problem problem = {.benchmark = benchmark, .n = is_standin ? STANDIN_SIZE : benchmark->size};
     size_t width = benchmark->binary_double ? sizeof(double) : sizeof(float);
     problem.bytes = width * problem.n * problem.n;
-    problem.a = random_array(&problem);
-    problem.b = random_array(&problem);
-    MUST(cuMemAlloc(&problem.c, problem.bytes));
+    problem.a = random_array(&problem, 0);
+    problem.b = random_array(&problem, 1U << 30);
+    problem.c = problem.expected = new_array(&problem);
+    run_afresh(run_naive, &problem);
+    problem.c = new_array(&problem);
     printf("%-20s n = %-6d", benchmark->name, problem.n);
     fflush(stdout);
     bool is_right = agrees_with_naive(run_heddle, &problem);
@@ -245,10 +252,11 @@ static bool measure(const Benchmark *benchmark)
     MUST(cuMemFree(problem.a));
     MUST(cuMemFree(problem.b));
     MUST(cuMemFree(problem.c));
+    MUST(cuMemFree(problem.expected));
     return is_right;
 }
 
-static void start_device(const char *naive_path)
+static void start_device(void)
 {
     CUdevice device;
     CUcontext context;
@@ -261,7 +269,8 @@ static void start_device(const char *naive_path)
     MUST(cuDevicePrimaryCtxRetain(&context, device));
     MUST(cuCtxSetCurrent(context));
     MUST(cuStreamCreate(&stream, CU_STREAM_DEFAULT));
-    MUST(cuModuleLoad(&naive_kernels, naive_path));
+    MUST(cuModuleLoad(&naive_kernels, "naive.ptx"));
+    MUST(cuModuleLoad(&data_kernels, "data.ptx"));
     heddle_set_cuda_stream(stream);
     if (is_standin)
         return;
@@ -272,15 +281,11 @@ static void start_device(const char *naive_path)
 
 int main(int count, char **arguments)
 {
-    if (count < 2) {
-        fprintf(stderr, "usage: measure NAIVE_PTX [NAME...]\n");
-        return EXIT_FAILURE;
-    }
-    start_device(arguments[1]);
+    start_device();
     bool is_right = true;
     for (size_t i = 0; i < sizeof BENCHMARKS / sizeof *BENCHMARKS; i++) {
-        bool is_wanted = count == 2;
-        for (int j = 2; j < count; j++)
+        bool is_wanted = count == 1;
+        for (int j = 1; j < count; j++)
             is_wanted |= strcmp(arguments[j], BENCHMARKS[i].name) == 0;
         if (is_wanted)
             is_right &= measure(&BENCHMARKS[i]);
