@@ -1,6 +1,9 @@
 // Runs a call's CPU plan, in place on the program's memory.
+#define _GNU_SOURCE
 #include "call.h"
 
+#include <omp.h>
+#include <sched.h>
 #include <string.h>
 
 enum {
@@ -80,6 +83,35 @@ static bool place_array(CpuRun *run, int index, Block *block, HeddleWindow *wind
     return true;
 }
 
+static void leave_processor(int processor)
+{
+    cpu_set_t allowed, others;
+    if (processor < 0 || sched_getcpu() != processor ||
+        sched_getaffinity(0, sizeof allowed, &allowed) != 0)
+        return;
+    others = allowed;
+    CPU_CLR(processor, &others);
+    if (sched_setaffinity(0, sizeof others, &others) == 0)
+        sched_setaffinity(0, sizeof allowed, &allowed);
+}
+
+// Linux may queue a new thread behind its parent, above all in a virtual machine, and the two then
+// spin away whole time slices waiting for each other. A team of more threads than processors does
+// not spin, so the first has one to spare, and its threads step off their parent's processor.
+static void start_threads(int threads)
+{
+    static _Thread_local bool has_started;
+    if (has_started || threads == 1)
+        return;
+    has_started = true;
+    if (threads != omp_get_num_procs() || omp_get_proc_bind() != omp_proc_bind_false)
+        return;
+    int home = sched_getcpu();
+#pragma omp parallel num_threads(threads + 1)
+    if (omp_get_thread_num() % threads != 0)
+        leave_processor(home);
+}
+
 bool heddle_run_on_cpu(Call *call, int threads)
 {
     const HeddlePlan *plan = call->region->cpu;
@@ -91,6 +123,7 @@ bool heddle_run_on_cpu(Call *call, int threads)
     find_boxes(call, boxes);
     Device *host = &call->thread->host;
     host->limits.thread_limit = threads;
+    start_threads(threads);
     CpuRun run = {
         {launch_kernel, plan},
         {.call = call, .device = host, .values = call->values, .windows = windows, .boxes = boxes},

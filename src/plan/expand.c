@@ -179,6 +179,25 @@ static const Footprint *scratch_footprint(Scope scope, const List *band, const A
     return is_same_box ? footprint : NULL;
 }
 
+// Copies gain nothing if the iterations must keep their order anyway, as steps in time do.
+static bool is_tied_only_by_scratch(Scope scope, Stmt *loop)
+{
+    const List *accesses = model_accesses(scope, loop);
+    for (;;) {
+        const Access *blocker = model_carried(scope.model, accesses, loop, NULL).blocker;
+        if (!blocker)
+            return true;
+        if (blocker->place->count == 0 ||
+            !scratch_footprint(scope, perfect_band(loop), blocker->place->array))
+            return false;
+        List *others = list_new();
+        FOR_EACH (const Access, access, accesses)
+            if (access->object != blocker->object)
+                list_add(others, access);
+        accesses = others;
+    }
+}
+
 Stmt *expand_scratch(Scope scope, Stmt *loop)
 {
     const Access *blocker =
@@ -197,7 +216,10 @@ Stmt *expand_scratch(Scope scope, Stmt *loop)
         list_new()};
     FOR_EACH (Variable, counter, band_counters(band))
         list_add(expansion.iteration, expr_variable(counter));
-    Stmt *expanded = stmt_block(list_of(stmt_rewrite_exprs(loop, load_from_copy, &expansion)));
+    Stmt *freed = stmt_rewrite_exprs(loop, load_from_copy, &expansion);
+    if (!is_tied_only_by_scratch(scope, freed))
+        return NULL;
+    Stmt *expanded = stmt_block(list_of(freed));
     stmt_splice(expanded, copy_back(expansion, band, footprint));
     return expanded;
 }
