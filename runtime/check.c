@@ -149,6 +149,61 @@ static void report_element(Check *check, const HeddleArray *type, const int64_t 
     report(check, type->name, index, type->kind, expected, actual);
 }
 
+// How far results are from the original's, where predicted values reach them.
+typedef struct {
+    double count, total, largest, total_size;
+} Errors;
+
+static void add_error(Errors *errors, double expected, double actual)
+{
+    bool is_same = expected == actual || (isnan(expected) && isnan(actual));
+    double error = is_same ? 0 : fabs(actual - expected);
+    errors->count++;
+    errors->total += error;
+    errors->largest = isnan(error) || error > errors->largest ? error : errors->largest;
+    errors->total_size += isfinite(expected) ? fabs(expected) : 0;
+}
+
+static void report_errors(const Check *check, const char *name, Errors errors)
+{
+    fprintf(stderr,
+            "%s:%d: remark: %s is approximate: mean error %.4g (%.3g%%), largest error %.4g\n",
+            check->region->module->path, check->region->line, name,
+            errors.total / fmax(errors.count, 1),
+            errors.total_size > 0 ? 100 * errors.total / errors.total_size : 0, errors.largest);
+}
+
+static void measure(const Check *check, const CheckedArray *checked)
+{
+    const HeddleArray *type = checked->type;
+    Errors errors = {0};
+    int64_t subscripts[HEDDLE_MAX_RANK], at = 0;
+    FOR_EACH_ELEMENT(subscripts, &checked->box, type->rank)
+    {
+        HeddleValue expected = heddle_number_load(type, element(&checked->array, subscripts));
+        HeddleValue actual = heddle_number_load(type, checked->accelerated + at);
+        add_error(&errors, heddle_number_as_real(type->kind, expected),
+                  heddle_number_as_real(type->kind, actual));
+        at += type->size;
+    }
+    report_errors(check, type->name, errors);
+}
+
+// Gives false, and does nothing, for a scalar that no predicted value reaches.
+static bool measure_scalar(const Check *check, const char *name, double expected, double actual)
+{
+    for (int i = 0; i < check->region->array_count; i++) {
+        const HeddleArray *array = &check->region->arrays[i];
+        if (array->is_cell && array->is_approximate && strcmp(array->name, name) == 0) {
+            Errors errors = {0};
+            add_error(&errors, expected, actual);
+            report_errors(check, name, errors);
+            return true;
+        }
+    }
+    return false;
+}
+
 static void compare(Check *check, const CheckedArray *checked)
 {
     const HeddleArray *type = checked->type;
@@ -170,7 +225,8 @@ static void compare(Check *check, const CheckedArray *checked)
 
 void heddle_check_integer(const char *name, long expected, long actual)
 {
-    if (expected != actual)
+    if (!measure_scalar(heddle_thread()->check, name, (double)expected, (double)actual) &&
+        expected != actual)
         report(heddle_thread()->check, name, "", HEDDLE_SIGNED, (HeddleValue){.i64 = expected},
                (HeddleValue){.i64 = actual});
 }
@@ -178,7 +234,8 @@ void heddle_check_integer(const char *name, long expected, long actual)
 void heddle_check_real(const char *name, double expected, double actual, int size)
 {
     Check *check = heddle_thread()->check;
-    if (!heddle_reals_agree(expected, actual, relative_bound(check, size, 1), check->input_scale))
+    if (!measure_scalar(check, name, expected, actual) &&
+        !heddle_reals_agree(expected, actual, relative_bound(check, size, 1), check->input_scale))
         report(check, name, "", HEDDLE_REAL, (HeddleValue){.f64 = expected},
                (HeddleValue){.f64 = actual});
 }
@@ -199,9 +256,15 @@ void heddle_check_compare(Thread *thread)
     Check *check = thread->check;
     if (check == NULL)
         return;
-    for (int i = 0; i < check->count; i++)
-        if (!check->arrays[i].type->is_dead_after)
-            compare(check, &check->arrays[i]);
+    for (int i = 0; i < check->count; i++) {
+        const CheckedArray *checked = &check->arrays[i];
+        if (checked->type->is_dead_after)
+            continue;
+        if (checked->type->is_approximate)
+            measure(check, checked);
+        else
+            compare(check, checked);
+    }
     if (check->differences > 0)
         heddle_fail("the check of %s found %d difference%s", check->region->function,
                     check->differences, check->differences > 1 ? "s" : "");

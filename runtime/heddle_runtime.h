@@ -19,6 +19,7 @@
 enum {
     HEDDLE_MAX_RANK = 8,
     HEDDLE_MAX_STEPS = 16,
+    HEDDLE_CORRECTIONS = 32,        // In the table of a HeddlePrediction
     HEDDLE_SMALL_ITERATIONS = 4096, // Less work than this never repays the guard
 };
 
@@ -66,6 +67,7 @@ typedef struct {
     bool is_cell; // A scalar of the user's function, held among the values
     bool has_row_table;
     bool is_dead_after;
+    bool is_approximate; // Predicted values reach it
     // Bit d: stride d is part of the text of CPU or GPU routines, so every window keeps it.
     uint8_t cpu_fixed_strides, gpu_fixed_strides;
 } HeddleArray;
@@ -203,6 +205,18 @@ typedef struct {
     const char *tuning;                       // The entries of a tuning file, or NULL
 } HeddleModule;
 
+// Kernels load only every other row of the array `source`, which they see as the array `kept`. An
+// element between two of those, `before` and `after`, is their mean plus an entry of a table. With
+// `earlier` the one loaded before both, the entry's place is the nearest to
+//
+//     (earlier - 2 * before + after) * table[HEDDLE_CORRECTIONS] + HEDDLE_CORRECTIONS / 2
+//
+// from below.
+typedef struct {
+    uint64_t hash;
+    int source, kept, dimension;
+} HeddlePrediction;
+
 // A value that the entry loaded ahead of the region. No write may reach it.
 typedef struct {
     const void *address; // NULL if it was not loaded
@@ -226,6 +240,8 @@ typedef struct {
                     HeddleFootprint *footprints);
     const HeddlePlan *cpu, *gpu; // Either may be NULL
     double *small_iterations;    // Calls up to this size are known to gain nothing
+    int prediction_count;
+    const HeddlePrediction *predictions;
 } HeddleRegion;
 
 // What the text around a region does next.

@@ -96,3 +96,10 @@ bool heddle_reals_agree(double expected, double actual, double relative_bound, d
     return isfinite(expected) && isfinite(actual) &&
            fabs(expected - actual) <= relative_bound * fmax(fabs(expected), scale);
 }
+
+double heddle_number_as_real(HeddleNumberKind kind, HeddleValue value)
+{
+    if (kind == HEDDLE_REAL)
+        return value.f64;
+    return kind == HEDDLE_SIGNED ? (double)value.i64 : (double)value.u64;
+}

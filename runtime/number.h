@@ -7,6 +7,8 @@
 // Widened: to f64, i64 or u64.
 HeddleValue heddle_number_load(const HeddleArray *type, const void *element);
 void heddle_number_store(const HeddleArray *type, void *element, HeddleValue value);
+// A widened value, rounded if need be.
+double heddle_number_as_real(HeddleNumberKind kind, HeddleValue value);
 // The value that folding by the operator leaves alone.
 HeddleValue heddle_number_identity(const HeddleArray *type, HeddleOperator op);
 HeddleValue heddle_number_fold(const HeddleArray *type, HeddleOperator op, HeddleValue total,

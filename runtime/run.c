@@ -4,6 +4,7 @@
 
 #include "check.h"
 #include "residency.h"
+#include "tuning.h"
 
 #include <errno.h>
 #include <omp.h>
@@ -326,6 +327,8 @@ static bool accelerate(Call *call)
     bool checks = settings->checks && call->cuda_owner < 0 && !call->thread->is_as_written;
     if (!heddle_guard(call, target.site == SITE_DEVICE || checks || settings->tuning_path != NULL))
         return false;
+    if (settings->tuning_path != NULL)
+        heddle_tune_predictions(call);
     if (checks)
         heddle_check_before(call);
     return run_at(call, &target);

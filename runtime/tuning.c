@@ -3,7 +3,7 @@
 #include "tuning.h"
 
 #include "partition.h"
-#include "tuning_file.h"
+#include "prediction.h"
 
 #include <errno.h>
 #include <stdlib.h>
@@ -14,6 +14,7 @@ enum {
     DECISION_BUCKETS = 64,
     // A kernel whose size changes from launch to launch is explored at no more sizes than this.
     MOST_EXPLORED_SIZES = 8,
+    MOST_TRAINING_CALLS = 32,
 };
 
 // What a kernel runs on one device at one size class.
@@ -26,8 +27,15 @@ typedef struct Decision {
     struct Decision *next;
 } Decision;
 
+typedef struct Trainee {
+    uint64_t hash;
+    Training training;
+    struct Trainee *next;
+} Trainee;
+
 typedef struct Tuning {
     Decision *decisions[DECISION_BUCKETS];
+    Trainee *trainees;
     bool is_file_read;
     TuningEntry *entries; // Of the file; those from this run have no line
 } Tuning;
@@ -187,15 +195,65 @@ static int decide(Launch *launch, Tuning *tuning)
     return wanted.variant;
 }
 
+static Tuning *lock_tuning(State *state)
+{
+    pthread_mutex_lock(&state->tuning_lock);
+    if (state->tuning == NULL)
+        state->tuning = heddle_allocate(1, sizeof(Tuning));
+    return state->tuning;
+}
+
+static Training *training_of(Tuning *tuning, uint64_t hash)
+{
+    for (Trainee *trainee = tuning->trainees; trainee != NULL; trainee = trainee->next)
+        if (trainee->hash == hash)
+            return &trainee->training;
+    Trainee *added = heddle_allocate(1, sizeof *added);
+    *added = (Trainee){.hash = hash, .next = tuning->trainees};
+    tuning->trainees = added;
+    return &added->training;
+}
+
+static void tune_prediction(Call *call, Tuning *tuning, const HeddlePrediction *prediction)
+{
+    const HeddleRegion *region = call->region;
+    const char *name = region->arrays[prediction->source].name;
+    const char *path = call->state->settings.tuning_path;
+    Training *training = training_of(tuning, prediction->hash);
+    if (call->arrays[prediction->source].is_on_device && training->calls == 0) {
+        heddle_warn("'%s' is in a CUDA device's memory, so its table is not trained", name);
+        training->calls = MOST_TRAINING_CALLS;
+    }
+    if (training->calls >= MOST_TRAINING_CALLS || call->arrays[prediction->source].is_on_device ||
+        !heddle_train(training, call, prediction))
+        return;
+    TuningEntry entry = {.hash = prediction->hash, .is_table = true};
+    heddle_tuning_name_file(&entry, region->module->path);
+    snprintf(entry.kernel, sizeof entry.kernel, "%.90s_%.32s", region->name, name);
+    heddle_training_result(training, &entry.table);
+    if (!tuning->is_file_read)
+        read_file(tuning, path);
+    record(tuning, &entry);
+    write_file(tuning, path);
+    if (training->calls == 1)
+        fprintf(stderr, "heddle: training the table for '%s' (%s:%d)\n", name, entry.file,
+                region->line);
+}
+
+void heddle_tune_predictions(Call *call)
+{
+    Tuning *tuning = lock_tuning(call->state);
+    for (int i = 0; i < call->region->prediction_count; i++)
+        tune_prediction(call, tuning, &call->region->predictions[i]);
+    pthread_mutex_unlock(&call->state->tuning_lock);
+}
+
 int heddle_tuned_variant(Launch *launch)
 {
     State *state = launch->call->state;
     if (state->settings.tuning_path == NULL && launch->call->region->module->tuning == NULL)
         return -1;
-    pthread_mutex_lock(&state->tuning_lock);
-    if (state->tuning == NULL)
-        state->tuning = heddle_allocate(1, sizeof(Tuning));
-    int variant = decide(launch, state->tuning);
+    int variant = decide(launch, lock_tuning(state));
     pthread_mutex_unlock(&state->tuning_lock);
     return variant;
 }

@@ -8,6 +8,9 @@
 // first such launch explores, and leaves the arrays as it found them.
 int heddle_tuned_variant(Launch *launch);
 
+// Under HEDDLE_TUNE: trains the tables of a guarded call's predicted arrays, and records them.
+void heddle_tune_predictions(Call *call);
+
 // explore.c
 
 // Times each variant that can run and checks its output. Gives the fastest right one, or -1.

@@ -8,14 +8,45 @@
 
 static const char HEADER[] = "heddle-tuning 1";
 
+static bool parse_table(const char *text, TuningTable *table)
+{
+    char number[11];
+    int end = 0;
+    sscanf(text, "step=2^%4[-0-9] table%n", number, &end);
+    if (end == 0)
+        return false;
+    table->step = (int)strtol(number, NULL, 10);
+    for (int entry = 0; entry < HEDDLE_CORRECTIONS; entry++) {
+        text += end;
+        end = 0;
+        sscanf(text, entry == 0 ? "=%10[-0-9]%n" : ",%10[-0-9]%n", number, &end);
+        char *rest = number;
+        long parts = end > 0 ? strtol(number, &rest, 10) : 0;
+        if (end == 0 || *rest != '\0' || labs(parts) > TUNING_MOST_PARTS)
+            return false;
+        table->corrections[entry] = (int)parts;
+    }
+    return text[end] == '\0' && abs(table->step) <= TUNING_WIDEST_STEP;
+}
+
+static bool parse_choice(const char *text, TuningEntry *entry)
+{
+    int end = 0;
+    sscanf(text, "size=%95[0-9,] variant=%95s device=%127[^\n]%n", entry->size, entry->variant,
+           entry->device, &end);
+    return end > 0 && text[end] == '\0';
+}
+
 static const char *parse_entry(const char *line, TuningEntry ***tail, int number)
 {
     TuningEntry entry = {.line = number};
-    int end = 0;
+    int start = 0;
     char hash[17];
-    sscanf(line, "%127s %127s %16[0-9a-f] size=%95[0-9,] variant=%95s device=%127[^\n]%n",
-           entry.file, entry.kernel, hash, entry.size, entry.variant, entry.device, &end);
-    if (end == 0 || line[end] != '\0')
+    sscanf(line, "%127s %127s %16[0-9a-f] %n", entry.file, entry.kernel, hash, &start);
+    entry.is_table = start > 0 && strncmp(line + start, "step=", strlen("step=")) == 0;
+    if (entry.is_table && !parse_table(line + start, &entry.table))
+        return "expected 'FILE ARRAY HASH step=2^N table=N,...', with 32 numbers";
+    if (!entry.is_table && (start == 0 || !parse_choice(line + start, &entry)))
         return "expected 'FILE KERNEL HASH size=N,... variant=NAME device=NAME'";
     entry.hash = strtoull(hash, NULL, 16);
     **tail = malloc(sizeof entry);
@@ -70,12 +101,24 @@ void heddle_tuning_free(TuningEntry *entries)
     }
 }
 
+static void print_entry(FILE *output, const TuningEntry *entry)
+{
+    fprintf(output, "%s %s %016" PRIx64, entry->file, entry->kernel, entry->hash);
+    if (entry->is_table)
+        fprintf(output, " step=2^%d table", entry->table.step);
+    else
+        fprintf(output, " size=%s variant=%s device=%s", entry->size, entry->variant,
+                entry->device);
+    for (int index = 0; index < HEDDLE_CORRECTIONS && entry->is_table; index++)
+        fprintf(output, "%c%d", index == 0 ? '=' : ',', entry->table.corrections[index]);
+    fputc('\n', output);
+}
+
 void heddle_tuning_print(FILE *output, const TuningEntry *entries)
 {
     fprintf(output, "%s\n", HEADER);
     for (const TuningEntry *entry = entries; entry != NULL; entry = entry->next)
-        fprintf(output, "%s %s %016" PRIx64 " size=%s variant=%s device=%s\n", entry->file,
-                entry->kernel, entry->hash, entry->size, entry->variant, entry->device);
+        print_entry(output, entry);
 }
 
 void heddle_tuning_name_file(TuningEntry *entry, const char *path)

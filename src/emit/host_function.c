@@ -18,6 +18,7 @@ static const Spelling HOST_SPELLINGS[] = {
     {"warp_width", "(($T)limits->warp_width)"},
     {"compute_capability", "(($T)limits->compute_capability)"},
     {"cpu_level", "(($T)limits->cpu_level)"},
+    {"prediction_table", "heddle_tables[$0]"},
     {"note", "heddle_note(&boxes[$0], $1, $2)"},
 };
 

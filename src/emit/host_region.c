@@ -1,6 +1,7 @@
 // Needs a lowered program; gives its HeddleRegion and its entry, the function that the glue calls.
 #include "emit/host.h"
 
+#include "emit/host_prediction.h"
 #include "ir/walk.h"
 
 #include <string.h>
@@ -46,7 +47,7 @@ static unsigned fixed_strides(const Array *array, RoutineTarget target)
     return fixed;
 }
 
-static const char *array_entry(const Array *array, List *families)
+static const char *array_entry(const Program *program, const Array *array, List *families)
 {
     const Type *element = array->element;
     const char *kind = type_is_float(element) ? "REAL" : element->is_signed ? "SIGNED" : "UNSIGNED";
@@ -63,6 +64,8 @@ static const char *array_entry(const Array *array, List *families)
         g_string_append(text, ", .is_cell = true");
     if (array->has_row_table)
         g_string_append(text, ", .has_row_table = true");
+    if (list_has(program->approximate_arrays, array))
+        g_string_append(text, ", .is_approximate = true");
     if (array->is_dead_after)
         g_string_append(text, ", .is_dead_after = true");
     g_string_append_printf(text, ",\n         .cpu_fixed_strides = %#x, .gpu_fixed_strides = %#x}",
@@ -97,6 +100,7 @@ static void print_layout(HostFunction *function, const Array *array)
 static void print_describe(HostRegion *region)
 {
     HostFunction *function = host_function_new(region);
+    host_print_prediction_tables(function);
     FOR_EACH (Clause, clause, region->program->clauses) {
         printer_line(function->printer, "if (!(%s))",
                      host_function_expr(function, clause->condition));
@@ -193,7 +197,7 @@ static void print_tables(HostRegion *region, const char *cpu, const char *gpu, i
         region->box_slots + list_count(region->slots), list_count(region->arrays), peek_count);
     List *families = list_new();
     FOR_EACH (Array, array, region->arrays)
-        g_string_append_printf(output, "        %s,\n", array_entry(array, families));
+        g_string_append_printf(output, "        %s,\n", array_entry(program, array, families));
     g_string_append(output, "    },\n");
     if (list_count(program->coinciding) > 0) {
         g_string_append_printf(output,
@@ -204,6 +208,7 @@ static void print_tables(HostRegion *region, const char *cpu, const char *gpu, i
                                    host_array_index(region, pair->second));
         g_string_append(output, "},\n");
     }
+    g_string_append(output, host_prediction_fields(region));
     if (program->inspector != NULL)
         g_string_append_printf(output, "    .inspect = %s_inspect,\n", name);
     g_string_append_printf(output,

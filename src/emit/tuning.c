@@ -2,10 +2,12 @@
 // what that computes, so edits elsewhere in the source leave it good.
 #include "emit/tuning.h"
 
+#include "emit/host_prediction.h"
 #include "emit/host_split.h"
 
 #include "tuning_file.h"
 
+#include <math.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -52,7 +54,7 @@ static List *entries_of(const Tuning *tuning, const Kernel *kernel, RoutineTarge
     List *entries = list_new();
     uint64_t hash = tuning != NULL ? kernel_hash(kernel) : 0;
     FOR_EACH (const TuningEntry, entry, tuning != NULL ? tuning->entries : NULL)
-        if (entry->hash == hash && is_for_cpu(entry) == (target == ROUTINE_CPU))
+        if (entry->hash == hash && !entry->is_table && is_for_cpu(entry) == (target == ROUTINE_CPU))
             list_add(entries, entry);
     return entries;
 }
@@ -98,13 +100,66 @@ void tuning_apply(Tuning *tuning, Kernel *kernel, RoutineTarget target, const Op
     kernel->variants = kept;
 }
 
+static const float *table_numbers(const TuningTable *table)
+{
+    float *numbers = ARENA_ARRAY(float, HEDDLE_CORRECTIONS + 1);
+    for (int index = 0; index < HEDDLE_CORRECTIONS; index++)
+        numbers[index] =
+            (float)ldexp((double)table->corrections[index] / TUNING_STEP_PARTS, table->step);
+    numbers[HEDDLE_CORRECTIONS] = ldexpf(1, -table->step);
+    return numbers;
+}
+
+// The last entry is the newest.
+static void use_table(const Tuning *tuning, Prediction *prediction)
+{
+    uint64_t hash = prediction_hash(prediction);
+    FOR_EACH (const TuningEntry, entry, tuning->entries)
+        if (entry->is_table && entry->hash == hash) {
+            prediction->trained = table_numbers(&entry->table);
+            list_add(tuning->used, entry);
+        }
+}
+
+static bool is_predicted(const Module *module, const char *name)
+{
+    FOR_EACH (const Program, program, module->programs)
+        FOR_EACH (const Prediction, prediction, program->predictions)
+            if (g_str_equal(prediction->source->name, name))
+                return true;
+    return false;
+}
+
+// A build may give the flag to every file, so only one whose regions use the array hears of it.
+static void warn_if_exact(const Module *module, const char *name, GString *notes)
+{
+    FOR_EACH (const Program, program, is_predicted(module, name) ? NULL : module->programs)
+        FOR_EACH (const Footprint, footprint, program->footprints)
+            if (g_str_equal(footprint->array->name, name)) {
+                Location place = program->region->location;
+                g_string_append_printf(
+                    notes,
+                    "%s:%d:%d: warning: '%s' is not approximated: that needs a stencil that only "
+                    "reads it, with evenly spaced rows and subscripts that follow its loops\n",
+                    place.file, place.line, place.column, name);
+                return;
+            }
+}
+
 void tuning_finish(const Tuning *tuning, Module *module, GString *notes)
 {
+    FOR_EACH (const char, name, module->options->approximated)
+        warn_if_exact(module, name, notes);
     if (tuning == NULL)
         return;
+    FOR_EACH (const Program, program, module->programs)
+        FOR_EACH (Prediction, prediction, program->predictions)
+            use_table(tuning, prediction);
+    bool approximates = list_count(module->options->approximated) > 0;
     bool has_gpu = module->has_opencl || module->has_cuda;
     FOR_EACH (const TuningEntry, entry, tuning->entries)
-        if (!list_has(tuning->used, entry) && (has_gpu || is_for_cpu(entry)))
+        if (!list_has(tuning->used, entry) &&
+            (entry->is_table ? approximates : has_gpu || is_for_cpu(entry)))
             g_string_append_printf(notes,
                                    "%s:%d:1: warning: the entry for %s is stale and is skipped: "
                                    "the kernel or its variants have changed; tune again\n",

@@ -15,7 +15,8 @@ const Options *tuning_options(const Tuning *tuning, const Kernel *kernel, Routin
                               const Options *options);
 // Drops the candidates of a lowered kernel that were not chosen.
 void tuning_apply(Tuning *tuning, Kernel *kernel, RoutineTarget target, const Options *options);
-// Sets the module's entries, and adds a warning to `notes` for each that is stale.
+// Sets the module's entries and its predictions' tables. Adds a warning to `notes` for each entry
+// that is stale, and for each array of --approximate that stays exact.
 void tuning_finish(const Tuning *tuning, Module *module, GString *notes);
 
 #endif

@@ -29,6 +29,16 @@ typedef struct {
     Cost cost;
 } Plan;
 
+// Of --approximate: some stencils read `rebuilt` in place of `source`. Along `dimension` it holds
+// the rows that `kept` sees of the same memory, and between them rows that `table` helps to
+// predict.
+typedef struct {
+    Array *source, *kept, *rebuilt, *table;
+    int dimension;
+    List *stencils;       // Stmt: as they were
+    const float *trained; // The table's numbers from a tuning file, or NULL
+} Prediction;
+
 typedef struct {
     const char *name; // Unique in the file
     Region *region;
@@ -41,6 +51,8 @@ typedef struct {
     List *coinciding; // ArrayPair: may be the same memory, with equal base and strides
     Expr *iterations; // A cheap double for the size test; it needs no clause to hold
     Plan *cpu, *gpu;
+    List *predictions;
+    List *approximate_arrays; // Those that predicted values reach
 } Program;
 
 #endif

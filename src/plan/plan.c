@@ -2,6 +2,7 @@
 #include "plan/plan.h"
 
 #include "model/footprint.h"
+#include "plan/approximate.h"
 #include "plan/planner.h"
 
 enum {
@@ -91,7 +92,11 @@ static bool add_guard(Scope scope, Program *program, Stmt *body, Remark *refusal
         return refuse(refusal,
                       unproven->origin ? unproven->origin->location : program->region->location,
                       unproven->require.reason, "signed index arithmetic would help");
-    return add_footprints(scope, program, body, refusal);
+    // The original text reads all of a predicted array.
+    Stmt *both = stmt_block(list_of(body));
+    FOR_EACH (const Prediction, prediction, program->predictions)
+        stmt_append(both, stmt_clone(stmt_block(prediction->stencils)));
+    return add_footprints(scope, program, list_count(program->predictions) ? both : body, refusal);
 }
 
 // A long serial nest gains nothing here and would crawl on a GPU, so the region ends at it.
@@ -216,6 +221,7 @@ static bool plan_program(Scope scope, Program *program, const Options *options, 
     Stmt *body = tidy_body(scope, program->region->body);
     if (!has_hope(body, refusal))
         return false;
+    body = approximate_body(scope, program, body, options->approximated);
     program->coinciding = find_coinciding(scope, body);
     program->iterations = estimate_iterations(body);
     if (!is_within_budget(scope, program, refusal))
@@ -239,11 +245,17 @@ Program *plan_region(Region *region, const char *name, const Options *options, L
     Scope scope = model_open(region, options);
     bool is_planned = plan_program(scope, program, options, refusal);
     model_close(scope.model);
+    if (!is_planned && list_count(program->predictions) > 0) {
+        Options *exact = arena_copy(options, sizeof *options);
+        exact->approximated = NULL;
+        return plan_region(region, name, exact, remarks, refusal);
+    }
     if (!is_planned) {
         if (refusal->location.line == 0)
             refusal->location = region->location;
         return NULL;
     }
+    approximate_explain(program, remarks);
     explain_plan(program->cpu, "CPU", remarks);
     explain_plan(program->gpu, "GPU", remarks);
     return program;
