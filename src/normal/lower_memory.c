@@ -224,10 +224,11 @@ void lower_copy(Lowering *lowering, Expr *place, Expr *value)
     } else if (place->type->kind == TYPE_ARRAY) {
         fill_elements(lowering, place, value, 0);
     } else {
+        const List *fields = fields_of(lowering, place->type);
         // The stores must not change the addresses.
         place = place_at(place->type, lower_temporary(lowering, "to", place->operands[0]));
         value = place_at(place->type, lower_temporary(lowering, "from", value->operands[0]));
-        FOR_EACH (const Field, field, fields_of(lowering, place->type))
+        FOR_EACH (const Field, field, fields)
             lower_copy(lowering, lower_field(lowering, place, *field),
                        lower_field(lowering, value, *field));
     }
