@@ -205,13 +205,10 @@ typedef struct {
     const char *tuning;                       // The entries of a tuning file, or NULL
 } HeddleModule;
 
-// Kernels load only every other row of the array `source`, which they see as the array `kept`. An
-// element between two of those, `before` and `after`, is their mean plus an entry of a table. With
-// `earlier` the one loaded before both, the entry's place is the nearest to
-//
-//     (earlier - 2 * before + after) * table[HEDDLE_CORRECTIONS] + HEDDLE_CORRECTIONS / 2
-//
-// from below.
+// Kernels load only every other row of the array `source`, which they see as the array `kept`. With
+// four loaded elements a, b, c and d in a line, the one between b and c is their mean plus the
+// entry of a table at (a - b - c + d) * table[HEDDLE_CORRECTIONS] + HEDDLE_CORRECTIONS / 2, rounded
+// down.
 typedef struct {
     uint64_t hash;
     int source, kept, dimension;

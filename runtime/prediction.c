@@ -12,7 +12,7 @@ enum {
     MEAN_BEND_STEPS = 4,    // A bend of the mean size lies about this many entries from the middle
 };
 
-// A skipped element, seen from the three loaded ones that predict it.
+// A skipped element, seen from the four loaded ones that predict it.
 typedef struct {
     double bend, residual;
 } Sample;
@@ -20,7 +20,7 @@ typedef struct {
 typedef struct {
     const HeddleArray *type;
     const Grid *grid;  // Of the kept rows
-    HeddleBox box;     // The kept rows that have one before and one after
+    HeddleBox box;     // The kept rows that have one before and two after
     int64_t row_bytes; // From a kept row to the skipped one after it
     int64_t volume, count;
 } Sampler;
@@ -31,7 +31,7 @@ static Sampler sampler_of(const Call *call, const HeddlePrediction *prediction)
                        .grid = &call->arrays[prediction->kept].grid,
                        .box = call->footprints[prediction->kept].read};
     sampler.box.ranges[prediction->dimension].lower++;
-    sampler.box.ranges[prediction->dimension].upper--;
+    sampler.box.ranges[prediction->dimension].upper -= 2;
     heddle_box_tidy(&sampler.box, sampler.type->rank);
     sampler.row_bytes = sampler.grid->strides[prediction->dimension] / 2 * sampler.type->size;
     sampler.volume = (int64_t)heddle_box_volume(&sampler.box, sampler.type->rank);
@@ -57,7 +57,8 @@ static bool take_sample(const Sampler *sampler, int64_t index, Sample *sample)
     }
     intptr_t address = heddle_grid_address(sampler->grid, subscripts);
     double before = value_at(sampler, address, 0), after = value_at(sampler, address, 2);
-    sample->bend = (after - before) - (before - value_at(sampler, address, -2));
+    sample->bend =
+        (value_at(sampler, address, -2) - before) + (value_at(sampler, address, 4) - after);
     sample->residual = value_at(sampler, address, 1) - (before + after) / 2;
     return isfinite(sample->bend) && isfinite(sample->residual);
 }

@@ -1,9 +1,8 @@
 // Needs a region's body; gives one whose stencils read a rebuilt copy of an array. A new first
 // stage loads every other row and predicts those between, and fusion then keeps its result on chip.
 //
-//     out[y][x] = in[y - 1][x] + ...    =>    in_predicted[r][x] = r is even ? in_kept[r / 2][x] :
-//     ...
-//                                             out[y][x] = in_predicted[y - 1][x] + ...
+//     out[y] = in[y - 1] + ...    =>    in_predicted[r] = r is even ? in_kept[r / 2] : a guess
+//                                       out[y] = in_predicted[y - 1] + ...
 #include "plan/approximate.h"
 
 #include "ir/polynomial.h"
@@ -11,6 +10,10 @@
 #include "model/footprint.h"
 
 #include "heddle_runtime.h"
+
+enum {
+    LOADED_ROWS = 4 // Two on each side of a skipped one
+};
 
 static List *loads_of(Stmt *nest, const Array *array)
 {
@@ -128,12 +131,12 @@ static Expr *bounded(Expr *value, Expr *lowest, Expr *highest)
                        expr_select(expr_less(value, highest), value, highest), lowest);
 }
 
-// The table's entry for how the three values bend, as heddle_runtime.h describes.
-static Expr *correction(Stmt *block, Array *table, Expr *earlier, Expr *before, Expr *after)
+// The table's entry for a bend, as heddle_runtime.h describes.
+static Expr *correction(Stmt *block, Array *table, Expr *bend)
 {
-    const Type *type = before->type;
+    const Type *type = bend->type;
     Expr *last = expr_index(HEDDLE_CORRECTIONS - 1), *scale_place = expr_index(HEDDLE_CORRECTIONS);
-    Expr *bend = expr_subtract(expr_subtract(after, before), expr_subtract(before, earlier));
+
     Expr *scaled = expr_multiply(bend, expr_cast(type, expr_load(table, &scale_place)));
     Expr *place =
         stmt_let(block, "bend", expr_add(scaled, expr_number(type, HEDDLE_CORRECTIONS / 2)));
@@ -143,17 +146,18 @@ static Expr *correction(Stmt *block, Array *table, Expr *earlier, Expr *before, 
 }
 
 // The guess lies between its neighbours, so it is a value that the program could have met.
-static Expr *guess(Stmt *block, const Prediction *prediction, Expr *const loaded[3])
+static Expr *guess(Stmt *block, const Prediction *prediction, Expr *const loaded[LOADED_ROWS])
 {
     const Type *element = prediction->source->element;
     const Type *type = element == type_float || element->size <= 2 ? type_float : type_double;
     Expr *earlier = stmt_let(block, "earlier", expr_cast(type, loaded[0]));
     Expr *before = stmt_let(block, "before", expr_cast(type, loaded[1]));
     Expr *after = stmt_let(block, "after", expr_cast(type, loaded[2]));
+    Expr *later = stmt_let(block, "later", expr_cast(type, loaded[3]));
+    Expr *bend = expr_add(expr_subtract(earlier, before), expr_subtract(later, after));
     Expr *half = expr_real(type, 0.5), *rises = expr_less(before, after);
     Expr *middle = expr_add(expr_multiply(half, before), expr_multiply(half, after));
-    Expr *corrected =
-        expr_add(middle, correction(block, prediction->table, earlier, before, after));
+    Expr *corrected = expr_add(middle, correction(block, prediction->table, bend));
     Expr *value = stmt_let(block, "guess", corrected);
     Expr *lowest = expr_select(rises, before, after), *highest = expr_select(rises, after, before);
     value = expr_select(expr_less(value, lowest), lowest,
@@ -173,9 +177,10 @@ static Stmt *rebuild_point(const Prediction *prediction, const Box *box, Expr *c
     Expr *row = halved(distance);
     Expr *last_row = halved(expr_subtract(expr_offset(box->upper[dimension], -1), first));
     Expr *rows[] = {expr_maximum(expr_offset(row, -1), expr_index(0)), row,
-                    expr_minimum(expr_offset(row, 1), last_row)};
-    Expr **subscripts = arena_copy(point, sizeof(Expr *) * MAX_RANK), *loaded[3];
-    for (int index = 0; index < 3; index++) {
+                    expr_minimum(expr_offset(row, 1), last_row),
+                    expr_minimum(expr_offset(row, 2), last_row)};
+    Expr **subscripts = arena_copy(point, sizeof(Expr *) * MAX_RANK), *loaded[LOADED_ROWS];
+    for (int index = 0; index < LOADED_ROWS; index++) {
         subscripts[dimension] = rows[index];
         loaded[index] = expr_load(prediction->kept, subscripts);
     }
