@@ -8,10 +8,12 @@
 // One of the user's arrays, as this call found it.
 typedef struct {
     // Evenly spaced rows of a row table make an ordinary grid. For uneven ones it describes a row
-    // that starts at address 0, with a stride of 0 for the subscript that picks it.
+    // that starts at address 0, with a stride of 0 for the subscripts that pick it.
     Grid grid;
     HeddleBox hull;    // Of what the source reads and writes
-    char *const *rows; // The row table, or NULL
+    char *const *rows; // The outermost table, or NULL
+    int table_depth;
+    const HeddleTable *tables;
     bool has_uneven_rows;
     bool is_on_device; // The program passed a pointer to a CUDA device's memory
 } CallArray;
@@ -57,11 +59,26 @@ bool heddle_uses_doubles(const HeddleRegion *region);
 bool heddle_has_unbounded_array(const Call *call);
 // Whether the plans' assumptions hold, and, if the boxes are to be copied, that they can be.
 bool heddle_guard(Call *call, bool will_copy);
+// Whether the bytes can be read. If the system will not say, those that are uncertain cannot.
+bool heddle_is_readable(intptr_t begin, intptr_t end, bool is_uncertain);
+
+// tables.c
+
+// Reads an array's tables, and makes a grid of its rows if they are evenly spaced.
+bool heddle_locate_rows(Call *call, int index);
+// About how many rows the guard would have to look at.
+double heddle_row_count(const Call *call);
+// The tables of one level that the hull goes through, and the pointers that it takes from one.
+int64_t heddle_table_count(const CallArray *array, int level);
+View heddle_table_view(const CallArray *array, int level, int64_t index);
 // The address of an element in the program's memory.
 intptr_t heddle_element_address(const CallArray *array, const int64_t *subscripts);
 // The bytes of a box, or of one of its rows where they are uneven.
 int64_t heddle_piece_count(const CallArray *array, const HeddleBox *box);
 View heddle_piece(const CallArray *array, const HeddleBox *box, int64_t index);
+// The subscripts that pick that row.
+void heddle_piece_subscripts(const CallArray *array, const HeddleBox *box, int64_t index,
+                             int64_t *subscripts);
 
 // launch.c
 

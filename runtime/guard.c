@@ -75,7 +75,7 @@ bool heddle_describe(Call *call)
         Grid *grid = &call->arrays[i].grid;
         *grid = (Grid){(intptr_t)call->layouts[i].base, info->size, info->rank, {0}};
         memcpy(grid->strides, call->layouts[i].strides, sizeof grid->strides);
-        if (info->rank == 1 && !info->has_row_table)
+        if (info->rank == 1 && !info->table_depth)
             apply_extent(&call->footprints[i], &call->layouts[i]);
     }
     return true;
@@ -97,33 +97,11 @@ bool heddle_has_unbounded_array(const Call *call)
     return false;
 }
 
-intptr_t heddle_element_address(const CallArray *array, const int64_t *subscripts)
-{
-    intptr_t row = array->has_uneven_rows ? (intptr_t)array->rows[subscripts[0]] : 0;
-    return row + heddle_grid_address(&array->grid, subscripts);
-}
-
-int64_t heddle_piece_count(const CallArray *array, const HeddleBox *box)
-{
-    if (!box->is_touched)
-        return 0;
-    return array->has_uneven_rows ? box->ranges[0].upper - box->ranges[0].lower : 1;
-}
-
-View heddle_piece(const CallArray *array, const HeddleBox *box, int64_t index)
-{
-    View view = heddle_view_of(&array->grid, box);
-    if (array->has_uneven_rows)
-        view.begin += (intptr_t)array->rows[box->ranges[0].lower + index];
-    return view;
-}
-
 // Defined under AddressSanitizer, which would report a copy that strays out of its allocation.
 extern void *__asan_region_is_poisoned(void *begin, size_t bytes) __attribute__((weak));
 
-// Has the system read a byte of each page. Where it will not say, an uncertain range counts as
-// unreadable.
-static bool is_readable(intptr_t begin, intptr_t end, bool is_uncertain)
+// Has the system read a byte of each page.
+bool heddle_is_readable(intptr_t begin, intptr_t end, bool is_uncertain)
 {
     if (is_uncertain && __asan_region_is_poisoned != NULL &&
         __asan_region_is_poisoned((void *)begin, end - begin) != NULL)
@@ -145,46 +123,13 @@ static bool is_readable(intptr_t begin, intptr_t end, bool is_uncertain)
     return true;
 }
 
-static View row_table_view(const CallArray *array)
-{
-    const HeddleRange *range = &array->hull.ranges[0];
-    return heddle_view_of_range((intptr_t)array->rows + range->lower * (int64_t)sizeof(char *),
-                                (intptr_t)array->rows + range->upper * (int64_t)sizeof(char *));
-}
-
-// Reads the row table, and makes a grid of the rows if they are evenly spaced.
-static bool locate_rows(Call *call, int index)
-{
-    CallArray *array = &call->arrays[index];
-    array->rows = call->layouts[index].base;
-    View table = row_table_view(array);
-    if (array->is_on_device)
-        return heddle_refuse(call, "the row table '%s' is on a device", name_of(call, index));
-    if (call->footprints[index].is_uncertain &&
-        !is_readable(table.begin, heddle_view_end(&table), true))
-        return heddle_refuse(call, "the rows of '%s' cannot be found", name_of(call, index));
-    heddle_acquire_view(call->thread, &table, ACCESS_READ);
-    HeddleRange range = array->hull.ranges[0];
-    intptr_t first = (intptr_t)array->rows[range.lower];
-    int64_t spacing =
-        range.upper - range.lower > 1 ? (intptr_t)array->rows[range.lower + 1] - first : 0;
-    bool is_even = spacing % array->grid.size == 0;
-    for (int64_t row = range.lower + 1; is_even && row < range.upper; row++)
-        is_even = (intptr_t)array->rows[row] - (intptr_t)array->rows[row - 1] == spacing;
-    // A pair of rows is evenly spaced, however far apart they are.
-    array->has_uneven_rows = !is_even || range.upper - range.lower <= 2;
-    array->grid.strides[0] = array->has_uneven_rows ? 0 : spacing / array->grid.size;
-    array->grid.base = array->has_uneven_rows ? 0 : first - range.lower * spacing;
-    return true;
-}
-
 static bool is_same_memory(const Call *call, int first, int second)
 {
     const HeddleLayout *a = &call->layouts[first], *b = &call->layouts[second];
     const HeddleArray *info = call->region->arrays;
     return a->base == b->base && memcmp(a->strides, b->strides, sizeof a->strides) == 0 &&
            info[first].size == info[second].size && info[first].rank == info[second].rank &&
-           info[first].has_row_table == info[second].has_row_table;
+           info[first].table_depth == info[second].table_depth;
 }
 
 // Whether the plans allow for what the two arrays share.
@@ -225,7 +170,7 @@ static bool locate_arrays(Call *call)
         CallArray *array = &call->arrays[i];
         if (!heddle_grid_holds(&array->grid, &array->hull))
             return heddle_refuse(call, "the range of '%s' is too large", name_of(call, i));
-        if (array->hull.is_touched && region->arrays[i].has_row_table && !locate_rows(call, i))
+        if (array->hull.is_touched && region->arrays[i].table_depth && !heddle_locate_rows(call, i))
             return false;
     }
     return true;
@@ -235,8 +180,8 @@ static bool check_injective(Call *call, int index)
 {
     const CallArray *array = &call->arrays[index];
     HeddleBox box = array->hull;
-    if (array->has_uneven_rows)
-        box.ranges[0].upper = box.ranges[0].lower + 1;
+    for (int level = 0; array->has_uneven_rows && level < array->table_depth; level++)
+        box.ranges[level].upper = box.ranges[level].lower + 1;
     if (heddle_grid_is_injective(&array->grid, &box))
         return true;
     return heddle_refuse(call, "the rows of '%s' overlap each other", name_of(call, index));
@@ -247,7 +192,8 @@ typedef struct {
     intptr_t begin, end;
     int array; // Or -1 for a value loaded ahead of the region
     bool is_written;
-    const HeddleBox *box; // NULL where the claim is the whole range
+    int8_t level;         // Of a table
+    const HeddleBox *box; // NULL for such a value, and for a table
     int64_t piece;
 } Claim;
 
@@ -258,9 +204,24 @@ static int add_claims(const Call *call, int index, const HeddleBox *box, bool is
     int64_t count = heddle_piece_count(array, box);
     for (int64_t piece = 0; piece < count; piece++) {
         View view = heddle_piece(array, box, piece);
-        claims[piece] = (Claim){view.begin, heddle_view_end(&view), index, is_written, box, piece};
+        claims[piece] =
+            (Claim){view.begin, heddle_view_end(&view), index, is_written, 0, box, piece};
     }
     return (int)count;
+}
+
+static int add_table_claims(const Call *call, int index, Claim *claims)
+{
+    const CallArray *array = &call->arrays[index];
+    int count = 0;
+    for (int level = 0; level < array->table_depth; level++) {
+        for (int64_t table = 0; table < heddle_table_count(array, level); table++) {
+            View view = heddle_table_view(array, level, table);
+            claims[count++] = (Claim){
+                view.begin, heddle_view_end(&view), index, false, (int8_t)level, NULL, table};
+        }
+    }
+    return count;
 }
 
 static int list_claims(const Call *call, Claim *claims)
@@ -275,36 +236,46 @@ static int list_claims(const Call *call, Claim *claims)
     for (int i = 0; i < call->region->array_count; i++) {
         count += add_claims(call, i, &call->footprints[i].read, false, claims + count);
         count += add_claims(call, i, &call->footprints[i].written, true, claims + count);
-        if (call->arrays[i].rows != NULL && call->arrays[i].hull.is_touched) {
-            View table = row_table_view(&call->arrays[i]);
-            claims[count++] = (Claim){table.begin, heddle_view_end(&table), .array = -1};
-        }
+        count += add_table_claims(call, i, claims + count);
     }
     return count;
 }
 
 static View claim_view(const Call *call, const Claim *claim)
 {
-    if (claim->box == NULL)
+    if (claim->array < 0)
         return heddle_view_of_range(claim->begin, claim->end);
+    if (claim->box == NULL)
+        return heddle_table_view(&call->arrays[claim->array], claim->level, claim->piece);
     return heddle_piece(&call->arrays[claim->array], claim->box, claim->piece);
+}
+
+static bool is_same_row(const Call *call, const Claim *first, const Claim *second)
+{
+    int64_t subscripts[2][HEDDLE_MAX_TABLE_DEPTH] = {{0}};
+    heddle_piece_subscripts(&call->arrays[first->array], first->box, first->piece, subscripts[0]);
+    heddle_piece_subscripts(&call->arrays[second->array], second->box, second->piece,
+                            subscripts[1]);
+    return memcmp(subscripts[0], subscripts[1], sizeof subscripts[0]) == 0;
 }
 
 static bool check_claims(Call *call, const Claim *written, const Claim *other)
 {
-    if (other->array >= 0 &&
+    if (other->box != NULL &&
         (written->array == other->array || may_share(call, written->array, other->array))) {
         // Only different rows of a table can still clash.
-        if (!call->arrays[written->array].has_uneven_rows ||
-            written->box->ranges[0].lower + written->piece ==
-                other->box->ranges[0].lower + other->piece)
+        const CallArray *mine = &call->arrays[written->array],
+                        *theirs = &call->arrays[other->array];
+        if (mine->has_uneven_rows && theirs->has_uneven_rows
+                ? is_same_row(call, written, other)
+                : mine == theirs || mine->table_depth == 0)
             return true;
     }
     View first = claim_view(call, written), second = claim_view(call, other);
     if (!heddle_views_overlap(&first, &second))
         return true;
     const char *name = name_of(call, written->array);
-    if (other->array < 0)
+    if (other->box == NULL)
         return heddle_refuse(call, "'%s' overlaps a value that the loops read", name);
     if (other->array == written->array)
         return heddle_refuse(call, "the rows of '%s' overlap each other", name);
@@ -359,8 +330,11 @@ static bool check_overlaps(Call *call)
 {
     Claim few[FEW_CLAIMS];
     int64_t most = call->region->peek_count;
-    for (int i = 0; i < call->region->array_count; i++)
-        most += 2 * heddle_piece_count(&call->arrays[i], &call->arrays[i].hull) + 1;
+    for (int i = 0; i < call->region->array_count; i++) {
+        most += 2 * heddle_piece_count(&call->arrays[i], &call->arrays[i].hull);
+        for (int level = 0; level < call->arrays[i].table_depth; level++)
+            most += heddle_table_count(&call->arrays[i], level);
+    }
     Claim *claims = most <= FEW_CLAIMS ? few
                     : most < INT32_MAX ? malloc(most * sizeof *claims)
                                        : NULL;
@@ -376,7 +350,8 @@ static bool check_overlaps(Call *call)
 static bool check_readable(Call *call, int index)
 {
     const CallArray *array = &call->arrays[index];
-    bool is_uncertain = call->footprints[index].is_uncertain;
+    bool is_uncertain =
+        call->footprints[index].is_uncertain || call->region->arrays[index].is_read_ahead;
     if (array->is_on_device || (!is_uncertain && array->grid.rank <= 1))
         return true;
     for (int64_t piece = 0; piece < heddle_piece_count(array, &array->hull); piece++) {
@@ -385,7 +360,7 @@ static bool check_readable(Call *call, int index)
         const Buffer *resident = heddle_buffer_find(call->thread->buffers, view.begin, end);
         if (resident != NULL && resident->begin <= view.begin && end <= resident->end)
             continue;
-        if (!is_readable(view.begin, end, is_uncertain))
+        if (!heddle_is_readable(view.begin, end, is_uncertain))
             return heddle_refuse(call, "the range of '%s' reaches past the program's memory",
                                  name_of(call, index));
     }
@@ -401,8 +376,8 @@ static bool examine(Call *call, bool will_copy)
             return false;
     if (!check_overlaps(call))
         return false;
-    for (int i = 0; i < call->region->array_count && will_copy; i++)
-        if (!check_readable(call, i))
+    for (int i = 0; i < call->region->array_count; i++)
+        if ((will_copy || call->region->arrays[i].is_read_ahead) && !check_readable(call, i))
             return false;
     return true;
 }

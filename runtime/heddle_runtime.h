@@ -18,6 +18,7 @@
 
 enum {
     HEDDLE_MAX_RANK = 8,
+    HEDDLE_MAX_TABLE_DEPTH = 3,
     HEDDLE_MAX_STEPS = 16,
     HEDDLE_CORRECTIONS = 32,        // In the table of a HeddlePrediction
     HEDDLE_SMALL_ITERATIONS = 4096, // Less work than this never repays the guard
@@ -58,14 +59,21 @@ typedef enum {
 
 // Arrays
 
+// A subscript s picks pointer number s * step + offset of a table.
+typedef struct {
+    int step, offset;
+} HeddleTable;
+
 typedef struct {
     const char *name;
     HeddleNumberKind kind;
     int size, rank;
     int family; // Arrays of the same nonzero family never overlap
     bool is_temporary;
-    bool is_cell; // A scalar of the user's function, held among the values
-    bool has_row_table;
+    bool is_cell;    // A scalar of the user's function, held among the values
+    int table_depth; // How many subscripts pick a pointer
+    HeddleTable tables[HEDDLE_MAX_TABLE_DEPTH];
+    bool is_read_ahead; // Kernels read elements that the source may stop short of
     bool is_dead_after;
     bool is_approximate; // Predicted values reach it
     // Bit d: stride d is part of the text of CPU or GPU routines, so every window keeps it.

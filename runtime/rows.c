@@ -8,7 +8,9 @@
 static bool is_same_table(const Call *call, int first, int second)
 {
     const CallArray *a = &call->arrays[first], *b = &call->arrays[second];
-    return a->rows == b->rows && a->grid.size == b->grid.size && a->grid.rank == b->grid.rank &&
+    return a->rows == b->rows && a->table_depth == b->table_depth &&
+           memcmp(a->tables, b->tables, a->table_depth * sizeof *a->tables) == 0 &&
+           a->grid.size == b->grid.size && a->grid.rank == b->grid.rank &&
            memcmp(a->grid.strides, b->grid.strides, sizeof a->grid.strides) == 0 &&
            memcmp(a->hull.ranges, b->hull.ranges, a->grid.rank * sizeof(HeddleRange)) == 0;
 }
@@ -47,9 +49,13 @@ bool heddle_gather_rows(Offload *offload, int array)
                    piece.run);
         }
     }
-    target->grid.strides[0] = pitch / target->grid.size;
-    target->grid.base =
-        (intptr_t)gathered->memory - row.begin - source->hull.ranges[0].lower * pitch;
+    target->grid.base = (intptr_t)gathered->memory - row.begin;
+    for (int level = source->table_depth - 1; level >= 0; level--) {
+        HeddleRange range = source->hull.ranges[level];
+        target->grid.strides[level] = pitch / target->grid.size;
+        target->grid.base -= range.lower * pitch;
+        pitch *= range.upper - range.lower;
+    }
     if (!is_written(offload, array))
         return true;
     gathered->original = malloc(gathered->bytes);

@@ -12,6 +12,7 @@
 #include <string.h>
 
 static const double DRIVER_START_SECONDS = 0.3;
+static const double STEPS_PER_ROW = 100; // Of a table, in the guard
 static const char TOO_SMALL[] = "too little work to gain from";
 
 typedef struct {
@@ -84,7 +85,7 @@ static bool can_use_ranks(const Call *call)
         heddle_mpi_find_module(call->region->module->hash) == NULL)
         return false;
     for (int i = 0; i < call->region->array_count; i++)
-        if (call->region->arrays[i].has_row_table && state->ranks.devices[0]->runs_cpu_routines)
+        if (call->region->arrays[i].table_depth && state->ranks.devices[0]->runs_cpu_routines)
             return false;
     return true;
 }
@@ -122,7 +123,7 @@ static void count_bytes(const Call *call, Work *work)
         double bytes = heddle_box_volume(&hull, info->rank) * info->size;
         bool is_needed = footprint->read.is_touched || !footprint->fills_written;
         Whereabouts found = {0};
-        if (!info->has_row_table && heddle_grid_holds(&call->arrays[i].grid, &hull))
+        if (!info->table_depth && heddle_grid_holds(&call->arrays[i].grid, &hull))
             found = heddle_find_resident(call->thread, &call->arrays[i].grid, &hull);
         work->array_bytes += bytes;
         work->bytes_to_device += is_needed && !found.is_on_device ? bytes : 0;
@@ -145,7 +146,8 @@ static Choice predict(const Call *call, const Fleet *fleet, bool considers_devic
     Work work = {.cpu = plans[0] ? &costs[0] : NULL,
                  .device = plans[1] ? &costs[1] : NULL,
                  .uses_doubles = heddle_uses_doubles(call->region),
-                 .inspection_steps = heddle_has_unbounded_array(call) ? call->iterations : 0,
+                 .inspection_steps = (heddle_has_unbounded_array(call) ? call->iterations : 0) +
+                                     STEPS_PER_ROW * heddle_row_count(call),
                  .stays_resident = call->thread->scope != NULL,
                  .forgone_seconds = call->thread->forgone_seconds};
     Machine machine = {.threads = thread_limit(call->state), .cpu_level = settings->cpu_level};

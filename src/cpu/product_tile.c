@@ -69,7 +69,7 @@ static void prefetch_operand(const Product *product, Stmt *block, const Place *p
     int64_t slope;
     bool is_along = load_constant_slope(load, product->depth, &slope) && slope == 1;
     bool is_across = load_constant_slope(load, product->row, &slope) && slope == 1;
-    if (load->array->has_row_table || list_count(expr_find(load, EXPR_LOAD)) > 1 ||
+    if (load->array->table_depth || list_count(expr_find(load, EXPR_LOAD)) > 1 ||
         !load_slope(load, product->depth) || !load_slope(load, product->row) ||
         !expr_mentions(load, product->row) || !expr_mentions(load, product->depth) ||
         (!is_along && !is_across))
@@ -93,7 +93,7 @@ static Stmt *steps_with_prefetches(const Product *product, const Place *place, R
     Expr *turn = expr_variable(number);
     Stmt *block = stmt_block(NULL), *body = stmt_block(NULL);
     int line = CACHE_LINE_BYTES / (int)product->total->type->size;
-    for (int offset = 0; offset < product->tile_columns && !product->total->array->has_row_table;
+    for (int offset = 0; offset < product->tile_columns && !product->total->array->table_depth;
          offset += line)
         add_prefetch(product, body, product->total, expr_add(place->first_row, turn),
                      expr_offset(place->first_column, product->tile_columns + offset + line - 1));

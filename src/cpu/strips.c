@@ -38,8 +38,8 @@ static bool walks_down(Expr *load, const Loop *inner, const Variable *counter)
         load->array->storage == STORAGE_PRIVATE || !load_constant_slope(load, counter, &across) ||
         across != 1)
         return false;
-    if (load->array->has_row_table)
-        return expr_mentions(load->operands[0], inner->counter);
+    if (load->array->table_depth)
+        return expr_mentions(load->operands[load->array->table_depth - 1], inner->counter);
     return load_slope(load, inner->counter) && (!load_constant_slope(load, inner->counter, &down) ||
                                                 ABS(down) * load->type->size > NEAR_ROW_BYTES);
 }
@@ -67,7 +67,7 @@ static Stmt *add_prefetches(Stmt *stmt, void *context)
     Stmt *body = stmt_block(NULL);
     List *arrays = list_new(), *outer = stmt_uses(stmt->loop.body).variables_read;
     FOR_EACH (Expr, load, stmt_find_exprs(stmt->loop.body, EXPR_LOAD)) {
-        bool is_plain = !load->array->has_row_table && list_count(expr_find(load, EXPR_LOAD)) == 1;
+        bool is_plain = !load->array->table_depth && list_count(expr_find(load, EXPR_LOAD)) == 1;
         FOR_EACH (const Variable, variable, expr_uses(load).variables_read)
             is_plain &= list_has(outer, variable);
         if (!is_plain || list_has(arrays, load->array) ||

@@ -37,7 +37,7 @@ static bool find_trap(Expr *expr, void *context)
     bool is_load = expr->kind == EXPR_LOAD;
     search->is_found |= expr->kind == EXPR_MATH ||
                         ((divides || is_load) && !widener_varies(search->widener, expr)) ||
-                        (is_load && (expr->array->has_row_table ||
+                        (is_load && (expr->array->table_depth ||
                                      g_hash_table_contains(search->widener->varying, expr->array)));
     return !search->is_found;
 }

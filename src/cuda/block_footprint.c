@@ -162,7 +162,7 @@ static Box *root_box(const Sketch *sketch, const Root *root, const List *footpri
         Expr *base = array->base ? expr_substitute(array->base, sketch->values) : NULL;
         if (!expr_mentions(base, root->address))
             continue;
-        if (footprint->is_unbounded || array->has_row_table)
+        if (footprint->is_unbounded || array->table_depth)
             return NULL;
         is_found |= (is_written ? footprint->written : footprint->read) != NULL;
         join_bytes(&box, root, array, is_written ? footprint->written : footprint->read);

@@ -235,7 +235,7 @@ static bool has_no_row_table(const Program *program, Remark *refusal)
 {
     bool follows_pointers = false;
     FOR_EACH (const Footprint, footprint, program->footprints)
-        follows_pointers |= footprint->array->has_row_table;
+        follows_pointers |= footprint->array->table_depth;
     FOR_EACH (const Stmt, declaration, stmt_find(program->region->prologue, STMT_DECLARE))
         follows_pointers |= declaration->declare.variable->type->kind == TYPE_POINTER;
     return !follows_pointers || refuse(refusal, "it chooses or loads its pointers");

@@ -127,10 +127,9 @@ static void pass(Passing *passing, const char *declaration, const char *argument
 static const char *pointer_declaration(Printer *printer, const Array *array)
 {
     // Only the table is reached through a row table's pointer, so `restrict` would say nothing.
-    const char *pointer = array->has_row_table  ? "*const *"
-                          : array->may_coincide ? "*"
-                                                : "*restrict ";
-    return arena_printf("%s %s%s", printer_type(printer, array->element), pointer,
+    const char *pointer = array->table_depth > 0 || array->may_coincide ? "*" : "*restrict ";
+    return arena_printf("%s %s%s%s", printer_type(printer, array->element),
+                        array_table_stars(array), pointer,
                         printer_name(printer, array, array->name));
 }
 

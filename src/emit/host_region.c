@@ -41,7 +41,7 @@ static List *find_entry_values(const Region *region)
 static unsigned fixed_strides(const Array *array, RoutineTarget target)
 {
     unsigned fixed = 0;
-    for (int dimension = array->has_row_table; dimension < array->rank; dimension++)
+    for (int dimension = array->table_depth; dimension < array->rank; dimension++)
         if (!window_stride_is_passed(array, dimension, target))
             fixed |= 1U << dimension;
     return fixed;
@@ -62,8 +62,11 @@ static const char *array_entry(const Program *program, const Array *array, List 
         g_string_append(text, ", .is_temporary = true");
     else if (array->variable != NULL)
         g_string_append(text, ", .is_cell = true");
-    if (array->has_row_table)
-        g_string_append(text, ", .has_row_table = true");
+    if (array->table_depth > 0)
+        g_string_append_printf(text, ", .table_depth = %d", array->table_depth);
+    for (int level = 0; level < array->table_depth; level++)
+        g_string_append_printf(text, ", .tables[%d] = {%d, %d}", level, array->table_steps[level],
+                               array->table_offsets[level]);
     if (list_has(program->approximate_arrays, array))
         g_string_append(text, ", .is_approximate = true");
     if (array->is_dead_after)
@@ -88,7 +91,7 @@ static void print_layout(HostFunction *function, const Array *array)
     else if (!is_temporary)
         printer_line(printer, "%s.base = (void *)(%s);", layout,
                      host_function_expr(function, array->base));
-    for (int dimension = array->has_row_table; dimension < array->rank; dimension++)
+    for (int dimension = array->table_depth; dimension < array->rank; dimension++)
         if (!is_temporary || array_stride_is_fixed(array, dimension))
             printer_line(printer, "%s.strides[%d] = %s;", layout, dimension,
                          host_function_expr(function, array->strides[dimension]));
@@ -139,11 +142,11 @@ static Stmt *note_subscripts(Stmt *stmt, void *noted)
 static void declare_inspected_array(HostFunction *function, const Array *array)
 {
     Printer *printer = function->printer;
-    printer_line(printer, "const %s *%s%s = layouts[%d].base;",
-                 printer_type(printer, array->element), array->has_row_table ? "const *" : "",
+    printer_line(printer, "const %s %s*%s = layouts[%d].base;",
+                 printer_type(printer, array->element), array_table_stars(array),
                  printer_name(printer, array, array->name),
                  host_array_index(function->region, array));
-    for (int dimension = array->has_row_table; dimension < array->rank; dimension++)
+    for (int dimension = array->table_depth; dimension < array->rank; dimension++)
         host_function_expr(function, array->strides[dimension]);
 }
 

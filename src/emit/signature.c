@@ -7,7 +7,7 @@
 
 bool window_stride_is_passed(const Array *array, int dimension, RoutineTarget target)
 {
-    if (array->has_row_table && dimension == 0)
+    if (dimension < array->table_depth)
         return target == ROUTINE_GPU;
     // The CPU works on the user's arrays in place, so even a large constant holds there.
     if (target == ROUTINE_CPU && array->storage == STORAGE_USER &&
@@ -27,7 +27,7 @@ static Parameter *add_parameter(Signature *signature, ParameterKind kind)
 static Array *add_window(Signature *signature, Array *array, bool is_written, RoutineTarget target)
 {
     Array *window = arena_copy(array, sizeof *array);
-    window->has_row_table = array->has_row_table && target == ROUTINE_CPU;
+    window->table_depth = target == ROUTINE_CPU ? array->table_depth : 0;
     Parameter *pointer = add_parameter(signature, PARAMETER_WINDOW);
     pointer->array = array;
     pointer->window = window;

@@ -101,7 +101,7 @@ bool surely_writes(Stmt *stmt, Expr *load)
 // The stride that every window of the array has, or 0.
 static int64_t fixed_stride(const Array *array, int dimension)
 {
-    if ((array->has_row_table && dimension == 0) || !array_stride_is_fixed(array, dimension))
+    if (dimension < array->table_depth || !array_stride_is_fixed(array, dimension))
         return 0;
     return array->strides[dimension]->integer;
 }

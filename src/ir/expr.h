@@ -9,7 +9,8 @@
 #include "ir/type.h"
 
 enum {
-    MAX_RANK = 8
+    MAX_RANK = 8,
+    MAX_TABLE_DEPTH = 3
 };
 
 typedef struct Expr Expr;
@@ -41,8 +42,11 @@ typedef struct Array {
     Expr *strides[MAX_RANK];
     int64_t extents[MAX_RANK]; // Private and shared arrays, which have no strides
     Expr *base;
-    // `base` points to row pointers (float **): subscript 0 picks one, and strides[0] is unused.
-    bool has_row_table;
+    // If `base` points to row pointers (float **) or to tables of them (float ***): how many
+    // subscripts pick a pointer. Subscript d picks number s * table_steps[d] + table_offsets[d] of
+    // its table, which may be one of structs, and strides[d] is unused.
+    int table_depth;
+    int table_steps[MAX_TABLE_DEPTH], table_offsets[MAX_TABLE_DEPTH];
     // Arrays of one family are different fields of one array of structs, which never overlap.
     const void *family;
     Variable *variable;    // If the array is this variable of the region's entry, as a cell

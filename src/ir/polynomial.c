@@ -196,7 +196,7 @@ Expr *expr_slope(Expr *expr, const Variable *variable)
 static Expr *dimension_stride(const Array *array, int dimension)
 {
     if (array->storage != STORAGE_PRIVATE && array->storage != STORAGE_SHARED)
-        return array->has_row_table && dimension == 0 ? NULL : array->strides[dimension];
+        return dimension < array->table_depth ? NULL : array->strides[dimension];
     int64_t stride = 1;
     for (int inner = dimension + 1; inner < array->rank; inner++)
         stride *= array->extents[inner];

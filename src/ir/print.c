@@ -140,3 +140,11 @@ const char *stmt_text(const Stmt *stmt)
     printer_stmt(printer_new(&DIALECT_PLAIN, text), stmt);
     return text->str;
 }
+
+const char *array_table_stars(const Array *array)
+{
+    GString *stars = arena_string();
+    for (int level = 0; level < array->table_depth; level++)
+        g_string_append(stars, "*const ");
+    return stars->str;
+}

@@ -46,6 +46,9 @@ void printer_indent(Printer *printer, int levels);
 typedef void LaunchPrinter(Printer *printer, const Stmt *launch, void *context);
 void printer_set_launch(Printer *printer, LaunchPrinter *print, void *context);
 
+// What stands between the element's type and the last star, in a pointer to the array's base.
+const char *array_table_stars(const Array *array);
+
 // In the plain dialect, with one bracket per subscript.
 const char *expr_text(const Expr *expr);
 const char *stmt_text(const Stmt *stmt);

@@ -315,10 +315,14 @@ static Printed print_load(Printer *printer, const Expr *load)
     GString *text = g_string_append(arena_string(), printer_name(printer, array, array->name));
     bool is_plain = printer->dialect == &DIALECT_PLAIN;
     bool is_local = array->storage == STORAGE_PRIVATE || array->storage == STORAGE_SHARED;
-    int bracketed = is_plain || is_local ? load->count : array->has_row_table;
-    for (int dimension = 0; dimension < bracketed; dimension++)
-        g_string_append_printf(text, "[%s]",
-                               printer_converted_expr(printer, load->operands[dimension]));
+    int bracketed = is_plain || is_local ? load->count : array->table_depth;
+    for (int dimension = 0; dimension < bracketed; dimension++) {
+        Expr *subscript = load->operands[dimension];
+        if (!is_plain && !is_local)
+            subscript = expr_offset(expr_scale(subscript, array->table_steps[dimension]),
+                                    array->table_offsets[dimension]);
+        g_string_append_printf(text, "[%s]", printer_converted_expr(printer, subscript));
+    }
     if (!is_plain && (!is_local || load->count == 0))
         g_string_append_printf(text, "[%s]",
                                printer_converted_expr(printer, flat_subscript(load, bracketed)));

@@ -7,7 +7,7 @@ enum {
 bool array_stride_is_fixed(const Array *array, int dimension)
 {
     const Expr *stride = array->strides[dimension];
-    if (array->has_row_table && dimension == 0)
+    if (dimension < array->table_depth)
         return false;
     return stride && stride->kind == EXPR_INTEGER && ABS(stride->integer) < SMALLEST_WINDOW_STRIDE;
 }

@@ -4,15 +4,27 @@
 #include "normal/layout.h"
 #include "normal/symbolic.h"
 
+#include <string.h>
+
+enum {
+    POINTER_SIZE = sizeof(void *)
+};
+
 typedef struct {
     Expr *expr;
     bool is_store;
     const SourceLoop *loop;
 } Access;
 
+// The pointers that lead to a row; see Array.
 typedef struct {
-    Expr *base; // Of the table, if there is one
-    bool has_row_table;
+    int depth;
+    int steps[MAX_TABLE_DEPTH], offsets[MAX_TABLE_DEPTH];
+} Tables;
+
+typedef struct {
+    Expr *base; // Of the outermost table, if there is one
+    Tables tables;
     const Type *element;
     List *fields;
     List *accesses;
@@ -39,6 +51,17 @@ static const char *base_name(const Draft *draft, const Expr *base)
     return object ? object->name : base->variable->name;
 }
 
+static const char *access_name(const Draft *draft, const Expr *access)
+{
+    const Expr *base = access->operands[0];
+    const char *name =
+        base->kind == EXPR_DEREFERENCE ? access_name(draft, base) : base_name(draft, base);
+    FOR_EACH (const Landmark, field, draft_fields(draft, access->operands[1]))
+        if (!landmark_is_internal(field))
+            name = arena_printf("%s_%s", name, field->name);
+    return name;
+}
+
 static bool has_same_items(const List *first, const List *second)
 {
     FOR_EACH (const void, item, first)
@@ -47,28 +70,67 @@ static bool has_same_items(const List *first, const List *second)
     return list_count(first) == list_count(second);
 }
 
-static bool is_plain_table(const Draft *draft, const Expr *row)
+static Expr *fields_offset(const List *fields, bool as_landmarks)
 {
-    const Object *object = draft_object(draft, row->operands[0]);
-    return row->operands[0]->kind == EXPR_VARIABLE &&
-           !(object && object->is_local && !object->is_captured) &&
-           index_exact_quotient(row->operands[1], expr_index(sizeof(void *))) &&
-           list_count(draft_fields(draft, row->operands[1])) == 0;
+    Expr *sum = expr_index(0);
+    FOR_EACH (const Landmark, field, fields)
+        sum =
+            expr_add(sum, as_landmarks ? expr_variable(field->variable) : expr_index(field->value));
+    return sum;
+}
+
+// The subscript by which a pointer is loaded from a table with this step, or NULL.
+static Expr *table_subscript(const Draft *draft, Expr *offset, int64_t step)
+{
+    offset = index_difference(offset, fields_offset(draft_fields(draft, offset), true));
+    return index_exact_quotient(draft_without_landmarks(draft, offset),
+                                expr_index(step * POINTER_SIZE));
+}
+
+// Adds the tables from which `pointer` is loaded, and gives the base of the first.
+static Expr *follow_tables(Draft *draft, Expr *pointer, Tables *tables)
+{
+    if (pointer->kind != EXPR_DEREFERENCE)
+        return pointer;
+    Expr *base = follow_tables(draft, pointer->operands[0], tables), *offset = pointer->operands[1];
+    if (tables->depth == MAX_TABLE_DEPTH)
+        draft_refuse(draft, "use one flat array", "it goes through more than %d tables of pointers",
+                     MAX_TABLE_DEPTH);
+    const List *fields = draft_fields(draft, offset);
+    int64_t step = 1, bytes = fields_offset(fields, false)->integer;
+    FOR_EACH (const Landmark, field, fields) {
+        int64_t length = field->record->size / POINTER_SIZE;
+        if (field->type->kind != TYPE_ARRAY && length > step &&
+            table_subscript(draft, offset, length))
+            step = length;
+    }
+    if (bytes % POINTER_SIZE != 0 || MAX(bytes, step) > INT32_MAX ||
+        !table_subscript(draft, offset, step))
+        draft_refuse(draft, NULL, "it loads pointers from places that are not aligned");
+    tables->steps[tables->depth] = (int)step;
+    tables->offsets[tables->depth++] = (int)(bytes / POINTER_SIZE);
+    return base;
+}
+
+static bool is_same_memory(const Group *first, const Group *second)
+{
+    return expr_equal(first->base, second->base) &&
+           memcmp(&first->tables, &second->tables, sizeof first->tables) == 0;
 }
 
 static Group *group_for(Recovery *recovery, const Expr *access)
 {
     Draft *draft = recovery->draft;
-    Expr *base = access->operands[0];
-    Group wanted = {.has_row_table = base->kind == EXPR_DEREFERENCE, .element = access->type};
-    if (wanted.has_row_table ? !is_plain_table(draft, base) : base->kind != EXPR_VARIABLE)
-        draft_refuse(draft, "use one flat array, or one table of row pointers",
-                     "it follows pointers that are stored in an array of structs or of tables");
-    wanted.base = wanted.has_row_table ? base->operands[0] : base;
-    wanted.fields = draft_fields(draft, access->operands[1]);
+    Group wanted = {.element = access->type, .fields = draft_fields(draft, access->operands[1])};
+    wanted.base = follow_tables(draft, access->operands[0], &wanted.tables);
+    const Object *object = draft_object(draft, wanted.base);
+    if (wanted.base->kind != EXPR_VARIABLE ||
+        (wanted.tables.depth > 0 && object && object->is_local && !object->is_captured))
+        draft_refuse(draft, "use indices into one array",
+                     "it follows pointers that it chooses itself");
     FOR_EACH (Group, group, recovery->groups)
-        if (expr_equal(group->base, wanted.base) && group->has_row_table == wanted.has_row_table &&
-            group->element == wanted.element && has_same_items(group->fields, wanted.fields))
+        if (is_same_memory(group, &wanted) && group->element == wanted.element &&
+            has_same_items(group->fields, wanted.fields))
             return group;
     wanted.accesses = list_new();
     wanted.keeps_landmarks = true;
@@ -106,15 +168,6 @@ static void collect(Recovery *recovery, const Stmt *stmt)
     recovery->loop = outer;
 }
 
-static Expr *field_offset(const Group *group, bool as_landmarks)
-{
-    Expr *sum = expr_index(0);
-    FOR_EACH (const Landmark, field, group->fields)
-        sum =
-            expr_add(sum, as_landmarks ? expr_variable(field->variable) : expr_index(field->value));
-    return sum;
-}
-
 // A pitch in bytes must be a whole number of elements, which the guard then checks.
 static Expr *term_in_elements(Draft *draft, const Group *group, const Term *term)
 {
@@ -137,7 +190,10 @@ static Expr *term_in_elements(Draft *draft, const Group *group, const Term *term
 
 static Expr *position_of(Draft *draft, const Group *group, Expr *offset)
 {
-    offset = index_difference(offset, field_offset(group, true));
+    offset = index_difference(offset, fields_offset(group->fields, true));
+    // The rows of a table have no base that could take in the place of a field.
+    if (group->tables.depth > 0)
+        offset = index_sum(offset, fields_offset(group->fields, false));
     if (!group->keeps_landmarks)
         offset = draft_without_landmarks(draft, offset);
     Expr *position = expr_index(0);
@@ -157,14 +213,14 @@ static const Access *lay_out(const Recovery *recovery, Group *group, Storage sto
         record_size = MAX(record_size, field->record->size);
     group->layout =
         layout_find(recovery->draft, recovery->loops, positions, record_size / group->element->size,
-                    storage == STORAGE_USER && !group->has_row_table);
+                    storage == STORAGE_USER && !group->tables.depth);
     int conflict = layout_find_conflict(&group->layout, positions, group->is_written);
     return conflict < 0 ? NULL : list_at(group->accesses, conflict);
 }
 
 static Storage storage_of(const Recovery *recovery, const Group *group)
 {
-    const Object *object = group->has_row_table ? NULL : draft_object(recovery->draft, group->base);
+    const Object *object = group->tables.depth ? NULL : draft_object(recovery->draft, group->base);
     if (!object || object->is_captured)
         return STORAGE_USER;
     return object_is_small(object) && list_has(recovery->in_loops, object) ? STORAGE_PRIVATE
@@ -203,7 +259,7 @@ static void settle_layout(Recovery *recovery, Group *group, Storage storage)
 static bool stays_in_field(const Draft *draft, const Group *group)
 {
     FOR_EACH (const Access, access, group->accesses) {
-        Expr *offset = expr_subtract(access->expr->operands[1], field_offset(group, true));
+        Expr *offset = expr_subtract(access->expr->operands[1], fields_offset(group->fields, true));
         FOR_EACH (const Term, term, polynomial_from_expr(draft_without_landmarks(draft, offset))) {
             bool is_whole_step = false;
             FOR_EACH (const Landmark, field, group->fields)
@@ -216,16 +272,23 @@ static bool stays_in_field(const Draft *draft, const Group *group)
     return true;
 }
 
+static const Group *first_of_memory(const Recovery *recovery, const Group *group)
+{
+    FOR_EACH (const Group, other, recovery->groups)
+        if (is_same_memory(other, group))
+            return other;
+    return group;
+}
+
 static void find_family(const Recovery *recovery, Group *group)
 {
     Draft *draft = recovery->draft;
     FOR_EACH (const Group, other, recovery->groups) {
-        if (other == group || !expr_equal(other->base, group->base) ||
-            other->has_row_table != group->has_row_table)
+        if (other == group || !is_same_memory(other, group))
             continue;
         if (fields_are_apart(group->fields, other->fields) && stays_in_field(draft, group) &&
             stays_in_field(draft, other))
-            group->array->family = group->base->variable;
+            group->array->family = first_of_memory(recovery, group);
         else if (group->is_written || other->is_written)
             draft_refuse(draft, NULL, "it writes '%s' and sees it as more than one type",
                          base_name(draft, group->base));
@@ -237,15 +300,13 @@ static void place_user_array(Draft *draft, Group *group)
     Array *array = group->array;
     Expr *size = expr_index(group->element->size);
     Expr *shift = draft_without_landmarks(draft, group->layout.shift);
-    Expr *bytes = index_sum(field_offset(group, false), expr_multiply(shift, size));
+    Expr *bytes = index_sum(fields_offset(group->fields, false), expr_multiply(shift, size));
     const Type *pointer = type_pointer(group->element);
-    if (group->has_row_table && !expr_is_integer(bytes, 0))
-        draft_refuse(draft, "use one flat array of structs", "'%s' is a table of rows of structs",
-                     array->name);
-    array->base =
-        pointer_at(group->has_row_table ? type_pointer(pointer) : pointer, group->base, bytes);
-    if (group->has_row_table)
+    if (group->tables.depth > 0) {
+        array->base = expr_cast(type_pointer(pointer), group->base);
         return;
+    }
+    array->base = pointer_at(pointer, group->base, bytes);
     const Object *object = draft_object(draft, group->base);
     array->starts_undefined = object && object->lifetime.starts_undefined;
     array->is_dead_after = object && object->lifetime.is_dead_after;
@@ -257,9 +318,7 @@ static void place_user_array(Draft *draft, Group *group)
 static void make_array(Recovery *recovery, Group *group)
 {
     Draft *draft = recovery->draft;
-    const char *name = base_name(draft, group->base);
-    FOR_EACH (const Landmark, field, group->fields)
-        name = arena_printf("%s_%s", name, field->name);
+    const char *name = access_name(draft, ((const Access *)list_at(group->accesses, 0))->expr);
     Storage storage = storage_of(recovery, group);
     if (storage == STORAGE_PRIVATE) {
         int64_t length = draft_object(draft, group->base)->type->size / group->element->size;
@@ -268,9 +327,14 @@ static void make_array(Recovery *recovery, Group *group)
     } else {
         settle_layout(recovery, group, storage);
         Array *array = group->array = array_new_local(name, group->element, storage, 0, NULL);
-        array->has_row_table = group->has_row_table;
-        if (array->has_row_table)
-            array->strides[array->rank++] = expr_index(0);
+        array->table_depth = group->tables.depth;
+        for (; array->rank < array->table_depth; array->rank++) {
+            array->table_steps[array->rank] = group->tables.steps[array->rank];
+            array->table_offsets[array->rank] = group->tables.offsets[array->rank];
+            array->strides[array->rank] = expr_index(0);
+        }
+        if (array->rank + list_count(layout_strides(&group->layout)) > MAX_RANK)
+            draft_refuse(draft, NULL, "'%s' has too many dimensions", name);
         FOR_EACH (Expr, stride, layout_strides(&group->layout))
             array->strides[array->rank++] = stride;
         array->starts_undefined = array->is_dead_after = true;
@@ -320,10 +384,11 @@ static Expr *load_for(Recovery *recovery, const Group *group, const Expr *access
 {
     Draft *draft = recovery->draft;
     List *subscripts = list_new();
-    if (group->has_row_table) {
-        Expr *row = draft_without_landmarks(
-            draft, replace_accesses(access->operands[0]->operands[1], recovery));
-        list_add(subscripts, index_exact_quotient(row, expr_index(sizeof(void *))));
+    const Expr *pointer = access->operands[0];
+    for (int level = group->tables.depth - 1; level >= 0; level--, pointer = pointer->operands[0]) {
+        Expr *offset = replace_accesses(pointer->operands[1], recovery);
+        g_ptr_array_insert(subscripts, 0,
+                           table_subscript(draft, offset, group->tables.steps[level]));
     }
     Expr *position = position_of(draft, group, replace_accesses(access->operands[1], recovery));
     if (group->array->storage == STORAGE_PRIVATE)

@@ -49,6 +49,11 @@ const Landmark *draft_landmark(const Draft *draft, const Expr *expr)
                                        : NULL;
 }
 
+bool landmark_is_internal(const Landmark *field)
+{
+    return field->name[0] == '_' && (field->name[1] == '_' || g_ascii_isupper(field->name[1]));
+}
+
 static Expr *replace_landmark(Expr *expr, void *draft)
 {
     const Landmark *landmark = draft_landmark(draft, expr);

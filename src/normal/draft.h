@@ -103,6 +103,8 @@ Expr *draft_define(Draft *draft, const char *name, Expr *value);
 // The object that a base names, or NULL.
 Object *draft_object(const Draft *draft, const Expr *base);
 const Landmark *draft_landmark(const Draft *draft, const Expr *expr);
+// A field of a library's class, whose name would tell the user nothing.
+bool landmark_is_internal(const Landmark *field);
 Expr *draft_without_landmarks(const Draft *draft, Expr *expr);
 // Whether it is made of constants and values of the entry alone.
 bool draft_is_invariant(const Draft *draft, const Expr *expr);

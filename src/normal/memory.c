@@ -16,17 +16,19 @@ Expr *pointer_at(const Type *type, Expr *base, Expr *offset)
 }
 
 // All the rows of a table count as one base, which is not the table's own.
-static bool is_same_memory(const Expr *first, const Expr *second)
+static bool is_same_memory(const Draft *draft, const Expr *first, const Expr *second)
 {
     if (first->kind == EXPR_DEREFERENCE && second->kind == EXPR_DEREFERENCE)
-        return is_same_memory(first->operands[0], second->operands[0]);
+        return is_same_memory(draft, first->operands[0], second->operands[0]) &&
+               !fields_are_apart(draft_fields(draft, first->operands[1]),
+                                 draft_fields(draft, second->operands[1]));
     return expr_equal(first, second);
 }
 
 // Accesses through different bases are taken to be apart, which the guard checks.
 static bool may_meet(const Draft *draft, const Expr *first, const Expr *second)
 {
-    if (!is_same_memory(first->operands[0], second->operands[0]) ||
+    if (!is_same_memory(draft, first->operands[0], second->operands[0]) ||
         fields_are_apart(draft_fields(draft, first->operands[1]),
                          draft_fields(draft, second->operands[1])))
         return false;
@@ -167,10 +169,10 @@ static Variable *peeked_variable(Symbolic *symbolic, const Expr *access, const P
     const List *fields = draft_fields(draft, access->operands[1]);
     const Object *object = draft_object(draft, peek->base);
     const char *name = object ? object->name : peek->base->variable->name;
-    if (list_count(fields) > 0)
-        name = ((const Landmark *)list_last(fields))->name;
-    else if (!object || object->is_pointee || !type_is_scalar(object->type))
+    if (list_count(fields) == 0 && (!object || object->is_pointee || !type_is_scalar(object->type)))
         name = arena_printf("%s_value", name);
+    FOR_EACH (const Landmark, field, fields)
+        name = landmark_is_internal(field) ? name : field->name;
     Peek *known = arena_copy(peek, sizeof *peek);
     known->variable = variable_new(name, type);
     list_add(symbolic->peeked, known);
@@ -279,6 +281,15 @@ Expr *symbolic_load(Symbolic *symbolic, Expr *load)
     return load_access(symbolic, resolve(symbolic, load));
 }
 
+Expr *symbolic_address(Symbolic *symbolic, Expr *base)
+{
+    if (base->kind == EXPR_DEREFERENCE)
+        return load_from(symbolic, access_new(type_index, base->operands[0], base->operands[1]));
+    const Object *object = draft_object(symbolic->draft, base);
+    bool has_address = base->kind == EXPR_VARIABLE && !(object && object->is_local);
+    return has_address ? expr_cast(type_index, base) : expr_lost(type_index);
+}
+
 static Stmt *store_access(Symbolic *symbolic, Expr *access, Expr *value)
 {
     const Expr *base = access->operands[0];
@@ -289,7 +300,7 @@ static Stmt *store_access(Symbolic *symbolic, Expr *access, Expr *value)
                        store_access(symbolic, access_side(access, 1), value));
     bool is_known = false;
     FOR_EACH (const Expr, store, symbolic->stores)
-        is_known |= is_same_memory(store->operands[0], base) &&
+        is_known |= is_same_memory(symbolic->draft, store->operands[0], base) &&
                     (index_equal(store->operands[1], access->operands[1]) ||
                      (!draft_is_invariant(symbolic->draft, store->operands[1]) &&
                       list_count(draft_fields(symbolic->draft, store->operands[1])) == 0));

@@ -111,6 +111,8 @@ Expr *expr_lost(const Type *type);
 // memory.c
 // Of a pointer type, it gives a base.
 Expr *symbolic_load(Symbolic *symbolic, Expr *load);
+// A base as an integer.
+Expr *symbolic_address(Symbolic *symbolic, Expr *base);
 void symbolic_store(Symbolic *symbolic, Expr *target, Expr *value);
 bool symbolic_is_written(const Symbolic *symbolic, const Expr *access);
 // Whether the run just made trusted a load that it should not have.

@@ -78,21 +78,15 @@ static Expr *test_for_null(const Symbolic *symbolic, Expr *base)
     return expr_binary(OP_EQUAL, expr_cast(type_index, base), expr_index(0));
 }
 
-static bool has_address(const Symbolic *symbolic, const Expr *base)
-{
-    const Object *object = base ? draft_object(symbolic->draft, base) : NULL;
-    return base && base->kind == EXPR_VARIABLE && !(object && object->is_local);
-}
-
 Whole symbolic_distance(Symbolic *symbolic, Expr *first, Expr *second)
 {
     Whole to = symbolic_whole(symbolic, first), from = symbolic_whole(symbolic, second);
     Expr *bytes = draft_without_landmarks(symbolic->draft, index_difference(to.index, from.index));
-    if (!to.base || !expr_equal(to.base, from.base))
-        bytes = has_address(symbolic, to.base) && has_address(symbolic, from.base)
-                    ? index_sum(bytes, expr_subtract(expr_cast(type_index, to.base),
-                                                     expr_cast(type_index, from.base)))
-                    : expr_lost(type_index);
+    if (!to.base || !from.base)
+        bytes = expr_lost(type_index);
+    else if (!expr_equal(to.base, from.base))
+        bytes = index_sum(bytes, expr_subtract(symbolic_address(symbolic, to.base),
+                                               symbolic_address(symbolic, from.base)));
     return (Whole){.index = bytes, .is_exact = true, .needs = needs_joined(to.needs, from.needs)};
 }
 

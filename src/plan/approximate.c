@@ -220,7 +220,7 @@ static Stmt *rebuild_nest(const Prediction *prediction, const Box *box)
 // Doubles hold every value of the other types exactly.
 static bool can_be_predicted(const Array *array, const List *written)
 {
-    return array->storage == STORAGE_USER && !array->has_row_table && !list_has(written, array) &&
+    return array->storage == STORAGE_USER && !array->table_depth && !list_has(written, array) &&
            (type_is_float(array->element) ||
             (array->element->kind == TYPE_INTEGER && array->element->size < 8));
 }

@@ -9,8 +9,8 @@ enum {
 static bool are_alike(const Array *first, const Array *second)
 {
     if (first->storage != STORAGE_USER || second->storage != STORAGE_USER || first->rank == 0 ||
-        first->element != second->element || first->rank != second->rank || first->has_row_table ||
-        second->has_row_table || first->family || second->family)
+        first->element != second->element || first->rank != second->rank || first->table_depth ||
+        second->table_depth || first->family || second->family)
         return false;
     // An array that lives only for the region is nobody's argument.
     return !first->starts_undefined && !second->starts_undefined;

@@ -79,12 +79,12 @@ static const char *describe(HeddleValue *values, HeddleLayout *layouts, HeddleFo
                              array->family != ((Array *)list_at(trial->arrays, place))->family))
             place++;
         layouts[i].base = (void *)((intptr_t)(place + 1) << 48);
-        for (int d = array->has_row_table; d < array->rank; d++)
+        for (int d = array->table_depth; d < array->rank; d++)
             layouts[i].strides[d] = array->strides[d] ? whole(trial, array->strides[d]) : 0;
-        if (array->has_row_table)
-            layouts[i].strides[0] = MAX(MAX(footprints[i].read.ranges[1].upper, 1),
-                                        footprints[i].written.ranges[1].upper) *
-                                    MAX(layouts[i].strides[1], 1);
+        for (int d = array->table_depth - 1; d >= 0; d--)
+            layouts[i].strides[d] = MAX(MAX(footprints[i].read.ranges[d + 1].upper, 1),
+                                        footprints[i].written.ranges[d + 1].upper) *
+                                    MAX(layouts[i].strides[d + 1], 1);
     }
     return NULL;
 }
@@ -234,7 +234,7 @@ static HeddleArray array_table_entry(const Array *array)
                          .family = array->family != NULL,
                          .is_temporary = array->storage == STORAGE_TEMPORARY,
                          .is_dead_after = array->is_dead_after};
-    for (int d = array->has_row_table; d < array->rank; d++)
+    for (int d = array->table_depth; d < array->rank; d++)
         entry.gpu_fixed_strides |= !window_stride_is_passed(array, d, ROUTINE_GPU) << d;
     return entry;
 }
