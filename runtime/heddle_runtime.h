@@ -193,6 +193,8 @@ typedef struct {
     int kernel_count;
     const HeddleKernel *kernels;
     const char *const *covers; // Ends with NULL
+    // The value that tells it how many bytes a block may fill with several time steps; or 0.
+    int tile_room_slot;
 } HeddlePlan;
 
 typedef struct {

@@ -478,6 +478,17 @@ static bool ready_devices(Offload *offload)
     return true;
 }
 
+static bool place_arrays(Offload *offload, int64_t tile_room)
+{
+    int slot = offload->launcher.plan->tile_room_slot;
+    if (slot > 0)
+        offload->call->values[slot].i64 = tile_room;
+    if (!describe_arrays(offload))
+        return false;
+    find_needs(offload);
+    return make_room(offload);
+}
+
 bool heddle_run_on_devices(Call *call, const HeddlePlan *plan, Device **devices, int count)
 {
     Offload offload = {.launcher.plan = plan,
@@ -488,11 +499,12 @@ bool heddle_run_on_devices(Call *call, const HeddlePlan *plan, Device **devices,
     assert(count > 0 && offload.array_count > 0);
     char *memory = heddle_allocate(lay_out(&offload, NULL), 1);
     lay_out(&offload, memory);
-    bool has_run = ready_devices(&offload) && describe_arrays(&offload);
-    if (has_run) {
-        find_needs(&offload);
-        has_run = make_room(&offload);
-    }
+    // Several steps in one pass need the whole grid on one device, and memory for a spare one.
+    bool may_join_steps = count == 1 && plan->tile_room_slot > 0;
+    bool has_run =
+        ready_devices(&offload) &&
+        ((may_join_steps && place_arrays(&offload, devices[0]->limits.shared_byte_limit)) ||
+         place_arrays(&offload, 0));
     if (has_run) {
         bool can_recover = run_plan(&offload);
         if (offload.failed != NULL && !can_recover)

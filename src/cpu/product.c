@@ -32,14 +32,6 @@ static bool has_integer_division(Expr *expr)
     return false;
 }
 
-static List *declared_variables(Stmt *stmt)
-{
-    List *variables = list_new();
-    FOR_EACH (const Stmt, declaration, stmt_find(stmt, STMT_DECLARE))
-        list_add(variables, declaration->declare.variable);
-    return variables;
-}
-
 // Whether `after` needs something that `before` declares.
 static bool after_needs_before(const Kernel *kernel)
 {

@@ -99,11 +99,8 @@ static Plan *launch_plan(const ThreadCode *code, Kernel *kernel, List *footprint
             operations = expr_multiply(operations, expr_cast(type_double, expr_variable(size)));
         }
     Plan *plan = ARENA_NEW(Plan);
-    *plan = (Plan){stmt_new(STMT_LAUNCH),
-                   list_of(kernel),
-                   footprints,
-                   list_of(code->origin),
-                   {operations, none, none, none, expr_real(type_double, 1)}};
+    *plan = (Plan){stmt_new(STMT_LAUNCH), list_of(kernel), footprints, list_of(code->origin),
+                   .cost = {operations, none, none, none, expr_real(type_double, 1)}};
     plan->host->kernel = kernel;
     return plan;
 }

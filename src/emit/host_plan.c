@@ -284,6 +284,9 @@ const char *host_print_plan(HostRegion *region, const Plan *plan, RoutineTarget 
         g_string_append_printf(
             output, "    .kernel_count = %d, .kernels = (const HeddleKernel[]){\n%s    },\n",
             list_count(plan->kernels), kernels->str);
+    if (plan->tile_room != NULL)
+        g_string_append_printf(output, "    .tile_room_slot = %d,\n",
+                               host_slot(region, plan->tile_room));
     g_string_append_printf(output, "    .covers = %s};\n\n", host_places(plan->covers));
     return arena_printf("&%s", name);
 }

@@ -200,16 +200,6 @@ bool has_loops(Stmt *stmt)
     return list_count(stmt_find(stmt, STMT_FOR)) + list_count(stmt_find(stmt, STMT_WHILE)) > 0;
 }
 
-List *declared_variables(Stmt *stmt)
-{
-    List *variables = list_new();
-    FOR_EACH (const Stmt, declaration, stmt_find(stmt, STMT_DECLARE))
-        list_add(variables, declaration->declare.variable);
-    FOR_EACH (const Stmt, loop, stmt_find(stmt, STMT_FOR))
-        list_add(variables, loop->loop.counter);
-    return variables;
-}
-
 static bool count_node(Expr *expr, void *size)
 {
     *(int *)size += expr->kind == EXPR_MATH ? MATH_CALL_SIZE : 1;

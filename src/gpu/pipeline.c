@@ -12,6 +12,9 @@
 typedef struct {
     Layout layout;
     StripWork work;
+    Expr *condition;    // The same in every thread
+    const Loop *repeat; // A loop around it and its neighbours, or NULL
+    bool is_otherwise;  // It runs in place of the phase before
 } Phase;
 
 typedef struct {
@@ -38,7 +41,9 @@ static const Loop *tile_loop(Stmt *stmt)
 {
     List *children = stmt_children(stmt);
     const Stmt *only = list_count(children) == 1 ? list_at(children, 0) : NULL;
-    return only && only->kind == STMT_FOR && only->loop.most_trips > 0 ? &only->loop : NULL;
+    return only && only->kind == STMT_FOR && only->loop.most_trips > 0 && only->loop.is_independent
+               ? &only->loop
+               : NULL;
 }
 
 static bool add_side(const Pipeline *pipeline, Phase *phase, const Loop *loop, List *ranges)
@@ -71,9 +76,10 @@ static void divide_among_threads(Layout *layout, int threads)
     }
 }
 
-static bool add_phase(Pipeline *pipeline, Stmt *stmt)
+// `setting` says when it runs.
+static bool add_phase(Pipeline *pipeline, Stmt *stmt, const Phase *setting)
 {
-    Phase *phase = ARENA_NEW(Phase);
+    Phase *phase = arena_copy(setting, sizeof *setting);
     phase->work = (StripWork){.layout = &phase->layout, .bounds = list_new()};
     List *ranges = list_new();
     for (const Loop *loop; (loop = tile_loop(stmt)); stmt = loop->body)
@@ -86,6 +92,30 @@ static bool add_phase(Pipeline *pipeline, Stmt *stmt)
     phase->work.interior = interior_of(phase->work.body, ranges);
     list_add(pipeline->phases, phase);
     return phase->layout.count > 0;
+}
+
+static bool add_phases(Pipeline *pipeline, Stmt *stmt, Phase setting)
+{
+    if (list_count(stmt_uses(stmt).arrays_written) == 0)
+        return true;
+    if (stmt->kind == STMT_IF) {
+        Phase otherwise = setting;
+        otherwise.condition = expr_and(setting.condition, expr_not(stmt->branch.condition));
+        otherwise.is_otherwise = true;
+        setting.condition = expr_and(setting.condition, stmt->branch.condition);
+        return add_phases(pipeline, stmt->branch.then, setting) &&
+               add_phases(pipeline, stmt->branch.otherwise, otherwise);
+    }
+    if (stmt->kind == STMT_FOR && !stmt->loop.is_independent && !setting.repeat) {
+        setting.repeat = &stmt->loop;
+        return add_phases(pipeline, stmt->loop.body, setting);
+    }
+    if (stmt->kind != STMT_BLOCK)
+        return add_phase(pipeline, stmt, &setting);
+    FOR_EACH (Stmt, child, stmt->children)
+        if (!add_phases(pipeline, child, setting))
+            return false;
+    return true;
 }
 
 // The common tile is that of the stage with the least halo along each side.
@@ -134,8 +164,8 @@ static bool describe(Pipeline *pipeline)
             array->alignment = VECTOR_BYTES;
             g_hash_table_insert(shared, child->array, array);
             stmt_append(pipeline->declarations, stmt_declare_array(array));
-        } else if (list_count(stmt_uses(child).arrays_written) > 0 &&
-                   !add_phase(pipeline, stmt_substitute(child, shared))) {
+        } else if (!add_phases(pipeline, stmt_substitute(child, shared),
+                               (Phase){.condition = expr_bool(true)})) {
             return false;
         }
     }
@@ -178,6 +208,14 @@ static bool is_reread(const Pipeline *pipeline, const Array *array)
     return false;
 }
 
+static bool changes_between_repeats(const Pipeline *pipeline, Expr *load)
+{
+    FOR_EACH (const Phase, phase, pipeline->phases)
+        if (phase->repeat && expr_mentions(load, phase->repeat->counter))
+            return true;
+    return false;
+}
+
 static List *choose_windows(const Pipeline *pipeline, int64_t room)
 {
     Lowering *lowering = pipeline->lowering;
@@ -186,8 +224,9 @@ static List *choose_windows(const Pipeline *pipeline, int64_t room)
     FOR_EACH (Window, window,
               windows_find(lowering->kernel, reach_of_point(pipeline), pipeline->ranges)) {
         int64_t bytes = window_fit(lowering, window, pipeline->sides) + VECTOR_BYTES;
+        Expr *base = expr_load(window->array, window->base);
         if (is_reread(pipeline, window->array) && bytes <= room &&
-            expr_mentions(expr_load(window->array, window->base), along->counter)) {
+            expr_mentions(base, along->counter) && !changes_between_repeats(pipeline, base)) {
             list_add(windows, window);
             room -= bytes;
         }
@@ -195,29 +234,47 @@ static List *choose_windows(const Pipeline *pipeline, int64_t room)
     return windows;
 }
 
-static void run_phases(const Pipeline *pipeline, const List *windows, Stmt *block, Expr *thread,
+// Opens the block that a phase goes in: the routine's own, or the body of its loop.
+static Stmt *enter_repeat(const Phase *phase, Stmt *outer)
+{
+    const Loop *repeat = phase->repeat;
+    if (!repeat)
+        return outer;
+    Stmt *loop = stmt_for(repeat->counter, repeat->lower, repeat->upper, stmt_block(NULL));
+    loop->loop.pragma = "unroll 1";
+    stmt_append(outer, loop);
+    return loop->loop.body;
+}
+
+static void run_phases(const Pipeline *pipeline, const List *windows, Stmt *outer, Expr *thread,
                        int threads)
 {
     List *read = list_new(), *written = list_new();
     FOR_EACH (const Window, window, windows)
         list_add(written, window->tile);
+    const Loop *repeat = NULL;
+    Stmt *block = outer;
     FOR_EACH (Phase, phase, pipeline->phases) {
         divide_among_threads(&phase->layout, threads);
         phase->work.windows = windows;
         Stmt *work = strips_run(&phase->work, thread);
         Uses uses = stmt_uses(work);
-        if (arrays_meet(written, uses.arrays_read) || arrays_meet(written, uses.arrays_written) ||
-            arrays_meet(read, uses.arrays_written)) {
+        bool is_tied = arrays_meet(written, uses.arrays_read) ||
+                       arrays_meet(written, uses.arrays_written) ||
+                       arrays_meet(read, uses.arrays_written);
+        if (phase->repeat != repeat)
+            block = enter_repeat(phase, outer);
+        if (is_tied || phase->repeat != repeat) {
             stmt_append(block, barrier());
             read = list_new();
             written = list_new();
         }
+        repeat = phase->repeat;
         list_add_all(read, uses.arrays_read);
         list_add_all(written, uses.arrays_written);
         int used = layout_threads(&phase->layout);
-        stmt_append(
-            block,
-            stmt_if(used < threads ? expr_less(thread, small(used)) : expr_bool(true), work, NULL));
+        Expr *has_work = used < threads ? expr_less(thread, small(used)) : expr_bool(true);
+        stmt_append(block, stmt_if(expr_and(phase->condition, has_work), work, NULL));
     }
 }
 
@@ -230,7 +287,9 @@ static Expr *requested_bytes(const Pipeline *pipeline, const List *windows)
         Expr *each = traffic_of_points(NULL, strips_global_part(&phase->work));
         for (int index = 0; index < phase->layout.count; index++)
             each = expr_scale(each, phase->layout.strips[index].size);
-        bytes = expr_add(bytes, each);
+        if (!phase->is_otherwise)
+            bytes =
+                expr_add(bytes, expr_scale(each, phase->repeat ? phase->repeat->most_trips : 1));
     }
     return expr_multiply(traffic_tile_count(pipeline->lowering->kernel->axes, NULL, 1), bytes);
 }
@@ -293,7 +352,9 @@ bool pipeline_lower(Lowering *lowering)
         add_variant(&pipeline, sizes_product(&lowering->sizes.block), GPU_STATIC_SHARED_LIMIT,
                     always);
     const Variant *usual = add_variant(&pipeline, BLOCK_THREADS, GPU_STATIC_SHARED_LIMIT, always);
-    if (gpu_shared_bytes(((const Step *)list_at(usual->steps, 0))->routine) > SMALL_SHARED_BYTES)
+    const Routine *routine = ((const Step *)list_at(usual->steps, 0))->routine;
+    if (gpu_shared_bytes(routine) > SMALL_SHARED_BYTES &&
+        declare_arrays(&pipeline, &(Routine){.body = stmt_block(NULL)}) <= SMALL_SHARED_BYTES)
         variant_require(add_variant(&pipeline, BLOCK_THREADS, SMALL_SHARED_BYTES, always),
                         equals(device_value("compute_capability"), expr_index(0)));
     if (lowering->options->explores) {

@@ -23,7 +23,8 @@ typedef enum {
     SHAPE_STENCIL,
     SHAPE_GENERAL, // Its axes count tiles, and the loops inside are already in their best order
     // Its axes count tiles. The body declares scalars and private arrays, and then runs one stage
-    // after another: each is a band of independent loops with `most_trips` set.
+    // after another: each is a band of independent loops with `most_trips` set. In a GPU plan,
+    // stages may stand in conditions and in one loop, which are the same for every tile.
     SHAPE_PIPELINE,
 } Shape;
 

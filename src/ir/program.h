@@ -27,6 +27,9 @@ typedef struct {
     List *footprints;
     List *covers; // SourceLoop: those whose work is in parallel kernels
     Cost cost;
+    // A value of the entry that the runtime sets, or NULL: the bytes that a block may fill with a
+    // tile of several time steps. It is 0 when devices share the work. `cost` assumes 0.
+    Variable *tile_room;
 } Plan;
 
 // Of --approximate: some stencils read `rebuilt` in place of `source`. Along `dimension` it holds

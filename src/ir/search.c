@@ -165,3 +165,13 @@ List *stmt_assigned(Stmt *stmt)
     stmt_visit(stmt, note_assigned, assigned);
     return assigned;
 }
+
+List *declared_variables(Stmt *stmt)
+{
+    List *variables = list_new();
+    FOR_EACH (const Stmt, declaration, stmt_find(stmt, STMT_DECLARE))
+        list_add(variables, declaration->declare.variable);
+    FOR_EACH (const Stmt, loop, stmt_find(stmt, STMT_FOR))
+        list_add(variables, loop->loop.counter);
+    return variables;
+}

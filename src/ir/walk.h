@@ -60,6 +60,8 @@ typedef struct {
 Uses stmt_uses(Stmt *stmt);
 // Every Variable and Array that a tree stores to, those that it declares too.
 List *stmt_assigned(Stmt *stmt);
+// The variables that a tree declares, loop counters too.
+List *declared_variables(Stmt *stmt);
 Uses expr_uses(Expr *expr);
 
 #endif

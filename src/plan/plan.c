@@ -234,6 +234,9 @@ static bool plan_program(Scope scope, Program *program, const Options *options, 
         return false;
     limit_temporaries(program, program->cpu);
     limit_temporaries(program, program->gpu);
+    start_phase(scope, body);
+    if (planner_allows(&planner, "gpu-time-tile") && planner_allows(&planner, "gpu-cooperate"))
+        plan_join_steps(scope, program);
     return true;
 }
 

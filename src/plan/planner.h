@@ -138,6 +138,9 @@ Stmt *host_as_loops(Stmt *host);
 // finish.c: names the kernels of the chosen host code, and works out what they need and cost.
 Plan *plan_finish(const Planner *planner, Scope scope, Stmt *host, const Program *program);
 
+// steps.c: lets a finished GPU plan take several time steps in one pass over memory.
+void plan_join_steps(Scope scope, Program *program);
+
 // cost.c
 Cost estimate_cost(Stmt *host);
 // A double: how often the innermost statements of a tree run.

@@ -264,7 +264,7 @@ static void calculate(Trial *trial, HeddleValue *values, int device_count)
                                     1,
                                     &VARIANT};
     }
-    HeddlePlan gpu = {touch_plan, estimate, run, list_count(plan->kernels), kernels, NULL};
+    HeddlePlan gpu = {touch_plan, estimate, run, list_count(plan->kernels), kernels, NULL, 0};
     HeddleRegion region = {.module = &MODULE,
                            .value_count = BOX_VALUES + 1,
                            .array_count = list_count(trial->arrays),

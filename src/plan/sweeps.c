@@ -1,0 +1,301 @@
+// Needs a loop that the host runs; gives its body as sweeps, in which every access to a changing
+// array lies a bounded distance from the point's own place.
+#include "plan/sweeps.h"
+
+#include "ir/polynomial.h"
+#include "model/footprint.h"
+
+enum {
+    MOST_SWEEPS = 16,
+    LONGEST_REACH = 16,
+};
+
+typedef struct {
+    Scope scope; // Inside the loop
+
+    TimeStep *step;
+    List *declared;     // By the host: the loop's counter, and the variables in it
+    GHashTable *values; // Of those variables
+} Reader;
+
+void margin_cover(Margin *margin, const Margin *first, const Margin *second)
+{
+    for (int axis = 0; axis < MAX_GRID_RANK; axis++) {
+        margin->before[axis] =
+            MAX(margin->before[axis], first->before[axis] + second->before[axis]);
+        margin->after[axis] = MAX(margin->after[axis], first->after[axis] + second->after[axis]);
+    }
+}
+
+Box *box_union(const Box *first, const Box *second, int rank)
+{
+    if (!first || !second)
+        return arena_copy(first ? first : second, sizeof(Box));
+    Box *both = ARENA_NEW(Box);
+    both->is_touched = expr_or(first->is_touched, second->is_touched);
+    for (int axis = 0; axis < rank; axis++) {
+        both->lower[axis] = expr_simplify(expr_minimum(first->lower[axis], second->lower[axis]));
+        both->upper[axis] = expr_simplify(expr_maximum(first->upper[axis], second->upper[axis]));
+        if (!expr_equal(first->is_touched, second->is_touched)) {
+            const Box *parts[] = {first, second};
+            for (int part = 0; part < 2; part++) {
+                Expr *is_there = parts[part]->is_touched;
+                both->lower[axis] =
+                    expr_select(is_there, both->lower[axis], parts[1 - part]->lower[axis]);
+                both->upper[axis] =
+                    expr_select(is_there, both->upper[axis], parts[1 - part]->upper[axis]);
+            }
+        }
+    }
+    return both;
+}
+
+static Grid *find_grid(const TimeStep *step, const void *array)
+{
+    FOR_EACH (Grid, grid, step->grids)
+        if (grid->array == array)
+            return grid;
+    return NULL;
+}
+
+static bool find_grids(TimeStep *step, const List *footprints)
+{
+    FOR_EACH (Footprint, footprint, footprints) {
+        Array *array = footprint->array;
+        if (footprint->is_uncertain || footprint->is_unbounded || array->may_coincide)
+            return false;
+        if (!footprint->written) {
+            list_add(step->inputs, footprint);
+            continue;
+        }
+        if (array->rank < 1 || array->rank > MAX_GRID_RANK || array->element == type_bool ||
+            (step->rank > 0 && step->rank != array->rank))
+            return false;
+        step->rank = array->rank;
+        Grid grid = {array, box_union(footprint->read, footprint->written, array->rank),
+                     footprint->written, NULL};
+        list_add(step->grids, arena_copy(&grid, sizeof grid));
+    }
+    return step->rank > 0;
+}
+
+// Near its edge a tile computes on stale values, which must not decide how long it runs.
+static bool runs_on_any_values(Stmt *body)
+{
+    List *data = list_new();
+    FOR_EACH (const Stmt, declaration, stmt_find(body, STMT_DECLARE))
+        list_add(data, declaration->declare.variable);
+    FOR_EACH (const Stmt, inner, stmt_find(body, STMT_FOR)) {
+        Expr *bounds = expr_less(inner->loop.lower, inner->loop.upper);
+        if (!host_can_evaluate(bounds) || expr_mentions_any(bounds, data))
+            return false;
+    }
+    return list_count(stmt_find(body, STMT_WHILE)) == 0;
+}
+
+static Expr *without_traps(Expr *expr, void *context)
+{
+    (void)context;
+    return expr_without_traps(expr);
+}
+
+static Stmt *stmt_without_traps(Stmt *stmt, void *context)
+{
+    return stmt_map_exprs(stmt, without_traps, context);
+}
+
+static Expr *first_store(const TimeStep *step, Stmt *body)
+{
+    List *stores = stmt_find(body, STMT_ASSIGN);
+    list_add_all(stores, stmt_find(body, STMT_UPDATE));
+    FOR_EACH (const Stmt, store, stores)
+        if (find_grid(step, place_object(stmt_target(store))))
+            return stmt_target(store);
+    return NULL;
+}
+
+// The subscripts of the first store, and the counters that take their place.
+typedef struct {
+    const TimeStep *step;
+    Expr *fixed[MAX_GRID_RANK]; // Where no axis moves the subscript, as in a row of the border
+    Variable *counters[MAX_GRID_RANK];
+} Placing;
+
+static Expr *place_access(Expr *expr, void *context)
+{
+    const Placing *placing = context;
+    if (expr->kind != EXPR_LOAD || !find_grid(placing->step, expr->array))
+        return expr;
+    Expr *subscripts[MAX_RANK];
+    for (int axis = 0; axis < placing->step->rank; axis++) {
+        subscripts[axis] = expr->operands[axis];
+        if (placing->fixed[axis])
+            subscripts[axis] = expr_add(expr_variable(placing->counters[axis]),
+                                        expr_subtract(subscripts[axis], placing->fixed[axis]));
+        subscripts[axis] = expr_simplify(subscripts[axis]);
+    }
+    return expr_load(expr->array, subscripts);
+}
+
+// Takes out of `axes` the one that moves the subscript, and gives the loop over the subscript.
+static Stmt *loop_over_subscript(Sweep *sweep, Placing *placing, List *axes, Expr *subscript)
+{
+    int index = list_count(sweep->loops);
+    FOR_EACH (Axis, axis, axes) {
+        if (!expr_mentions(subscript, axis->counter))
+            continue;
+        Expr *offset = expr_simplify(expr_subtract(subscript, expr_variable(axis->counter)));
+        Variable *counter = variable_new(axis->counter->name, type_index);
+        sweep->body =
+            stmt_replace(sweep->body, axis->counter, expr_subtract(expr_variable(counter), offset));
+        g_ptr_array_remove(axes, axis);
+        return stmt_for(counter, expr_simplify(expr_add(axis->lower, offset)),
+                        expr_simplify(expr_add(axis->upper, offset)), stmt_block(NULL));
+    }
+    placing->fixed[index] = subscript;
+    placing->counters[index] = variable_new("edge", type_index);
+    return stmt_for(placing->counters[index], subscript, expr_offset(subscript, 1),
+                    stmt_block(NULL));
+}
+
+// The loops must form a box that is the same in every step.
+static bool place_sweep(const Reader *reader, Sweep *sweep, const List *kernel_axes)
+{
+    Expr *store = first_store(reader->step, sweep->body);
+    List *axes = list_copy(kernel_axes), *moving = declared_variables(sweep->body);
+    list_add_all(moving, reader->declared);
+    FOR_EACH (const Axis, axis, axes)
+        list_add(moving, axis->counter);
+    Placing placing = {.step = reader->step};
+    for (int axis = 0; store && axis < reader->step->rank; axis++) {
+        Stmt *loop = loop_over_subscript(sweep, &placing, axes, store->operands[axis]);
+        Expr *bounds = expr_less(loop->loop.lower, loop->loop.upper);
+        if (expr_mentions_any(loop->loop.lower, moving) ||
+            expr_mentions_any(loop->loop.upper, moving) || !host_can_evaluate(bounds))
+            return false;
+        list_add(sweep->loops, loop);
+    }
+    sweep->body = stmt_rewrite_exprs(sweep->body, place_access, &placing);
+    return store && list_count(axes) == 0;
+}
+
+static bool add_use(const Reader *reader, Sweep *sweep, const Access *access, Grid *grid)
+{
+    GridUse use = {.grid = grid, .reads = access->reads, .writes = access->writes};
+    for (int axis = 0; axis < reader->step->rank; axis++) {
+        const Stmt *loop = list_at(sweep->loops, axis);
+        int64_t lowest, highest, limit = access->writes ? 0 : LONGEST_REACH;
+        if (!accesses_distance(reader->scope.model, access, axis, loop->loop.counter, 1, &lowest,
+                               &highest) ||
+            lowest < -limit || highest > limit)
+            return false;
+        use.reach.before[axis] = MAX(-lowest, 0);
+        use.reach.after[axis] = MAX(highest, 0);
+    }
+    list_add(sweep->uses, arena_copy(&use, sizeof use));
+    return true;
+}
+
+static bool add_sweep(const Reader *reader, const List *axes, Stmt *body, Expr *condition)
+{
+    Sweep *sweep = ARENA_NEW(Sweep);
+    *sweep = (Sweep){condition, list_new(), body, list_new()};
+    if (list_count(reader->step->sweeps) == MOST_SWEEPS || !runs_on_any_values(body) ||
+        !place_sweep(reader, sweep, axes))
+        return false;
+    FOR_EACH (const Access, access,
+              model_accesses(reader->scope, band_around(sweep->loops, sweep->body))) {
+        Grid *grid = find_grid(reader->step, access->object);
+        if (grid && !add_use(reader, sweep, access, grid))
+            return false;
+    }
+    sweep->body = stmt_rewrite(sweep->body, stmt_without_traps, NULL);
+    list_add(reader->step->sweeps, sweep);
+    return true;
+}
+
+static bool is_local(const Kernel *kernel)
+{
+    if (kernel->shape == SHAPE_SERIAL)
+        return !stmt_has_loops(kernel->body);
+    return (kernel->shape == SHAPE_MAP || kernel->shape == SHAPE_STENCIL) &&
+           list_count(kernel->scattered) == 0;
+}
+
+// One loop often sets two opposite borders, which are two sweeps.
+static bool add_kernel(const Reader *reader, const Kernel *kernel, Expr *condition)
+{
+    Stmt *point = stmt_substitute(kernel_point(kernel), reader->values);
+    if (add_sweep(reader, kernel->axes, point, condition))
+        return true;
+    FOR_EACH (Stmt, store, stmt_children(point))
+        if (!stmt_target(store) || !add_sweep(reader, kernel->axes, store, condition))
+            return false;
+    return true;
+}
+
+// What the host worked out for each step, the device now must, so it may call no maths library.
+static bool add_host_code(const Reader *reader, Stmt *code, Expr *condition)
+{
+    if (stmt_is_empty(code))
+        return true;
+    if (code->kind == STMT_LAUNCH)
+        return add_kernel(reader, code->kernel, condition);
+    if (code->kind == STMT_IF) {
+        Expr *test = expr_substitute(code->branch.condition, reader->values);
+        return list_count(expr_find(test, EXPR_MATH)) == 0 &&
+               add_host_code(reader, code->branch.then, expr_and(condition, test)) &&
+               add_host_code(reader, code->branch.otherwise, expr_and(condition, expr_not(test)));
+    }
+    if (code->kind != STMT_BLOCK)
+        return false;
+    FOR_EACH (Stmt, child, code->children) {
+        bool is_value = child->kind == STMT_DECLARE && child->declare.value &&
+                        list_count(expr_find(child->declare.value, EXPR_MATH)) == 0;
+        if (is_value)
+            g_hash_table_insert(reader->values, child->declare.variable,
+                                expr_substitute(child->declare.value, reader->values));
+        else if (!add_host_code(reader, child, condition))
+            return false;
+    }
+    return true;
+}
+
+static bool always_stores(const Sweep *sweep, const Grid *grid)
+{
+    FOR_EACH (const Stmt, child, stmt_children(sweep->body))
+        if (child->kind == STMT_ASSIGN && place_object(child->assign.target) == grid->array)
+            return expr_is_integer(sweep->condition, 1);
+    return false;
+}
+
+static const Sweep *find_filler(const TimeStep *step, const Grid *grid)
+{
+    const Sweep *first = NULL;
+    FOR_EACH (const Sweep, sweep, step->sweeps)
+        FOR_EACH (const GridUse, use, sweep->uses) {
+            if (use->grid != grid)
+                continue;
+            first = first ? first : sweep;
+            if (sweep == first ? use->reads : use->writes)
+                return NULL;
+        }
+    return first && always_stores(first, grid) ? first : NULL;
+}
+
+TimeStep *time_step_of(Scope scope, Stmt *loop)
+{
+    TimeStep *step = ARENA_NEW(TimeStep);
+    *step = (TimeStep){0, list_new(), list_new(), list_new()};
+    Reader reader = {scope_enter_loop(scope, &loop->loop), step, declared_variables(loop),
+                     table_new()};
+    FOR_EACH (const Stmt, launch, stmt_find(loop, STMT_LAUNCH))
+        if (!is_local(launch->kernel))
+            return NULL;
+    if (!find_grids(step, model_footprints(scope, model_accesses(scope, host_as_loops(loop)))) ||
+        !add_host_code(&reader, loop->loop.body, expr_bool(true)))
+        return NULL;
+    FOR_EACH (Grid, grid, step->grids)
+        grid->filler = find_filler(step, grid);
+    return step;
+}
