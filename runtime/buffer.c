@@ -9,7 +9,8 @@
 enum {
     WINDOW_ALIGNMENT = 128,
     ROW_ALIGNMENT = 16,
-    END_PADDING = 8, // An atomic update of a byte touches the word around it
+    MOST_DIRECT_COPIES = 256, // Between two buffers; each costs a pass over the target's tracker
+    END_PADDING = 8,          // An atomic update of a byte touches the word around it
 };
 
 Buffer *heddle_buffer_find(Buffer *buffers, intptr_t begin, intptr_t end)
@@ -182,14 +183,14 @@ HeddleWindow heddle_buffer_window(const Buffer *buffer, const Device *device, co
     return heddle_window(slice->block.memory, &packed, fixed_strides);
 }
 
-void heddle_buffer_fetch(Buffer *buffer, const View *view, AccessKind kind)
+// Copies outside a launch count for the region that produced the data.
+static void make_late_copies(Buffer *target, intptr_t shift, Buffer *buffer, const CopyPlan *plan)
 {
     Counts counts = {0};
-    uint64_t uploading = 0;
-    Access access = {PLACE_HOST, kind, *view};
     bool is_timed = buffer->producer != NULL && buffer->call_counts == NULL;
     double start = is_timed ? heddle_seconds() : 0;
-    Device *failed = heddle_transfer(buffer, &access, 1, &counts, &uploading);
+    Device *failed =
+        plan->copy_count > 0 ? heddle_transfer_to(target, shift, buffer, plan, &counts) : NULL;
     if (failed != NULL)
         heddle_fail("%s; it held data that cannot be recovered", failed->failure);
     counts.seconds = is_timed ? heddle_seconds() - start : 0;
@@ -198,10 +199,74 @@ void heddle_buffer_fetch(Buffer *buffer, const View *view, AccessKind kind)
     heddle_record_add(buffer->producer, &counts);
 }
 
+static const CopyPlan *plan_on_host(Buffer *buffer, AccessKind kind, const View *view)
+{
+    return heddle_plan_transfer(buffer, &(Access){PLACE_HOST, kind, *view}, 1);
+}
+
+void heddle_buffer_settle(Buffer *buffer)
+{
+    if (buffer->loan.begin == buffer->loan.end)
+        return;
+    View lent = heddle_view_of_range(buffer->loan.begin, buffer->loan.end);
+    make_late_copies(buffer, 0, buffer, plan_on_host(buffer, ACCESS_SETTLE, &lent));
+    buffer->loan = (Loan){0};
+}
+
+void heddle_buffer_fetch(Buffer *buffer, const View *view, AccessKind kind)
+{
+    heddle_buffer_settle(buffer);
+    make_late_copies(buffer, 0, buffer, plan_on_host(buffer, kind, view));
+}
+
+// Makes room in the target for the copies of a plan, and records that they overwrite it.
+static bool receive(Buffer *target, intptr_t shift, const CopyPlan *plan)
+{
+    Access *writes = heddle_allocate(plan->copy_count + 1, sizeof *writes);
+    for (int64_t i = 0; i < plan->copy_count; i++) {
+        Area area = plan->copies[i].area;
+        area.begin += shift;
+        writes[i] = (Access){plan->copies[i].to, ACCESS_OVERWRITE, heddle_view_of_area(&area)};
+        int64_t column = area.begin % WINDOW_ALIGNMENT;
+        Grid bytes = {area.begin - column, 1, 2, {area.pitch, 1}};
+        HeddleBox box = {true, {{0, area.rows}, {column, column + area.width}}};
+        if (writes[i].place != PLACE_HOST)
+            heddle_buffer_want(target, heddle_state()->devices[writes[i].place], &bytes, &box,
+                               1U << 1);
+    }
+    bool has_room = heddle_buffer_reserve(target);
+    if (has_room)
+        heddle_plan_transfer(target, writes, (int)plan->copy_count);
+    free(writes);
+    return has_room;
+}
+
+bool heddle_buffer_copy(Buffer *target, intptr_t shift, Buffer *buffer, const View *view)
+{
+    const CopyPlan *plan =
+        plan_on_host(buffer, target != NULL ? ACCESS_COPY_IN_PLACE : ACCESS_COPY_TO_HOST, view);
+    if (target != NULL) {
+        heddle_buffer_settle(target);
+        if (plan->copy_count > MOST_DIRECT_COPIES || !receive(target, shift, plan))
+            return false;
+        target->is_dirty = true;
+        target->producer = buffer->producer != NULL ? buffer->producer : target->producer;
+    }
+    for (int64_t i = 0; i < plan->copy_count && target == NULL; i++) {
+        Area area = plan->copies[i].area;
+        area.begin += shift;
+        heddle_map_pages(&area);
+    }
+    make_late_copies(target, shift, buffer, plan);
+    return true;
+}
+
 void heddle_buffer_drop(Thread *thread, Buffer *buffer, bool keeps_data)
 {
     if (keeps_data && buffer->is_dirty && !buffer->is_temporary) {
         View whole = heddle_view_of_range(buffer->begin, buffer->end);
+        if (buffer->call_counts == NULL)
+            heddle_prepare_fetch(buffer, &whole);
         heddle_buffer_fetch(buffer, &whole, ACCESS_READ);
     }
     Device **devices = heddle_state()->devices;

@@ -14,10 +14,16 @@ typedef struct {
     Block block;
 } Slice;
 
+// The host's copy of these bytes lies `shift` further on, in memory that the program has lent.
+typedef struct {
+    intptr_t begin, end, shift;
+} Loan;
+
 typedef struct Buffer {
     intptr_t begin, end;
     Ledger ledger;
     char *snapshot; // Of the whole range; only parts are ever touched
+    Loan loan;      // Empty if there is none
     int granule;    // No write to it is of fewer bytes
     bool is_local;  // It lasts for one call: a temporary, a cell or gathered rows
     bool is_temporary;
@@ -47,19 +53,28 @@ HeddleWindow heddle_buffer_window(const Buffer *buffer, const Device *device, co
                                   const HeddleBox *box, unsigned fixed_strides);
 // Brings the bytes to the host, or fails the program.
 void heddle_buffer_fetch(Buffer *buffer, const View *view, AccessKind kind);
+// Ends the buffer's loan, if it has one. Only bytes that no device has got are copied.
+void heddle_buffer_settle(Buffer *buffer);
+// Copies the bytes to those `shift` further on, in `target` or, if that is NULL, in untracked host
+// memory. They pass through no other memory. False, with nothing done, if that is not possible.
+bool heddle_buffer_copy(Buffer *target, intptr_t shift, Buffer *buffer, const View *view);
 // Forgets the buffer, after fetching all of it if `keeps_data`.
 void heddle_buffer_drop(Thread *thread, Buffer *buffer, bool keeps_data);
 
 // transfer.c
 
-// Makes the copies that these accesses need. Those to the host are done on return. The places that
-// may still be reading host memory join `uploading`. Gives a device that failed, or NULL.
-Device *heddle_transfer(Buffer *buffer, const Access *accesses, int count, Counts *counts,
-                        uint64_t *uploading);
+// Records the accesses, and gives the copies that they need. That plan lasts until the next.
+const CopyPlan *heddle_plan_transfer(Buffer *buffer, const Access *accesses, int count);
+// Makes a plan's copies. Those to the host are done on return. The places that may still be reading
+// host memory join `uploading`. Gives a device that failed, or NULL.
+Device *heddle_transfer(Buffer *buffer, const CopyPlan *plan, Counts *counts, uint64_t *uploading);
+// The same, but each copy lands `shift` further on: in host memory, or in the slices of `target`.
+Device *heddle_transfer_to(Buffer *target, intptr_t shift, Buffer *buffer, const CopyPlan *plan,
+                           Counts *counts);
+// Does what can be done of a fetch while kernels still run: plans it, and maps its pages.
+void heddle_prepare_fetch(Buffer *buffer, const View *view);
 // Gives a device that failed, or NULL.
 Device *heddle_wait(uint64_t places);
-// Stores the units of `granule` bytes in which `now` differs from `before`.
-void heddle_merge(char *target, const char *now, const char *before, int64_t bytes, int granule);
 
 #define FOR_EACH_PLACE(place, places)                                                              \
     for (uint64_t place##_left = (places), place;                                                  \

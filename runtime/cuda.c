@@ -30,14 +30,6 @@ bool heddle_cuda_check(Device *device, const char *what, int status)
     return heddle_device_works(device);
 }
 
-#define CALL(device, function, ...)                                                                \
-    heddle_cuda_check(device, #function, heddle_cuda.function(__VA_ARGS__))
-
-static CudaSession *session_of(const Device *device)
-{
-    return device->session;
-}
-
 // Each success needs a `leave`.
 static bool enter(Device *device)
 {
@@ -105,7 +97,10 @@ static void wait_for(Device *device)
     if (session->stream == NULL || heddle_cuda.cuCtxPushCurrent_v2(session->context) != 0)
         return;
     heddle_cuda_flush_launches(device);
-    CALL(device, cuStreamSynchronize, session->stream);
+    if (session->side_stream != NULL)
+        CALL(device, cuStreamSynchronize, session->side_stream);
+    if (!session->is_aside)
+        CALL(device, cuStreamSynchronize, session->stream);
     leave();
 }
 
@@ -114,13 +109,15 @@ static void release(Device *device, void *memory)
     wait_for(device);
     if (!enter(device))
         return;
+    if (session_of(device)->is_aside)
+        CALL(device, cuStreamSynchronize, session_of(device)->stream);
     CALL(device, cuMemFree_v2, memory);
     leave();
 }
 
 static void *address_of(Spot spot, int64_t row)
 {
-    return (void *)((intptr_t)spot.memory + spot.offset + row * spot.pitch);
+    return heddle_spot_address(spot) + row * spot.pitch;
 }
 
 static CudaSide side_of(Spot spot, bool is_on_device)
@@ -131,44 +128,54 @@ static CudaSide side_of(Spot spot, bool is_on_device)
     return (CudaSide){.type = CU_MEMORYTYPE_HOST, .host = address_of(spot, 0), .pitch = spot.pitch};
 }
 
-static void move(Device *device, Spot to, bool is_to_device, Spot from, bool is_from_device,
-                 int64_t width, int64_t rows)
+void heddle_cuda_queue_copy(Device *device, Direction direction, Spot to, Spot from, int64_t width,
+                            int64_t rows)
+{
+    void *stream = copy_stream_of(session_of(device));
+    if (rows > 1 && GREATEST(to.pitch, from.pitch) < INT32_MAX) {
+        CudaRectangle rectangle = {side_of(from, direction != TO_DEVICE),
+                                   side_of(to, direction != FROM_DEVICE), width, rows};
+        CALL(device, cuMemcpy2DAsync_v2, &rectangle, stream);
+        return;
+    }
+    int (*copy_row)(void *, const void *, size_t, void *) =
+        direction == TO_DEVICE     ? heddle_cuda.cuMemcpyHtoDAsync_v2
+        : direction == FROM_DEVICE ? heddle_cuda.cuMemcpyDtoHAsync_v2
+                                   : heddle_cuda.cuMemcpyDtoDAsync_v2;
+    for (int64_t row = 0; row < rows; row++)
+        heddle_cuda_check(device, "a copy",
+                          copy_row(address_of(to, row), address_of(from, row), width, stream));
+}
+
+static void move(Device *device, Direction direction, Spot to, Spot from, int64_t width,
+                 int64_t rows)
 {
     if (!enter_in_order(device))
         return;
-    CudaSession *session = session_of(device);
-    session->is_event_current = false;
-    if (rows > 1 && GREATEST(to.pitch, from.pitch) < INT32_MAX) {
-        CudaRectangle rectangle = {side_of(from, is_from_device), side_of(to, is_to_device), width,
-                                   rows};
-        CALL(device, cuMemcpy2DAsync_v2, &rectangle, session->stream);
-    } else {
-        int (*copy_row)(void *, const void *, size_t, void *) =
-            !is_from_device ? heddle_cuda.cuMemcpyHtoDAsync_v2
-            : is_to_device  ? heddle_cuda.cuMemcpyDtoDAsync_v2
-                            : heddle_cuda.cuMemcpyDtoHAsync_v2;
-        for (int64_t row = 0; row < rows; row++)
-            heddle_cuda_check(
-                device, "a copy",
-                copy_row(address_of(to, row), address_of(from, row), width, session->stream));
-    }
+    session_of(device)->is_event_current = false;
+    if (direction == TO_DEVICE && heddle_cuda_should_stage(device, from, width * rows))
+        heddle_cuda_stage_upload(device, to, from, width, rows);
+    else if (direction == FROM_DEVICE && heddle_cuda_should_stage(device, to, width * rows))
+        heddle_cuda_stage_download(device, to, from, width, rows);
+    else
+        heddle_cuda_queue_copy(device, direction, to, from, width, rows);
     leave();
 }
 
 static void upload(Device *device, Spot to, Spot from, int64_t width, int64_t rows)
 {
-    move(device, to, true, from, false, width, rows);
+    move(device, TO_DEVICE, to, from, width, rows);
 }
 
 static void download(Device *device, Spot to, Spot from, int64_t width, int64_t rows)
 {
-    move(device, to, false, from, true, width, rows);
+    move(device, FROM_DEVICE, to, from, width, rows);
 }
 
 static void copy(Device *device, Spot to, Device *source, Spot from, int64_t width, int64_t rows)
 {
     (void)source;
-    move(device, to, true, from, true, width, rows);
+    move(device, BETWEEN_DEVICES, to, from, width, rows);
 }
 
 static bool enable_peer(Device *device, Device *source)
@@ -199,7 +206,7 @@ static void record_event(Device *device)
     CudaSession *session = session_of(device);
     if (session->is_event_current || !enter_in_order(device))
         return;
-    CALL(device, cuEventRecord, session->event, session->stream);
+    CALL(device, cuEventRecord, session->event, copy_stream_of(session));
     session->is_event_current = true;
     leave();
 }
@@ -209,7 +216,24 @@ static void follow(Device *device, Device *earlier)
     record_event(earlier);
     if (!heddle_device_works(earlier) || !enter_in_order(device))
         return;
-    CALL(device, cuStreamWaitEvent, session_of(device)->stream, session_of(earlier)->event, 0);
+    CALL(device, cuStreamWaitEvent, copy_stream_of(session_of(device)), session_of(earlier)->event,
+         0);
+    leave();
+}
+
+static void set_aside(Device *device, bool is_aside)
+{
+    CudaSession *session = session_of(device);
+    if (!enter_in_order(device)) {
+        session->is_aside = false;
+        return;
+    }
+    if (session->side_stream == NULL)
+        CALL(device, cuStreamCreate, &session->side_stream, CU_STREAM_NON_BLOCKING);
+    CALL(device, cuEventRecord, session->event, copy_stream_of(session));
+    session->is_aside = is_aside;
+    session->is_event_current = is_aside;
+    CALL(device, cuStreamWaitEvent, copy_stream_of(session), session->event, 0);
     leave();
 }
 
@@ -274,7 +298,7 @@ static int64_t launch(Device *device, const Dispatch *dispatch)
     void **function = &loaded->functions[routine->number];
     if (!enter(device))
         return 0;
-    session_of(device)->is_event_current = false;
+    session_of(device)->is_event_current &= session_of(device)->is_aside;
     if (*function != NULL ||
         CALL(device, cuModuleGetFunction, function, loaded->program, routine->name))
         heddle_cuda_queue_launch(device, *function, dispatch);
@@ -298,6 +322,7 @@ static const Backend CUDA = {
     .load = load,
     .reaches = reaches,
     .follow = follow,
+    .set_aside = set_aside,
     .allocate_pinned = allocate_pinned,
 };
 

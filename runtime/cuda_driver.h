@@ -1,4 +1,4 @@
-// The part of the CUDA driver's interface that the runtime uses, and what its back end's two files
+// The part of the CUDA driver's interface that the runtime uses, and what its back end's files
 // share. Device addresses are held as pointers.
 #ifndef HEDDLE_CUDA_DRIVER_H
 #define HEDDLE_CUDA_DRIVER_H
@@ -72,6 +72,7 @@ typedef struct {
     F(int, cuStreamWaitEvent, (void *, void *, unsigned))                                          \
     F(int, cuEventCreate, (void **, unsigned))                                                     \
     F(int, cuEventRecord, (void *, void *))                                                        \
+    F(int, cuEventSynchronize, (void *))                                                           \
     F(int, cuPointerGetAttribute, (void *, int, const void *))
 
 // Without these, every launch goes to the driver by itself.
@@ -98,19 +99,64 @@ typedef struct {
     int launches;
 } Batch;
 
+enum {
+    SLOT_COUNT = 4
+};
+
+// Pinned memory through which large copies pass. A slot's event follows its last use.
+typedef struct {
+    void *memory; // Or NULL
+    void *events[SLOT_COUNT];
+    int64_t uses, pageable_bytes;
+    bool was_pinning_tried;
+} Slots;
+
 typedef struct {
     void *context, *stream, *event;
-    bool is_event_current; // Nothing was queued since it was recorded
+    void *side_stream; // Made on first need
+    bool is_aside;
+    bool is_event_current; // Nothing was queued on the copies' stream since it was recorded
+    Slots slots;
     uint64_t peers_asked, peers;
     int64_t streak; // Launches since anything else was queued
     Batch pending, previous;
     void *graph; // Of the previous batch, or NULL
 } CudaSession;
 
+typedef enum {
+    TO_DEVICE,
+    FROM_DEVICE,
+    BETWEEN_DEVICES,
+} Direction;
+
+static inline CudaSession *session_of(const Device *device)
+{
+    return device->session;
+}
+
+static inline void *copy_stream_of(const CudaSession *session)
+{
+    return session->is_aside ? session->side_stream : session->stream;
+}
+
 // Gives whether the device still works.
 bool heddle_cuda_check(Device *device, const char *what, int status);
-// These two need the device's context. The first may hold the launch back until the second.
+
+#define CALL(device, function, ...)                                                                \
+    heddle_cuda_check(device, #function, heddle_cuda.function(__VA_ARGS__))
+
+// The rest need the device's context.
+
+void heddle_cuda_queue_copy(Device *device, Direction direction, Spot to, Spot from, int64_t width,
+                            int64_t rows);
+
+// cuda_graph.c. The first may hold the launch back until the second.
 void heddle_cuda_queue_launch(Device *device, void *function, const Dispatch *dispatch);
 void heddle_cuda_flush_launches(Device *device);
+
+// cuda_staging.c. The host's side of these copies is done when they return.
+bool heddle_cuda_should_stage(Device *device, Spot host, int64_t bytes);
+void heddle_cuda_stage_upload(Device *device, Spot to, Spot from, int64_t width, int64_t rows);
+void heddle_cuda_stage_download(Device *device, Spot to, Spot from, int64_t width, int64_t rows);
 
 #endif

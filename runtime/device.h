@@ -7,14 +7,9 @@
 
 #include "choice.h"
 #include "ledger.h"
+#include "patch.h"
 
 typedef struct Device Device;
-
-// Rows in a device's allocation, or in host memory.
-typedef struct {
-    void *memory;
-    int64_t offset, pitch;
-} Spot;
 
 // A pointer is `memory` and an offset in `value`. Anything else is `size` bytes of `value`.
 typedef struct {
@@ -51,6 +46,9 @@ typedef struct {
     bool (*reaches)(Device *device, Device *source);
     // What is queued on `device` from now on runs after all that `earlier` has queued so far.
     void (*follow)(Device *device, Device *earlier);
+    // While it is set aside, a device's copies, follows and waits use a second queue, so they pass
+    // the launches made meanwhile. The two queues are in step when that begins and once it ends.
+    void (*set_aside)(Device *device, bool is_aside);
     // Host memory that copies can use without a further copy; NULL if there is none.
     void *(*allocate_pinned)(Device *device, int64_t bytes);
 } Backend;

@@ -74,9 +74,9 @@ static int64_t copy_runs(const Launch *launch, int index, char *packed, const ch
                 device->backend->download(device, here, there, view.run, rows);
             else if (packed != NULL && !is_in_place(launch))
                 device->backend->upload(device, there, here, view.run, rows);
-            for (int64_t row = 0; row < rows && latest != NULL && is_in_place(launch); row++)
-                heddle_merge((char *)there.offset + row * there.pitch, packed + at + row * view.run,
-                             latest + at + row * view.run, view.run, array.grid.size);
+            if (latest != NULL && is_in_place(launch))
+                heddle_merge_on_host(there, here, (Spot){(char *)latest, at, view.run}, view.run,
+                                     rows, array.grid.size);
         }
     }
     device->backend->wait(device);

@@ -1,45 +1,42 @@
 // Sums and histograms over several devices. Each part folds into its own copy, which starts at the
 // identity, so the array's own values count once. The host then folds the copies in a fixed order.
+// An array with no operator is copied as it is, and the host keeps the elements that a part
+// changed.
 #include "number.h"
 #include "offload.h"
 
 #include <stdlib.h>
 
-static void note_failure(Offload *offload, Device *device)
-{
-    if (offload->failed == NULL && !heddle_device_works(device))
-        offload->failed = device;
-}
-
 static void upload(Offload *offload, Device *device, Spot to, char *from, int64_t bytes)
 {
     device->backend->upload(device, to, (Spot){from, 0, 0}, bytes, 1);
     device->backend->wait(device);
-    note_failure(offload, device);
+    heddle_note_failure(offload, device);
 }
 
 static void download(Offload *offload, Device *device, char *to, Spot from, int64_t bytes)
 {
     device->backend->download(device, (Spot){to, 0, 0}, from, bytes, 1);
     device->backend->wait(device);
-    note_failure(offload, device);
+    heddle_note_failure(offload, device);
 }
 
 void heddle_fold_begin(Offload *offload, int array, Fold *fold)
 {
     const HeddleArray *type = &offload->call->region->arrays[array];
-    HeddleBox box = heddle_folded_box(offload, array);
+    HeddleFootprint whole = heddle_folded_footprint(offload, array);
     HeddleWindow window = offload->windows[0][array];
     Grid grid = heddle_window_grid(&window);
     fold->array = array;
-    fold->view = heddle_view_of(&grid, &box);
+    fold->view = heddle_view_of(&grid, &whole.read);
     fold->span = heddle_view_end(&fold->view) - fold->view.begin;
-    for (int p = 0; p < offload->part_count; p++)
-        if (offload->parts[p].has_points)
-            fold->op = offload->parts[p].footprints[array].folds;
-    char *identities = heddle_allocate(fold->span, 1);
-    for (int64_t at = 0; at < fold->span; at += type->size)
-        heddle_number_store(type, identities + at, heddle_number_identity(type, fold->op));
+    fold->op = whole.folds;
+    fold->start = heddle_allocate(fold->span, 1);
+    if (fold->op == HEDDLE_NO_OPERATOR)
+        download(offload, offload->devices[0], fold->start,
+                 (Spot){window.memory, fold->view.begin, 0}, fold->span);
+    for (int64_t at = 0; at < fold->span && fold->op != HEDDLE_NO_OPERATOR; at += type->size)
+        heddle_number_store(type, fold->start + at, heddle_number_identity(type, fold->op));
     window.offset -= fold->view.begin;
     for (int p = 0; p < offload->part_count; p++) {
         Device *device = offload->devices[p];
@@ -51,13 +48,17 @@ void heddle_fold_begin(Offload *offload, int array, Fold *fold)
         if (window.memory == NULL)
             heddle_device_fail(device, "no room for a copy of '%s'", type->name);
         offload->windows[p][array] = window;
-        upload(offload, device, (Spot){window.memory, 0, 0}, identities, fold->span);
+        upload(offload, device, (Spot){window.memory, 0, 0}, fold->start, fold->span);
     }
-    free(identities);
 }
 
-static void fold_copy(const HeddleArray *type, const Fold *fold, char *totals, const char *copy)
+static void fold_copy(const HeddleArray *type, const Fold *fold, char *totals, char *copy)
 {
+    if (fold->op == HEDDLE_NO_OPERATOR) {
+        heddle_merge_on_host((Spot){totals, 0, 0}, (Spot){copy, 0, 0}, (Spot){fold->start, 0, 0},
+                             fold->span, 1, type->size);
+        return;
+    }
     for (int64_t run = 0; run < heddle_view_run_count(&fold->view); run++) {
         int64_t begin = heddle_view_run_at(&fold->view, run) - fold->view.begin;
         for (int64_t at = begin; at < begin + fold->view.run; at += type->size) {
@@ -82,9 +83,13 @@ void heddle_fold_end(Offload *offload, Fold *fold)
                  fold->span);
         fold_copy(type, fold, totals, copy);
         heddle_device_give(offload->devices[p], fold->blocks[p]);
-        offload->call->counts.bytes_between_devices += p > 0 ? fold->span : 0;
+        offload->call->counts.bytes_between_devices += p == 0 ? 0
+                                                       : fold->op == HEDDLE_NO_OPERATOR
+                                                           ? 2 * fold->span
+                                                           : fold->span;
     }
     upload(offload, offload->devices[0], home, totals, fold->span);
+    free(fold->start);
     free(totals);
     free(copy);
 }

@@ -175,6 +175,7 @@ typedef struct {
                    HeddleSetup *setup);
     int variant_count;
     const HeddleVariant *variants;
+    bool writes_apart; // No point writes an element that another touches, other than by a fold
 } HeddleKernel;
 
 // Regions
@@ -261,7 +262,7 @@ typedef enum {
 
 // The state that all copies of the runtime in a process share. Its first word is positive while
 // small calls need no attention.
-extern int heddle_state_v1[];
+extern int heddle_state_v2[];
 
 HeddleOutcome heddle_run(const HeddleRegion *region, HeddleValue *values, const HeddlePeek *peeks,
                          double iterations);
@@ -294,7 +295,7 @@ void heddle_acquire_all(void);
 
 static inline bool heddle_is_quiet(void)
 {
-    return __atomic_load_n(&heddle_state_v1[0], __ATOMIC_RELAXED) > 0;
+    return __atomic_load_n(&heddle_state_v2[0], __ATOMIC_RELAXED) > 0;
 }
 
 static inline bool heddle_is_small(double iterations, const double *small_iterations)

@@ -38,17 +38,10 @@ static void release(Device *device, void *memory)
     free(memory);
 }
 
-static void *pointer(void *memory, int64_t offset)
-{
-    return (void *)((intptr_t)memory + offset);
-}
-
 static void move(Device *device, Spot to, Spot from, int64_t width, int64_t rows)
 {
     (void)device;
-    for (int64_t row = 0; row < rows; row++)
-        memcpy(pointer(to.memory, to.offset + row * to.pitch),
-               pointer(from.memory, from.offset + row * from.pitch), width);
+    heddle_copy_on_host(to, from, width, rows);
 }
 
 static void copy(Device *device, Spot to, Device *source, Spot from, int64_t width, int64_t rows)
@@ -66,7 +59,8 @@ static int64_t launch(Device *device, const Dispatch *dispatch)
         const Argument *argument = &dispatch->arguments[i];
         values[i] = argument->value;
         if (argument->size == 0)
-            values[i].pointer = pointer(argument->memory, argument->value.i64);
+            values[i].pointer =
+                heddle_spot_address((Spot){argument->memory, argument->value.i64, 0});
     }
     return dispatch->routine->call(values);
 }

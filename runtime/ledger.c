@@ -108,9 +108,66 @@ static uint64_t write_at_place(intptr_t begin, intptr_t end, uint64_t state, voi
     return bit(place) | kept | (uint64_t)place << WRITER_SHIFT;
 }
 
+// A device that holds the byte, its writer if possible; or else the host.
+static int holding_device(uint64_t state)
+{
+    int writer = (int)(state >> WRITER_SHIFT);
+    uint64_t devices = state & (bit(PLACE_COUNT) - bit(FIRST_DEVICE_PLACE));
+    return devices == 0 ? PLACE_HOST : devices & bit(writer) ? writer : __builtin_ctzll(devices);
+}
+
+static uint64_t copy_to_host(intptr_t begin, intptr_t end, uint64_t state, void *planner)
+{
+    if (state != 0)
+        add_copy(planner, state & bit(PLACE_HOST) ? PLACE_HOST : holding_device(state), begin, end,
+                 false);
+    return state;
+}
+
+static uint64_t copy_in_place(intptr_t begin, intptr_t end, uint64_t state, void *context)
+{
+    Planner *planner = context;
+    planner->place = holding_device(state);
+    if (state != 0)
+        add_copy(planner, planner->place, begin, end, false);
+    return state;
+}
+
+static uint64_t settle(intptr_t begin, intptr_t end, uint64_t state, void *planner)
+{
+    int holder = holding_device(state);
+    if (holder != PLACE_HOST)
+        return (state & (bit(WRITER_SHIFT) - 1) & ~bit(PLACE_HOST)) | (uint64_t)holder
+                                                                          << WRITER_SHIFT;
+    if (state & bit(PLACE_HOST))
+        add_copy(planner, PLACE_HOST, begin, end, false);
+    return state;
+}
+
+// What an access does before any of them writes, or NULL.
+static Transition *first_transition(const Access *access)
+{
+    switch (access->kind) {
+    case ACCESS_READ:
+    case ACCESS_UPDATE:
+        return access->place == PLACE_HOST       ? read_on_host
+               : access->place == PLACE_SNAPSHOT ? take_snapshot
+                                                 : read_on_device;
+    case ACCESS_OVERWRITE:
+        return NULL;
+    case ACCESS_COPY_TO_HOST:
+        return copy_to_host;
+    case ACCESS_COPY_IN_PLACE:
+        return copy_in_place;
+    case ACCESS_SETTLE:
+        return settle;
+    }
+    __builtin_unreachable();
+}
+
 static void advance(Planner *planner, const Access *access, Transition *transition)
 {
-    if (planner->has_failed || access->view.run == 0)
+    if (planner->has_failed || access->view.run == 0 || transition == NULL)
         return;
     planner->place = access->place;
     Tracker *next = heddle_tracker_update(planner->plan->after, &access->view, transition, planner);
@@ -138,16 +195,10 @@ static bool make_plan(CopyPlan *plan, const Ledger *ledger, const Access *access
         return false;
     memcpy(plan->accesses, accesses, count * sizeof *accesses);
     Planner planner = {.plan = plan, .prefers_peers = ledger->prefers_peers};
-    for (int i = 0; i < count; i++) {
-        int place = accesses[i].place;
-        Transition *read = place == PLACE_HOST       ? read_on_host
-                           : place == PLACE_SNAPSHOT ? take_snapshot
-                                                     : read_on_device;
-        if (accesses[i].kind != ACCESS_OVERWRITE)
-            advance(&planner, &accesses[i], read);
-    }
     for (int i = 0; i < count; i++)
-        if (accesses[i].kind != ACCESS_READ)
+        advance(&planner, &accesses[i], first_transition(&accesses[i]));
+    for (int i = 0; i < count; i++)
+        if (accesses[i].kind == ACCESS_UPDATE || accesses[i].kind == ACCESS_OVERWRITE)
             advance(&planner, &accesses[i], write_at_place);
     return !planner.has_failed;
 }
@@ -176,7 +227,7 @@ static CopyPlan *find_plan(Ledger *ledger, const Access *accesses, int count)
     return NULL;
 }
 
-const CopyPlan *heddle_ledger_apply(Ledger *ledger, const Access *accesses, int count)
+const CopyPlan *heddle_ledger_foresee(Ledger *ledger, const Access *accesses, int count)
 {
     CopyPlan *plan = find_plan(ledger, accesses, count);
     if (plan == NULL) {
@@ -188,6 +239,14 @@ const CopyPlan *heddle_ledger_apply(Ledger *ledger, const Access *accesses, int 
         }
         share_tracker(ledger, plan);
     }
+    return plan;
+}
+
+const CopyPlan *heddle_ledger_apply(Ledger *ledger, const Access *accesses, int count)
+{
+    const CopyPlan *plan = heddle_ledger_foresee(ledger, accesses, count);
+    if (plan == NULL)
+        return NULL;
     Tracker *old = ledger->tracker;
     ledger->tracker = heddle_tracker_keep(plan->after);
     heddle_tracker_release(old);

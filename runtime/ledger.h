@@ -19,6 +19,12 @@ typedef enum {
     ACCESS_READ,
     ACCESS_UPDATE,    // May read, and may write
     ACCESS_OVERWRITE, // Writes every byte, without reading it
+    // These three come alone, from PLACE_HOST. The first two change nothing, and give a copy of
+    // every byte that has a value, to be made to other addresses.
+    ACCESS_COPY_TO_HOST,  // From the host where it holds the byte
+    ACCESS_COPY_IN_PLACE, // Within a device that holds the byte, or else within the host
+    // The host gives up the bytes that a device holds, and copies the others to itself.
+    ACCESS_SETTLE,
 } AccessKind;
 
 // A read by PLACE_SNAPSHOT takes the snapshot.
@@ -60,6 +66,8 @@ void heddle_ledger_close(Ledger *ledger);
 // Records accesses that happen at once; what different places write must not overlap. The plan
 // lasts until the next call. NULL if memory runs out.
 const CopyPlan *heddle_ledger_apply(Ledger *ledger, const Access *accesses, int count);
+// The same plan, without recording anything. Applying it later then costs a look-up.
+const CopyPlan *heddle_ledger_foresee(Ledger *ledger, const Access *accesses, int count);
 // The bytes of the view that a place would have to fetch.
 int64_t heddle_ledger_missing(const Ledger *ledger, const View *view, int place);
 

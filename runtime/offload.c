@@ -1,5 +1,5 @@
-// Runs a call's plan on one or more devices: finds what each needs, makes room, copies and
-// launches. The host's memory does not change until every kernel has succeeded.
+// Runs a call's plan on one or more devices: finds what each needs, makes room, and has step.c
+// make the launches. No result of a GPU reaches the host until every kernel has succeeded.
 #include "offload.h"
 
 #include "residency.h"
@@ -110,8 +110,14 @@ static void find_needs(Offload *offload)
     HeddleCost cost = {0};
     offload->launcher.plan->estimate(offload->call->values, &cost);
     offload->tracks_launches = offload->device_count > 1 || cost.launches <= MOST_TRACKED_LAUNCHES;
-    if (offload->device_count > 1)
+    offload->is_one_launch = cost.launches <= 1;
+    if (offload->device_count > 1) {
+        Machine machine = {.device = offload->devices[0]->model};
+        Work work = {.device = &cost, .uses_doubles = heddle_uses_doubles(offload->call->region)};
+        offload->launch_seconds =
+            heddle_device_seconds(&machine, &work, 1) / GREATEST(cost.launches, 1);
         heddle_rehearse(offload);
+    }
     for (int i = 0; i < offload->array_count && offload->device_count == 1; i++)
         offload->needs[0][i] = offload->arrays[i].hull;
 }
@@ -119,15 +125,6 @@ static void find_needs(Offload *offload)
 static bool is_tracked(const Offload *offload, int array)
 {
     return offload->arrays[array].hull.is_touched && !offload->call->arrays[array].is_on_device;
-}
-
-// Whether no earlier array has the same buffer.
-static bool is_first_user(const Offload *offload, int array)
-{
-    for (int i = 0; i < array; i++)
-        if (offload->arrays[i].buffer == offload->arrays[array].buffer)
-            return false;
-    return offload->arrays[array].buffer != NULL;
 }
 
 // Covering one array may replace the buffer of another, so they are looked up afterwards.
@@ -146,6 +143,7 @@ static void find_buffers(Offload *offload)
             continue;
         Buffer *buffer = heddle_buffer_find(thread->buffers, offload->arrays[i].begin,
                                             offload->arrays[i].begin + 1);
+        offload->arrays[i].is_first_user = buffer->call_counts == NULL;
         buffer->call_counts = &offload->call->counts;
         buffer->ledger.prefers_peers = offload->are_peers;
         buffer->is_local |= buffer->is_temporary || info_of(offload, i)->is_cell ||
@@ -154,9 +152,33 @@ static void find_buffers(Offload *offload)
     }
 }
 
+static bool stays(const Offload *offload, const Buffer *buffer)
+{
+    Thread *thread = offload->call->thread;
+    return thread->originals == 0 && heddle_may_stay(thread, buffer);
+}
+
+// Whether the first device is the host's own cores, and may use the program's memory as it is. What
+// it writes there must be final, so the call must be one launch that leaves no gaps.
+static bool may_use_in_place(const Offload *offload, const Buffer *buffer)
+{
+    if (!offload->devices[0]->runs_cpu_routines || buffer == NULL || buffer->is_local ||
+        buffer->is_dirty || stays(offload, buffer))
+        return false;
+    for (int i = 0; i < offload->array_count; i++) {
+        const OffloadArray *array = &offload->arrays[i];
+        if (array->buffer == buffer && array->written.run > 0 &&
+            !(offload->is_one_launch && array->footprint.fills_written))
+            return false;
+    }
+    return true;
+}
+
 static bool reserve_slices(Offload *offload)
 {
     find_buffers(offload);
+    for (int i = 0; i < offload->array_count; i++)
+        offload->arrays[i].is_in_place = may_use_in_place(offload, offload->arrays[i].buffer);
     for (int d = 0; d < offload->device_count; d++) {
         HeddleBox wanted[GREATEST(offload->array_count, 1)];
         memcpy(wanted, offload->needs[d], offload->array_count * sizeof *wanted);
@@ -164,14 +186,14 @@ static bool reserve_slices(Offload *offload)
             allow_for_swaps(offload, wanted);
         for (int i = 0; i < offload->array_count; i++) {
             const OffloadArray *array = &offload->arrays[i];
-            if (array->buffer != NULL && wanted[i].is_touched)
+            if (array->buffer != NULL && wanted[i].is_touched && !(d == 0 && array->is_in_place))
                 heddle_buffer_want(array->buffer, offload->devices[d], &array->grid, &wanted[i],
                                    array->fixed_strides);
         }
     }
     bool has_room = true;
     for (int i = 0; i < offload->array_count; i++)
-        if (is_first_user(offload, i))
+        if (offload->arrays[i].is_first_user)
             has_room &= heddle_buffer_reserve(offload->arrays[i].buffer);
     return has_room;
 }
@@ -185,8 +207,10 @@ static bool make_room(Offload *offload)
             return true;
         while (call->thread->buffers != NULL)
             heddle_buffer_drop(call->thread, call->thread->buffers, true);
-        for (int i = 0; i < offload->array_count; i++)
+        for (int i = 0; i < offload->array_count; i++) {
             offload->arrays[i].buffer = NULL;
+            offload->arrays[i].is_first_user = false;
+        }
         for (int d = 0; d < offload->device_count; d++)
             heddle_device_empty(offload->devices[d]);
     }
@@ -204,23 +228,18 @@ static void make_windows(Offload *offload, int index)
         const HeddleBox *need = &offload->needs[index][i];
         HeddleWindow *window = &offload->windows[index][i];
         Grid grid = array->grid;
-        grid.base = offload->call->arrays[i].is_on_device ? grid.base : 0;
-        if (array->buffer != NULL && need->is_touched)
+        bool is_in_place =
+            offload->call->arrays[i].is_on_device || (index == 0 && array->is_in_place);
+        grid.base = is_in_place ? grid.base : 0;
+        if (array->buffer != NULL && need->is_touched && !is_in_place)
             *window = heddle_buffer_window(array->buffer, device, &array->grid, need,
                                            array->fixed_strides);
         else
             *window = heddle_window(NULL, &grid, array->fixed_strides);
-        if (is_first_user(offload, i))
+        if (offload->arrays[i].is_first_user)
             offload->slice_bytes[index] +=
                 heddle_slice_bytes(&array->buffer->slices[device->place]);
     }
-}
-
-static void transfer(Offload *offload, Buffer *buffer, int count)
-{
-    Device *failed = heddle_transfer(buffer, offload->accesses, count, &offload->call->counts,
-                                     &offload->uploading);
-    offload->failed = offload->failed != NULL ? offload->failed : failed;
 }
 
 static void prepare_writes(Offload *offload, int index)
@@ -236,122 +255,10 @@ static void prepare_writes(Offload *offload, int index)
     if (array->footprint.fills_written || buffer->is_local || offload->call->calculation != NULL ||
         (thread->keeps != NULL && thread->keeps(buffer)))
         return;
-    offload->accesses[0] = (Access){PLACE_SNAPSHOT, ACCESS_READ, array->written};
-    transfer(offload, buffer, 1);
-}
-
-static int add_accesses(Access *accesses, int place, const OffloadArray *array,
-                        const HeddleFootprint *footprint, const View *written)
-{
-    int count = 0;
-    if (footprint->read.is_touched) {
-        View view = heddle_view_of(&array->grid, &footprint->read);
-        heddle_view_fill_gaps(&view, heddle_view_fine_stride(&view));
-        accesses[count++] = (Access){place, ACCESS_READ, view};
-    }
-    if (written->run > 0) {
-        double elements = heddle_box_volume(&footprint->written, array->grid.rank);
-        bool has_gaps = (double)heddle_view_bytes(written) != elements * array->grid.size;
-        bool fills = footprint->fills_written && !has_gaps;
-        accesses[count++] = (Access){place, fills ? ACCESS_OVERWRITE : ACCESS_UPDATE, *written};
-    }
-    return count;
-}
-
-// What the launch in hand, or else the whole plan, does to one array.
-static int list_accesses(const Offload *offload, int index, Access *accesses)
-{
-    const OffloadArray *array = &offload->arrays[index];
-    int first_place = offload->devices[0]->place, count = 0;
-    if (!offload->tracks_launches)
-        return add_accesses(accesses, first_place, array, &array->footprint, &array->written);
-    if (array->is_folded) {
-        HeddleBox box = heddle_folded_box(offload, index);
-        accesses[0] = (Access){first_place, ACCESS_UPDATE, heddle_written_view(array, &box)};
-        return 1;
-    }
-    for (int p = 0; p < offload->part_count; p++) {
-        const Part *part = &offload->parts[p];
-        if (part->has_points)
-            count += add_accesses(accesses + count, offload->devices[p]->place, array,
-                                  &part->footprints[index], &part->written[index]);
-    }
-    return count;
-}
-
-static void move_data(Offload *offload)
-{
-    for (int i = 0; i < offload->array_count; i++) {
-        if (!is_first_user(offload, i))
-            continue;
-        int count = 0;
-        for (int j = i; j < offload->array_count; j++)
-            if (offload->arrays[j].buffer == offload->arrays[i].buffer)
-                count += list_accesses(offload, j, offload->accesses + count);
-        if (count > 0)
-            transfer(offload, offload->arrays[i].buffer, count);
-    }
-}
-
-static void run_parts(Offload *offload, const HeddleKernel *kernel, int64_t folded_bytes)
-{
-    Counts *counts = &offload->call->counts;
-    int64_t steps = 0, threads = 0, devices = 0;
-    // The host's own cores return only when they are done, so they start last.
-    for (int p = offload->part_count - 1; p >= 0; p--) {
-        if (!offload->parts[p].has_points)
-            continue;
-        Device *device = offload->devices[p];
-        Launch launch = {.call = offload->call,
-                         .device = device,
-                         .kernel = kernel,
-                         .values = offload->parts[p].values,
-                         .windows = offload->windows[p],
-                         .boxes = offload->needs[p]};
-        heddle_run_kernel(&launch);
-        if (!heddle_device_works(device))
-            offload->failed = device;
-        int64_t bytes = offload->slice_bytes[p] + launch.scratch_bytes + folded_bytes;
-        counts->peak_device_bytes = GREATEST(counts->peak_device_bytes, bytes);
-        steps = GREATEST(steps, launch.steps);
-        threads += launch.threads;
-        devices++;
-    }
-    counts->launches += steps;
-    counts->threads = GREATEST(counts->threads, threads);
-    counts->devices = GREATEST(counts->devices, devices);
-}
-
-static void launch_kernel(HeddleLauncher *launcher, const HeddleKernel *kernel)
-{
-    Offload *offload = (Offload *)launcher;
-    if (offload->failed != NULL || heddle_launch_is_empty(kernel, offload->call->values))
-        return;
-    heddle_split_launch(offload, kernel);
-    if (offload->tracks_launches)
-        move_data(offload);
-    int fold_count = 0;
-    for (int i = 0; i < offload->array_count; i++)
-        fold_count += offload->arrays[i].is_folded;
-    Fold *folds = fold_count > 0 ? heddle_allocate(fold_count, sizeof *folds) : NULL;
-    int64_t folded_bytes = 0;
-    for (int i = 0, next = 0; next < fold_count; i++) {
-        if (offload->arrays[i].is_folded) {
-            heddle_fold_begin(offload, i, &folds[next]);
-            folded_bytes += folds[next++].span;
-        }
-    }
-    if (offload->failed == NULL)
-        run_parts(offload, kernel, folded_bytes);
-    for (int i = 0; i < fold_count; i++)
-        heddle_fold_end(offload, &folds[i]);
-    free(folds);
-}
-
-static bool stays(const Offload *offload, const Buffer *buffer)
-{
-    Thread *thread = offload->call->thread;
-    return thread->originals == 0 && heddle_may_stay(thread, buffer);
+    heddle_buffer_settle(buffer);
+    Access snapshot = {PLACE_SNAPSHOT, ACCESS_READ, array->written};
+    heddle_transfer(buffer, heddle_plan_transfer(buffer, &snapshot, 1), &offload->call->counts,
+                    &offload->uploading);
 }
 
 // A call whose data all stays, and came from no host memory, returns while its kernels still run.
@@ -383,11 +290,23 @@ static void fetch_scalars(const Offload *offload, AccessKind kind)
     }
 }
 
+static void prepare_downloads(const Offload *offload)
+{
+    for (int i = 0; i < offload->array_count; i++) {
+        Buffer *buffer = offload->arrays[i].buffer;
+        if (!offload->arrays[i].is_first_user || !buffer->is_dirty || buffer->is_local ||
+            stays(offload, buffer) || offload->call->region->arrays[i].is_dead_after)
+            continue;
+        View whole = heddle_view_of_range(buffer->begin, buffer->end);
+        heddle_prepare_fetch(buffer, &whole);
+    }
+}
+
 // Gives whether the host's memory held all the data before the run.
 static bool run_plan(Offload *offload)
 {
     Call *call = offload->call;
-    bool can_recover = call->cuda_owner < 0;
+    bool can_recover = call->cuda_owner < 0 && !offload->devices[0]->runs_cpu_routines;
     for (int i = 0; i < offload->array_count; i++)
         can_recover &= offload->arrays[i].buffer == NULL || !offload->arrays[i].buffer->is_dirty;
     fetch_scalars(offload, ACCESS_UPDATE);
@@ -396,17 +315,17 @@ static bool run_plan(Offload *offload)
     for (int i = 0; i < offload->array_count; i++)
         prepare_writes(offload, i);
     if (!offload->tracks_launches)
-        move_data(offload);
+        heddle_move_data(offload);
     if (call->cuda_owner >= 0)
         heddle_cuda_follow_stream(offload->devices[0], call->thread->stream);
-    offload->launcher.launch = launch_kernel;
+    offload->launcher.launch = heddle_run_launch;
     offload->launcher.plan->run(call->values, &offload->launcher);
     if (call->cuda_owner >= 0)
         heddle_cuda_lead_stream(offload->devices[0], call->thread->stream);
-    if (offload->failed != NULL || must_wait(offload)) {
-        Device *failed = heddle_wait(offload->places);
-        offload->failed = offload->failed != NULL ? offload->failed : failed;
-    }
+    if (offload->failed == NULL && call->calculation == NULL)
+        prepare_downloads(offload);
+    if (offload->failed != NULL || must_wait(offload))
+        heddle_note_failure(offload, heddle_wait(offload->places));
     return can_recover;
 }
 
@@ -422,7 +341,7 @@ static void release_arrays(Offload *offload, bool has_run)
     }
     for (int i = offload->array_count - 1; i >= 0; i--) {
         Buffer *buffer = offload->arrays[i].buffer;
-        if (!is_first_user(offload, i))
+        if (!offload->arrays[i].is_first_user)
             continue;
         if (has_run && stays(offload, buffer))
             buffer->call_counts = NULL;
@@ -452,6 +371,8 @@ static size_t lay_out(Offload *offload, char *memory)
         offload->needs[d] = carve(memory, &used, arrays, sizeof(HeddleBox));
         offload->windows[d] = carve(memory, &used, arrays, sizeof(HeddleWindow));
         part->values =
+            carve(memory, &used, offload->call->region->value_count, sizeof(HeddleValue));
+        part->interior =
             carve(memory, &used, offload->call->region->value_count, sizeof(HeddleValue));
         part->footprints = carve(memory, &used, arrays, sizeof(HeddleFootprint));
         part->written = carve(memory, &used, arrays, sizeof(View));

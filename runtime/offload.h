@@ -21,15 +21,20 @@ typedef struct {
     View written;   // With short gaps filled
     Buffer *buffer;
     Gathered gathered;
-    bool is_folded; // In the launch in hand, each part folds into its own copy
+    bool is_first_user; // Of its buffer
+    bool is_in_place;   // The first device is the host's cores, and uses the program's memory
+    // For the launch in hand:
+    bool is_folded;         // Each part works on a copy of its own
+    const CopyPlan *copies; // Of the whole buffer, if it is the first user; or NULL
 } OffloadArray;
 
 // One device's share of the launch in hand.
 typedef struct {
     bool has_points;
-    HeddleValue *values;
+    HeddleValue *values, *interior;
     HeddleFootprint *footprints;
     View *written;
+    int64_t steps, threads, scratch_bytes; // Of what it has queued
 } Part;
 
 typedef struct {
@@ -49,7 +54,9 @@ typedef struct {
     Part parts[MAX_DEVICES]; // Part i runs on device i
     Access *accesses;        // Room for those of one buffer in one launch
     bool tracks_launches;    // Copies are planned for each launch, and not once for the call
-    bool are_peers;          // The devices copy to each other directly
+    bool is_one_launch;
+    double launch_seconds; // The mean over the plan, were it all on the first device
+    bool are_peers;        // The devices copy to each other directly
     int64_t slice_bytes[MAX_DEVICES];
     uint64_t places, uploading;
     Device *failed;
@@ -64,8 +71,19 @@ View heddle_written_view(const OffloadArray *array, const HeddleBox *box);
 void heddle_split_launch(Offload *offload, const HeddleKernel *kernel);
 // Finds what each device needs, without running anything.
 void heddle_rehearse(Offload *offload);
-// The hull of what the parts write to an array.
-HeddleBox heddle_folded_box(const Offload *offload, int array);
+// The kernel's footprints over the box in these values.
+void heddle_touch_box(const Offload *offload, const HeddleKernel *kernel, const HeddleValue *values,
+                      HeddleFootprint *footprints);
+// The hull of what the parts read and write of an array, and how they fold into it.
+HeddleFootprint heddle_folded_footprint(const Offload *offload, int array);
+
+// step.c
+
+void heddle_run_launch(HeddleLauncher *launcher, const HeddleKernel *kernel);
+// Makes the copies for the whole plan.
+void heddle_move_data(Offload *offload);
+// Keeps the first device that is seen to have failed. `device` may be NULL.
+void heddle_note_failure(Offload *offload, Device *device);
 
 // fold.c
 
@@ -73,13 +91,14 @@ HeddleBox heddle_folded_box(const Offload *offload, int array);
 typedef struct {
     int array;
     HeddleOperator op;
+    char *start;                       // What each copy holds at first
     View view;                         // Of its box in the first device's window
     int64_t span;                      // Of that view
     HeddleWindow windows[MAX_DEVICES]; // The devices' own, which the copies stand in for
     Block blocks[MAX_DEVICES];
 } Fold;
 
-// Gives each part a copy that holds the operator's identity.
+// Gives each part a copy that holds the operator's identity or, with no operator, the array.
 void heddle_fold_begin(Offload *offload, int array, Fold *fold);
 // Folds the copies, in order, into the array on the first device.
 void heddle_fold_end(Offload *offload, Fold *fold);

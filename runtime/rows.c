@@ -72,8 +72,9 @@ void heddle_scatter_rows(Offload *offload, int array, bool stores)
     for (int64_t index = 0; index < rows; index++) {
         View piece = heddle_piece(source, &source->hull, index);
         int64_t at = index * (gathered->bytes / rows);
-        heddle_merge((char *)piece.begin, gathered->memory + at, gathered->original + at,
-                     heddle_view_end(&piece) - piece.begin, source->grid.size);
+        heddle_merge_on_host((Spot){NULL, piece.begin, 0}, (Spot){gathered->memory, at, 0},
+                             (Spot){gathered->original, at, 0},
+                             heddle_view_end(&piece) - piece.begin, 1, source->grid.size);
     }
     free(gathered->memory);
     free(gathered->original);

@@ -22,11 +22,6 @@ typedef struct {
     int first; // The index of the first device in the fleet
 } Target;
 
-static int thread_limit(const State *state)
-{
-    return state->is_forked || omp_in_parallel() ? 1 : omp_get_max_threads();
-}
-
 static void lock_devices(State *state)
 {
     pthread_mutex_lock(&state->device_lock);
@@ -150,7 +145,7 @@ static Choice predict(const Call *call, const Fleet *fleet, bool considers_devic
                                      STEPS_PER_ROW * heddle_row_count(call),
                  .stays_resident = call->thread->scope != NULL,
                  .forgone_seconds = call->thread->forgone_seconds};
-    Machine machine = {.threads = thread_limit(call->state), .cpu_level = settings->cpu_level};
+    Machine machine = {.threads = heddle_thread_limit(), .cpu_level = settings->cpu_level};
     if (work.cpu == NULL && work.device == NULL)
         return (Choice){SITE_ORIGINAL, 1, 0, work.forgone_seconds};
     if (work.device == NULL)
@@ -221,7 +216,7 @@ static Target choose(Call *call)
 {
     State *state = call->state;
     Mode mode = state->settings.mode;
-    Target on_cpu = {SITE_CPU, thread_limit(state), NULL, 0};
+    Target on_cpu = {SITE_CPU, heddle_thread_limit(), NULL, 0};
     if (call->cuda_owner >= 0)
         return choose_fleet(call, MODE_CUDA);
     if (mode == MODE_OFF || (mode == MODE_CPU && !can_use_ranks(call)))
@@ -293,7 +288,7 @@ static bool run_at(Call *call, const Target *target)
     if (call->state->settings.mode != MODE_AUTO || call->cuda_owner >= 0)
         heddle_fail("%s: %s", call->region->function, call->reason);
     warn_of_fallback(call);
-    return run_on_cpu(call, thread_limit(call->state));
+    return run_on_cpu(call, heddle_thread_limit());
 }
 
 // Later calls that are no larger need not ask again, unless the answer may change.

@@ -1,6 +1,6 @@
 // Shares a launch out among devices. The points of a kernel are independent, so a cut is legal if
-// the parts' written boxes stay apart, or meet only in arrays that are folded into. Of the legal
-// schemes, the cost calculator takes the one that moves the fewest bytes.
+// the parts' written boxes stay apart, or meet only in arrays of which each part can have a copy.
+// Of the legal schemes, the cost calculator takes the one that moves the fewest bytes.
 #include "offload.h"
 
 #include "calculator.h"
@@ -38,25 +38,45 @@ static void bound_by_plan(HeddleFootprint *footprint, const OffloadArray *array)
     heddle_box_clip(&footprint->written, &array->footprint.written, array->grid.rank);
 }
 
-static void touch_part(Offload *offload, const HeddleKernel *kernel, Part *part)
+void heddle_touch_box(const Offload *offload, const HeddleKernel *kernel, const HeddleValue *values,
+                      HeddleFootprint *footprints)
 {
-    memset(part->footprints, 0, offload->array_count * sizeof *part->footprints);
-    kernel->touch(part->values, part->footprints);
-    heddle_tidy_footprints(offload->call->region, part->footprints);
-    for (int i = 0; i < offload->array_count; i++) {
-        bound_by_plan(&part->footprints[i], &offload->arrays[i]);
-        part->written[i] = heddle_written_view(&offload->arrays[i], &part->footprints[i].written);
-    }
+    memset(footprints, 0, offload->array_count * sizeof *footprints);
+    kernel->touch(values, footprints);
+    heddle_tidy_footprints(offload->call->region, footprints);
+    for (int i = 0; i < offload->array_count; i++)
+        bound_by_plan(&footprints[i], &offload->arrays[i]);
 }
 
-HeddleBox heddle_folded_box(const Offload *offload, int array)
+static void touch_part(Offload *offload, const HeddleKernel *kernel, Part *part)
 {
-    HeddleBox box = {0};
-    for (int p = 0; p < offload->part_count; p++)
-        if (offload->parts[p].has_points)
-            heddle_box_join(&box, &offload->parts[p].footprints[array].written,
-                            offload->arrays[array].grid.rank);
-    return box;
+    heddle_touch_box(offload, kernel, part->values, part->footprints);
+    for (int i = 0; i < offload->array_count; i++)
+        part->written[i] = heddle_written_view(&offload->arrays[i], &part->footprints[i].written);
+}
+
+HeddleFootprint heddle_folded_footprint(const Offload *offload, int array)
+{
+    HeddleFootprint whole = {0};
+    int rank = offload->arrays[array].grid.rank;
+    for (int p = 0; p < offload->part_count; p++) {
+        const HeddleFootprint *own = &offload->parts[p].footprints[array];
+        if (!offload->parts[p].has_points)
+            continue;
+        heddle_box_join(&whole.read, &own->read, rank);
+        heddle_box_join(&whole.written, &own->written, rank);
+        whole.folds = own->folds;
+    }
+    heddle_box_join(&whole.read, &whole.written, rank);
+    return whole;
+}
+
+// Each copy is filled and then fetched.
+static double folded_bytes(const Offload *offload, int array)
+{
+    HeddleFootprint whole = heddle_folded_footprint(offload, array);
+    const Grid *grid = &offload->arrays[array].grid;
+    return 2.0 * offload->part_count * heddle_box_volume(&whole.read, grid->rank) * grid->size;
 }
 
 // Whether what one part writes to the first array meets what another writes to the second.
@@ -80,20 +100,34 @@ static bool writes_meet(const Offload *offload, int first, int second)
     return false;
 }
 
-static HeddleOperator fold_operator(const Offload *offload, int array)
+// Parts whose boxes meet may still write different elements, as with out[i] and out[n + i]. Each
+// then changes a copy of the array, if that pays and no other name reaches the same memory.
+static bool can_merge(const Offload *offload, const HeddleKernel *kernel, int array)
 {
-    for (int p = 0; p < offload->part_count; p++)
-        if (offload->parts[p].has_points)
-            return offload->parts[p].footprints[array].folds;
-    return HEDDLE_NO_OPERATOR;
+    const OffloadArray *arrays = offload->arrays;
+    const DeviceModel *model = &offload->devices[0]->model;
+    double bytes = folded_bytes(offload, array), parts = offload->part_count;
+    double saved = offload->launch_seconds * (1 - 1 / parts);
+    if (!kernel->writes_apart || bytes / parts > model->memory / 2 ||
+        2 * heddle_copy_seconds(&(Machine){.device = *model}, bytes) > saved)
+        return false;
+    View own = heddle_view_of(&arrays[array].grid, &arrays[array].hull);
+    for (int i = 0; i < offload->array_count; i++) {
+        View other = heddle_view_of(&arrays[i].grid, &arrays[i].hull);
+        if (i != array && heddle_views_overlap(&own, &other))
+            return false;
+    }
+    return true;
 }
 
-static bool are_parts_legal(Offload *offload)
+static bool are_parts_legal(Offload *offload, const HeddleKernel *kernel)
 {
     OffloadArray *arrays = offload->arrays;
     for (int i = 0; i < offload->array_count; i++) {
         arrays[i].is_folded = writes_meet(offload, i, i);
-        if (arrays[i].is_folded && fold_operator(offload, i) == HEDDLE_NO_OPERATOR)
+        if (arrays[i].is_folded &&
+            heddle_folded_footprint(offload, i).folds == HEDDLE_NO_OPERATOR &&
+            !can_merge(offload, kernel, i))
             return false;
         for (int j = 0; j < i; j++) {
             bool is_either_folded = arrays[i].is_folded || arrays[j].is_folded;
@@ -119,7 +153,7 @@ static bool cut(Offload *offload, const HeddleKernel *kernel, const Scheme *sche
         if (part->has_points && offload->tracks_launches)
             touch_part(offload, kernel, part);
     }
-    return offload->part_count == 1 || are_parts_legal(offload);
+    return offload->part_count == 1 || are_parts_legal(offload, kernel);
 }
 
 static HeddleBox part_box(const Offload *offload, int part, int array)
@@ -158,10 +192,7 @@ static double cost_of_parts(const Offload *offload)
     double cost = 0;
     for (int i = 0; i < offload->array_count; i++) {
         const OffloadArray *array = &offload->arrays[i];
-        HeddleBox folded = array->is_folded ? heddle_folded_box(offload, i) : (HeddleBox){0};
-        // Each copy is filled and then fetched.
-        cost += 2.0 * offload->part_count * heddle_box_volume(&folded, array->grid.rank) *
-                array->grid.size;
+        cost += array->is_folded ? folded_bytes(offload, i) : 0;
         for (int p = 0; p < offload->part_count && !array->is_folded; p++)
             cost += offload->parts[p].has_points ? part_cost(offload, p, i) : 0;
     }

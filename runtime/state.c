@@ -6,6 +6,7 @@
 
 #include <dlfcn.h>
 #include <link.h>
+#include <omp.h>
 #include <stdarg.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -17,13 +18,13 @@
 // were loaded. C cannot declare one.
 _Static_assert(sizeof(State) <= 8192, "the symbol below must hold the state");
 __asm__(".pushsection .bss\n"
-        ".globl heddle_state_v1\n"
-        ".type heddle_state_v1, %gnu_unique_object\n"
-        ".size heddle_state_v1, 8192\n"
+        ".globl heddle_state_v2\n"
+        ".type heddle_state_v2, %gnu_unique_object\n"
+        ".size heddle_state_v2, 8192\n"
         ".balign 64\n"
-        "heddle_state_v1: .zero 8192\n"
+        "heddle_state_v2: .zero 8192\n"
         ".popsection");
-extern State shared_state __asm__("heddle_state_v1");
+extern State shared_state __asm__("heddle_state_v2");
 
 static void report(const char *severity, const char *format, va_list arguments)
 {
@@ -65,6 +66,11 @@ double heddle_seconds(void)
     struct timespec now;
     clock_gettime(CLOCK_MONOTONIC, &now);
     return (double)now.tv_sec + (double)now.tv_nsec * 1e-9;
+}
+
+int heddle_thread_limit(void)
+{
+    return heddle_state()->is_forked || omp_in_parallel() ? 1 : omp_get_max_threads();
 }
 
 void heddle_watch_small_calls(bool watches)

@@ -79,6 +79,8 @@ typedef struct {
 // Both start the runtime if need be.
 State *heddle_state(void);
 Thread *heddle_thread(void);
+// How many threads the runtime may start from this one.
+int heddle_thread_limit(void);
 // Adds or removes one reason to look at small calls.
 void heddle_watch_small_calls(bool watches);
 // Keeps the library that holds this address loaded, since the state now points into it.

@@ -3,7 +3,6 @@
 #include "buffer.h"
 
 #include <stdlib.h>
-#include <string.h>
 
 enum {
     PINNED_BYTES = 16 << 20
@@ -18,6 +17,8 @@ typedef struct {
     Buffer *buffer;
     const CopyPlan *plan;
     Device **devices;
+    Buffer *target; // Copies land in its slices,
+    intptr_t shift; // and this much further on
 } Transfer;
 
 static uint64_t bit(int place)
@@ -37,25 +38,6 @@ Device *heddle_wait(uint64_t places)
     return failed;
 }
 
-// Inlined, so that `unit` is a constant.
-__attribute__((always_inline)) static inline void
-merge_units(char *target, const char *now, const char *before, int64_t bytes, int unit)
-{
-    for (int64_t at = 0; at < bytes; at += unit)
-        if (memcmp(now + at, before + at, unit) != 0)
-            memcpy(target + at, now + at, unit);
-}
-
-void heddle_merge(char *target, const char *now, const char *before, int64_t bytes, int granule)
-{
-    if (granule >= 8 && ((intptr_t)target | bytes) % 8 == 0)
-        merge_units(target, now, before, bytes, 8);
-    else if (granule >= 4 && ((intptr_t)target | bytes) % 4 == 0)
-        merge_units(target, now, before, bytes, 4);
-    else
-        merge_units(target, now, before, bytes, 1);
-}
-
 static char *snapshot_at(Buffer *buffer, intptr_t address)
 {
     if (buffer->snapshot == NULL)
@@ -64,25 +46,42 @@ static char *snapshot_at(Buffer *buffer, intptr_t address)
 }
 
 // Where an area lies at a place. With `staged`, the host's side is packed there instead.
-static bool find_spot(const Transfer *transfer, int place, const Area *area, char *staged,
-                      Spot *spot)
+static bool find_spot(Buffer *buffer, int place, const Area *area, char *staged, Spot *spot)
 {
     if (place >= FIRST_DEVICE_PLACE)
-        return heddle_slice_spot(&transfer->buffer->slices[place], area, spot);
+        return heddle_slice_spot(&buffer->slices[place], area, spot);
     if (staged != NULL)
         *spot = (Spot){staged, 0, area->width};
     else if (place == PLACE_SNAPSHOT)
-        *spot = (Spot){snapshot_at(transfer->buffer, area->begin), 0, area->pitch};
+        *spot = (Spot){snapshot_at(buffer, area->begin), 0, area->pitch};
     else
         *spot = (Spot){(void *)area->begin, 0, area->pitch};
     return true;
 }
 
+// How far from their own addresses the host holds these bytes. Where a loan covers only some of
+// them, those are brought home first.
+static intptr_t host_shift(const Loan *loan, const Area *area)
+{
+    intptr_t begin = GREATEST(area->begin, loan->begin),
+             end = LEAST(heddle_area_end(area), loan->end);
+    if (begin == area->begin && end == heddle_area_end(area))
+        return loan->shift;
+    if (begin < end)
+        heddle_copy_on_host((Spot){NULL, begin, 0}, (Spot){NULL, begin + loan->shift, 0},
+                            end - begin, 1);
+    return 0;
+}
+
 static void move(const Transfer *transfer, int to, int from, const Area *area, char *staged)
 {
     Spot to_spot, from_spot;
-    if (!find_spot(transfer, to, area, staged, &to_spot) ||
-        !find_spot(transfer, from, area, staged, &from_spot)) {
+    Area to_area = *area, from_area = *area;
+    to_area.begin += transfer->shift;
+    if (from == PLACE_HOST && staged == NULL)
+        from_area.begin += host_shift(&transfer->buffer->loan, area);
+    if (!find_spot(transfer->target, to, &to_area, staged, &to_spot) ||
+        !find_spot(transfer->buffer, from, &from_area, staged, &from_spot)) {
         for (int64_t row = 0; row < area->rows; row++)
             move(transfer, to, from, &(Area){area->begin + row * area->pitch, area->width, 1, 0},
                  staged != NULL ? staged + row * area->width : NULL);
@@ -96,14 +95,13 @@ static void move(const Transfer *transfer, int to, int from, const Area *area, c
     else if (source != NULL)
         source->backend->download(source, to_spot, from_spot, area->width, area->rows);
     else
-        for (int64_t row = 0; row < area->rows; row++)
-            memcpy((char *)to_spot.memory + row * to_spot.pitch,
-                   (char *)from_spot.memory + row * from_spot.pitch, area->width);
+        heddle_copy_on_host(to_spot, from_spot, area->width, area->rows);
 }
 
 static bool is_between_devices(const Copy *copy)
 {
-    return copy->from >= FIRST_DEVICE_PLACE && copy->to >= FIRST_DEVICE_PLACE;
+    return copy->from >= FIRST_DEVICE_PLACE && copy->to >= FIRST_DEVICE_PLACE &&
+           copy->from != copy->to;
 }
 
 static bool is_staged(const Transfer *transfer, const Copy *copy)
@@ -176,12 +174,9 @@ static void deliver(const Transfer *transfer, const Copy *copy, char *staged)
         move(transfer, copy->to, PLACE_HOST, area, staged);
         return;
     }
-    for (int64_t row = 0; row < area->rows; row++) {
-        intptr_t address = area->begin + row * area->pitch;
-        heddle_merge((char *)address, staged + row * area->width,
-                     snapshot_at(transfer->buffer, address), area->width,
-                     transfer->buffer->granule);
-    }
+    Spot home = {NULL, area->begin, area->pitch}, now = {staged, 0, area->width};
+    Spot before = {snapshot_at(transfer->buffer, area->begin), 0, area->pitch};
+    heddle_merge_on_host(home, now, before, area->width, area->rows, transfer->buffer->granule);
 }
 
 static Device *copy_through_host(const Transfer *transfer, int64_t bytes, uint64_t sources)
@@ -214,18 +209,14 @@ static Device *copy_through_host(const Transfer *transfer, int64_t bytes, uint64
     return failed;
 }
 
-Device *heddle_transfer(Buffer *buffer, const Access *accesses, int count, Counts *counts,
-                        uint64_t *uploading)
+static Device *carry_out(const Transfer *transfer, Counts *counts, uint64_t *uploading)
 {
-    const CopyPlan *plan = heddle_ledger_apply(&buffer->ledger, accesses, count);
-    if (plan == NULL)
-        heddle_fail("out of memory");
-    if (plan->copy_count == 0)
-        return NULL;
-    Transfer transfer = {buffer, plan, heddle_state()->devices};
+    const CopyPlan *plan = transfer->plan;
     uint64_t downloading = 0, staging = 0;
     int64_t staged_bytes = 0;
     for (const Copy *copy = plan->copies; copy < plan->copies + plan->copy_count; copy++) {
+        if (copy->from == copy->to)
+            continue;
         if (is_between_devices(copy)) {
             counts->bytes_between_devices += copy_bytes(copy);
         } else if (copy->to >= FIRST_DEVICE_PLACE) {
@@ -235,12 +226,45 @@ Device *heddle_transfer(Buffer *buffer, const Access *accesses, int count, Count
             counts->bytes_from_device += copy_bytes(copy);
             downloading |= bit(copy->from);
         }
-        if (is_staged(&transfer, copy)) {
+        if (is_staged(transfer, copy)) {
             staged_bytes += copy_bytes(copy);
             staging |= bit(copy->from);
         }
     }
-    copy_directly(&transfer);
-    Device *failed = staging != 0 ? copy_through_host(&transfer, staged_bytes, staging) : NULL;
+    copy_directly(transfer);
+    Device *failed = staging != 0 ? copy_through_host(transfer, staged_bytes, staging) : NULL;
     return failed != NULL ? failed : heddle_wait(downloading);
+}
+
+const CopyPlan *heddle_plan_transfer(Buffer *buffer, const Access *accesses, int count)
+{
+    const CopyPlan *plan = heddle_ledger_apply(&buffer->ledger, accesses, count);
+    if (plan == NULL)
+        heddle_fail("out of memory");
+    return plan;
+}
+
+Device *heddle_transfer(Buffer *buffer, const CopyPlan *plan, Counts *counts, uint64_t *uploading)
+{
+    if (plan->copy_count == 0)
+        return NULL;
+    return carry_out(&(Transfer){buffer, plan, heddle_state()->devices, buffer, 0}, counts,
+                     uploading);
+}
+
+Device *heddle_transfer_to(Buffer *target, intptr_t shift, Buffer *buffer, const CopyPlan *plan,
+                           Counts *counts)
+{
+    uint64_t uploading = 0;
+    return carry_out(&(Transfer){buffer, plan, heddle_state()->devices, target, shift}, counts,
+                     &uploading);
+}
+
+void heddle_prepare_fetch(Buffer *buffer, const View *view)
+{
+    const CopyPlan *plan =
+        heddle_ledger_foresee(&buffer->ledger, &(Access){PLACE_HOST, ACCESS_READ, *view}, 1);
+    for (int64_t i = 0; plan != NULL && i < plan->copy_count; i++)
+        if (!plan->copies[i].merges)
+            heddle_map_pages(&plan->copies[i].area);
 }

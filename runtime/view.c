@@ -181,6 +181,13 @@ View heddle_view_of_range(intptr_t begin, intptr_t end)
     return end > begin ? (View){.begin = begin, .run = end - begin} : (View){0};
 }
 
+View heddle_view_of_area(const Area *area)
+{
+    if (area->rows == 1 || area->pitch == area->width)
+        return heddle_view_of_range(area->begin, heddle_area_end(area));
+    return (View){area->begin, area->width, 1, {area->rows}, {area->pitch}};
+}
+
 intptr_t heddle_view_end(const View *view)
 {
     intptr_t end = view->begin + view->run;

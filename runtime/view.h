@@ -58,6 +58,7 @@ int64_t heddle_grid_pack(Grid *grid, const HeddleBox *box, unsigned fixed_stride
 // The bytes of the box: exactly if it is injective, and otherwise at least those.
 View heddle_view_of(const Grid *grid, const HeddleBox *box);
 View heddle_view_of_range(intptr_t begin, intptr_t end);
+View heddle_view_of_area(const Area *area);
 intptr_t heddle_view_end(const View *view);
 int64_t heddle_view_run_count(const View *view);
 // Where a run begins. Runs are in rising order.

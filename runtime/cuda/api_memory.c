@@ -200,8 +200,22 @@ static bool are_rows_valid(const void *start, size_t pitch, size_t width, size_t
 static void acquire_rows(void *start, size_t pitch, size_t width, size_t rows)
 {
     bool has_gaps = rows > 1 && pitch != width;
+    heddle_settle_loans(start, (rows - 1) * pitch + width);
     heddle_heap_acquire(start, (rows - 1) * pitch + width,
                         has_gaps ? ACCESS_UPDATE : ACCESS_OVERWRITE);
+}
+
+static void move_rows(char *to, size_t to_pitch, const char *from, size_t from_pitch, size_t width,
+                      size_t rows)
+{
+    if (to + rows * to_pitch <= from || from + rows * from_pitch <= to) {
+        heddle_copy_on_host((Spot){to, 0, (int64_t)to_pitch},
+                            (Spot){(char *)from, 0, (int64_t)from_pitch}, (int64_t)width,
+                            (int64_t)rows);
+        return;
+    }
+    for (size_t row = 0; row < rows; row++)
+        memmove(to + row * to_pitch, from + row * from_pitch, width);
 }
 
 cudaError_t cudaMemcpy2D(void *to, size_t to_pitch, const void *from, size_t from_pitch,
@@ -219,11 +233,11 @@ cudaError_t cudaMemcpy2D(void *to, size_t to_pitch, const void *from, size_t fro
         are_rows_valid(to, to_pitch, width, height, is_within || kind == cudaMemcpyHostToDevice) &&
         are_rows_valid(from, from_pitch, width, height,
                        is_within || kind == cudaMemcpyDeviceToHost);
-    if (is_valid) {
+    bool is_one_run = height == 1 || (to_pitch == width && from_pitch == width);
+    if (is_valid && !(is_one_run && heddle_copy_by_shortcut(to, from, width * height))) {
         heddle_heap_acquire(from, (height - 1) * from_pitch + width, ACCESS_READ);
         acquire_rows(to, to_pitch, width, height);
-        for (size_t row = 0; row < height; row++)
-            memmove((char *)to + row * to_pitch, (const char *)from + row * from_pitch, width);
+        move_rows(to, to_pitch, from, from_pitch, width, height);
     }
     heddle_cuda_leave();
     return heddle_cuda_result(is_valid ? cudaSuccess : cudaErrorInvalidValue);

@@ -7,10 +7,6 @@
 #include <stdlib.h>
 #include <string.h>
 
-enum {
-    WORTH_TRACKING_BYTES = 16 << 10
-};
-
 extern const bool heddle_serves_cuda __attribute__((weak));
 
 __thread cudaError_t heddle_cuda_last_error;

@@ -51,11 +51,19 @@ void heddle_heap_acquire(const void *address, size_t bytes, AccessKind kind);
 // Waits for every device, and ends the program if one has failed.
 void heddle_heap_wait(void);
 
+// shortcuts.c
+
+// Makes a copy between valid ranges and gives true, if it has a better way than through the host.
+bool heddle_copy_by_shortcut(void *to, const void *from, size_t bytes);
+// Comes before these bytes change, as a copy may have borrowed them.
+void heddle_settle_loans(const void *address, size_t bytes);
+
 // threads.c: runs each thread of a launch on the host's cores. Gives how many of those it used.
 int heddle_cuda_run_threads(const HeddleCudaShape *shape, void (*run_thread)(const void *body),
                             const void *body);
 
 enum {
+    WORTH_TRACKING_BYTES = 16 << 10,
     MOST_BLOCK_THREADS = 1024,
     MOST_SHARED_BYTES = 48 << 10,
 };

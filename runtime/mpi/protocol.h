@@ -13,13 +13,14 @@ enum {
 };
 
 typedef enum {
-    COMMAND_ALLOCATE, // `width` bytes; it replies
-    COMMAND_RELEASE,  // `to`
-    COMMAND_SEND,     // `from`, to rank `peer`
-    COMMAND_RECEIVE,  // `to`, from rank `peer`
-    COMMAND_COPY,     // To `to`, from `from` in the rank's device `peer`
-    COMMAND_LAUNCH,   // Its arguments and then its routine's name follow it
-    COMMAND_WAIT,     // It replies
+    COMMAND_ALLOCATE,  // `width` bytes; it replies
+    COMMAND_RELEASE,   // `to`
+    COMMAND_SEND,      // `from`, to rank `peer`
+    COMMAND_RECEIVE,   // `to`, from rank `peer`
+    COMMAND_COPY,      // To `to`, from `from` in the rank's device `peer`
+    COMMAND_LAUNCH,    // Its arguments and then its routine's name follow it
+    COMMAND_SET_ASIDE, // If `width` is 1; with 0 it ends that
+    COMMAND_WAIT,      // It replies
     COMMAND_STOP,
 } CommandKind;
 
@@ -38,7 +39,7 @@ typedef struct {
 // A device that a rank lends.
 typedef struct {
     int rank, device;
-    bool is_cpu, runs_cpu_routines;
+    bool is_cpu, runs_cpu_routines, can_set_aside;
     char backend[16], name[96];
     HeddleLimits limits;
     DeviceModel model;

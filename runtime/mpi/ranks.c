@@ -117,13 +117,18 @@ static void wait_for(Device *device)
     give(device, &(Command){.kind = COMMAND_WAIT}, 0);
 }
 
+static void set_aside(Device *device, bool is_aside)
+{
+    give(device, &(Command){COMMAND_SET_ASIDE, .width = is_aside}, 0);
+}
+
 static bool reaches(Device *device, Device *source)
 {
     (void)device, (void)source;
     return true;
 }
 
-// It takes the name of the devices that the ranks lend.
+// It takes its name, and whether it can be set aside, from the devices that the ranks lend.
 static Backend backend = {
     .start = start,
     .allocate = allocate,
@@ -145,6 +150,7 @@ static void add_device(Fleet *fleet, const Offer *offer)
     *kept = *offer;
     Device *device = heddle_fleet_add(fleet, &backend);
     backend.name = kept->backend;
+    backend.set_aside = offer->can_set_aside ? set_aside : NULL;
     device->identity = kept;
     device->is_cpu = offer->is_cpu;
     device->runs_cpu_routines = offer->runs_cpu_routines;

@@ -76,6 +76,7 @@ int heddle_mpi_find_offers(Offer offers[MAX_DEVICES])
                             i,
                             device->is_cpu,
                             device->runs_cpu_routines,
+                            device->backend->set_aside != NULL,
                             .limits = device->limits,
                             .model = device->model};
         snprintf(offers[i].backend, sizeof offers[i].backend, "%s", device->backend->name);
@@ -89,7 +90,7 @@ static void move_piece(Device *device, Spot spot, int64_t width, int64_t rows, i
 {
     static char packed[PIECE_BYTES];
     bool is_packed = rows > 1 || !device->runs_cpu_routines;
-    char *bytes = is_packed ? packed : (char *)spot.memory + spot.offset;
+    char *bytes = is_packed ? packed : heddle_spot_address(spot);
     if (!sends)
         MPI_Recv(bytes, (int)(width * rows), MPI_BYTE, rank, TAG_DATA, MPI_COMM_WORLD,
                  MPI_STATUS_IGNORE);
@@ -107,13 +108,9 @@ static void move_piece(Device *device, Spot spot, int64_t width, int64_t rows, i
 
 static void move(Device *device, Spot spot, int64_t width, int64_t rows, int rank, bool sends)
 {
-    int64_t rows_at_once = GREATEST(PIECE_BYTES / width, 1);
-    for (int64_t row = 0; row < rows; row += rows_at_once) {
-        for (int64_t column = 0; column < width; column += PIECE_BYTES) {
-            Spot piece = {spot.memory, spot.offset + row * spot.pitch + column, spot.pitch};
-            move_piece(device, piece, LEAST(width - column, PIECE_BYTES),
-                       LEAST(rows - row, rows_at_once), rank, sends);
-        }
+    for (int64_t index = 0; index < heddle_patch_count(width, rows, PIECE_BYTES); index++) {
+        Patch patch = heddle_patch(width, rows, PIECE_BYTES, index);
+        move_piece(device, heddle_patch_spot(spot, &patch), patch.width, patch.rows, rank, sends);
     }
 }
 
@@ -189,6 +186,9 @@ void *heddle_mpi_obey(const Command *command)
         break;
     case COMMAND_LAUNCH:
         launch(device, command);
+        break;
+    case COMMAND_SET_ASIDE:
+        device->backend->set_aside(device, command->width);
         break;
     case COMMAND_WAIT:
         device->backend->wait(device);

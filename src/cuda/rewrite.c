@@ -233,6 +233,31 @@ static void rewrite_word(Rewriter *rewriter, int place)
     }
 }
 
+// The word that ends the statement or opens the block before a line, or NULL.
+static Word *word_before_line(const Rewriter *rewriter, Location line)
+{
+    for (int place = 0; place + 1 < rewriter->count; place++) {
+        Location next = rewriter->words[place + 1].location;
+        if (next.line == line.line && strcmp(next.file, line.file) == 0)
+            return is_at(rewriter, place, ";") || is_at(rewriter, place, "{") ||
+                           is_at(rewriter, place, "}")
+                       ? &rewriter->words[place]
+                       : NULL;
+    }
+    return NULL;
+}
+
+static void mark_lending(const Rewriter *rewriter, const LendingRun *run)
+{
+    Word *first = word_before_line(rewriter, run->begin),
+         *last = word_before_line(rewriter, run->end);
+    if (!first || !last || first >= last)
+        return;
+    first->after =
+        arena_printf("%s heddle_cuda_begin_lending();", first->after ? first->after : "");
+    last->after = arena_printf("%s heddle_cuda_end_lending();", last->after ? last->after : "");
+}
+
 // Gives the function's name.
 static const char *print_form(GString *output, const Module *module, const Program *program,
                               const int *block)
@@ -312,6 +337,9 @@ const char *cuda_rewrite(const char *text, const Unit *unit, const Module *modul
         rewrite_word(&rewriter, place);
     if (foreign->what)
         return NULL;
+    FOR_EACH (const LendingRun, run,
+              options_enable(module->options, "cuda-lend") ? unit->lending_runs : NULL)
+        mark_lending(&rewriter, run);
     GString *output = arena_string();
     int copied = 0;
     for (const Word *word = rewriter.words; word < rewriter.words + rewriter.count; word++) {

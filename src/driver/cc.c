@@ -299,7 +299,7 @@ static void add_runtime(const CommandLine *line, List *command)
                 installed_runtime_library(), NULL);
     if (!command_line_find(line, "-nostdlib") && !command_line_find(line, "-nodefaultlibs"))
         command_add(command, "-lgomp", "-lm", may_link_cxx(line) ? "-lstdc++" : NULL, NULL);
-    command_add(command, "-Wl,--pop-state,--export-dynamic-symbol=heddle_state_v1", NULL);
+    command_add(command, "-Wl,--pop-state,--export-dynamic-symbol=heddle_state_v2", NULL);
 }
 
 // Says -x only where the language changes, since the host warns of one that no input follows.

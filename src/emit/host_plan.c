@@ -183,12 +183,15 @@ static const char *print_kernel(PlanPrinter *plan, const Kernel *kernel)
         print_touch(region, name, kernel->footprints, kernel);
     g_hash_table_insert(plan->kernel_reads, (void *)kernel, region->launch_values);
     region->launch_values = list_new();
+    // The blocks of a CUDA kernel that keeps its own code may talk through atomics.
+    bool is_as_written = stmt_is_empty(region->program->region->body);
     return arena_printf("        {.name = \"%s\", .hash = 0x%016" PRIx64 ",\n"
                         "         .axis_count = %d, .sum_axis_count = %d, .divisible_axes = %#x,\n"
-                        "         .touch = %s, .set_up = %s_set_up,\n"
+                        "         .writes_apart = %s, .touch = %s, .set_up = %s_set_up,\n"
                         "         .variant_count = %d, .variants = (const HeddleVariant[]){%s}},\n",
                         kernel->name, kernel_hash(kernel), list_count(kernel->axes),
                         list_count(kernel->sum_axes), kernel_divisible_axes(kernel),
+                        is_as_written ? "false" : "true",
                         plan->runs_in_place ? "NULL" : arena_printf("%s_touch", name), name,
                         list_count(kernel->variants), variants->str);
 }

@@ -134,6 +134,9 @@ static Unit *read_unit(Reader *reader)
     if (reader->request->is_cuda) {
         unit->errors = kernels_read_errors(reader);
         unit->kernels = list_count(unit->errors) ? NULL : kernels_read(reader);
+        unit->lending_runs = list_new();
+        FOR_EACH (const CXCursor, definition, survey.definitions)
+            lending_find(reader, *definition, unit->lending_runs);
     }
     FOR_EACH (const CXCursor, definition, reader->request->is_cuda ? NULL : survey.definitions)
         list_add(functions, read_function(reader, *definition));

@@ -84,6 +84,11 @@ GHashTable *cursor_table_new(void);
 void *cursor_table_find(GHashTable *table, CXCursor cursor);
 void cursor_table_set(GHashTable *table, CXCursor cursor, void *value);
 
+// lending.c
+
+// Adds each LendingRun under a function or a statement.
+void lending_find(Reader *reader, CXCursor cursor, List *runs);
+
 // files.c
 
 File *file_of(Reader *reader, CXFile handle);

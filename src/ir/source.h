@@ -91,14 +91,21 @@ typedef struct {
     const char *text;
 } SourceError;
 
+// Whole lines of a CUDA file's host code, from `begin` to before `end`, that store to memory only
+// by CUDA's calls.
+typedef struct {
+    Location begin, end;
+} LendingRun;
+
 typedef struct {
     const char *path; // As the user gave it
     const char *text;
     size_t length;
     bool is_cxx;
-    List *functions; // Those defined in the main file; calls lead to the others
-    List *kernels;   // Of a CUDA file: each KernelDefinition, in the order of the text
-    List *errors;    // Of a CUDA file: SourceError
+    List *functions;    // Those defined in the main file; calls lead to the others
+    List *kernels;      // Of a CUDA file: each KernelDefinition, in the order of the text
+    List *lending_runs; // Of a CUDA file
+    List *errors;       // Of a CUDA file: SourceError
 } Unit;
 
 #endif

@@ -190,7 +190,8 @@ static const char *scheme_name(const Kernel *kernel, const Scheme *scheme)
 static const char *why_whole(const Kernel *kernel, bool has_rows)
 {
     if (has_rows)
-        return "its parts would write the same elements, or boxes that overlap";
+        return "its parts write boxes that overlap, and merging copies would cost more than it "
+               "saves";
     if (kernel_divisible_axes(kernel) != 0)
         return "it has too few points";
     if (list_count(kernel->sum_axes) == 0)
@@ -262,7 +263,8 @@ static void calculate(Trial *trial, HeddleValue *values, int device_count)
                                     touch_kernel,
                                     set_up,
                                     1,
-                                    &VARIANT};
+                                    &VARIANT,
+                                    true};
     }
     HeddlePlan gpu = {touch_plan, estimate, run, list_count(plan->kernels), kernels, NULL, 0};
     HeddleRegion region = {.module = &MODULE,

@@ -32,5 +32,12 @@ need_standin
 export LD_LIBRARY_PATH=$STANDIN_FOLDER HEDDLE_DEVICE=cuda
 expect_equal "$(ranks ./heat 70 5) $(stat step device) $(stat step devices)" "$heat cuda 4"
 expect_equal "$(STANDIN_DEVICES=8 HEDDLE_DEVICE_COUNT=8 ranks ./heat 70 5)" "$heat"
+expect_equal "$(STANDIN_SLOWDOWN=1000000 ranks ./heat 70 5)" "$heat"
+
+# A CUDA program uses the ranks' GPUs, or their cores.
+heddle cc -O2 --mpi "$HEDDLE_SOURCE/tests/programs/cuda/lent_sources.cu" -o lent
+expect_equal "$(ranks ./lent) $(stat add device) $(stat add devices)" "ok cuda 4"
+expect_equal "$(HEDDLE_DEVICE=cpu ranks ./lent) $(stat add device) $(stat add devices)" "ok cpu 4"
+
 export STANDIN_FAIL=kernel:3
 expect_failure "heddle: error: rank" ranks ./heat 70 5

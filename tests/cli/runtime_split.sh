@@ -18,6 +18,24 @@ for count in 1 2 3 16; do
     done
 done
 
+# On slow devices each part's interior starts before its halos have come, and its edges follow.
+# That adds six launches to each of the three steps that need nothing from the host.
+export STANDIN_DEVICES=4 HEDDLE_DEVICE_COUNT=4
+for peers in 0 1; do
+    STANDIN_PEERS=$peers ./heat 70 5 >/dev/null
+    plain="$(jq .counts.cuLaunchKernel report.json) $(stat step bytes_between_devices)"
+    expect_equal "$(STANDIN_PEERS=$peers STANDIN_SLOWDOWN=1000000 ./heat 70 5)" "$heat"
+    expect_equal "$(($(jq .counts.cuLaunchKernel report.json) - 3 * 6)) $(stat step \
+        bytes_between_devices)" "$plain"
+done
+
+# Parts whose written boxes overlap are merged, where that pays.
+build meeting
+meeting=$(./meeting-cc 90)
+expect_equal "$(./meeting 90) $(stat planes devices) $(stat mirror devices)" "$meeting 1 1"
+expect_equal "$(STANDIN_SLOWDOWN=1000000 ./meeting 90) $(stat planes devices) $(stat mirror \
+    devices)" "$meeting 4 4"
+
 # One device stands in for four. A wide product is cut by columns, and the slices are packed.
 export STANDIN_DEVICES=1 HEDDLE_DEVICE_COUNT=4
 expect_equal "$(./product 8 1000 24)" "$(./product-cc 8 1000 24)"

@@ -37,6 +37,9 @@ const HeddleCudaKernel *heddle_cuda_find(const HeddleCudaKernel *table, int defi
                                          const char *local_type);
 void heddle_cuda_launch(const HeddleCudaKernel *kernel, const void *const *arguments,
                         void (*run_thread)(const void *body), const void *body);
+// Between these two, only CUDA's calls change the sources of this thread's copies to the device.
+void heddle_cuda_begin_lending(void);
+void heddle_cuda_end_lending(void);
 // How far its allocation reaches from a pointer; -1 if it is in none.
 long heddle_cuda_bytes_before(const volatile void *pointer);
 long heddle_cuda_bytes_after(const volatile void *pointer);

@@ -42,6 +42,7 @@ static void read_settings(void)
     settings = (Settings){
         .device_count = (int)MIN(number_from("STANDIN_DEVICES", 1), MOST_DEVICES),
         .memory_bytes = number_from("STANDIN_MEMORY", UINT64_C(80) << 30),
+        .slowdown = (int)MAX(number_from("STANDIN_SLOWDOWN", 1), 1),
         .allows_peers = number_from("STANDIN_PEERS", 1),
         .is_idle = number_from("STANDIN_IDLE", 0),
         .report_path = g_getenv("STANDIN_REPORT"),

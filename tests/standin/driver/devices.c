@@ -101,6 +101,9 @@ CUresult cuDeviceGetAttribute(int *value, CUdevice_attribute attribute, CUdevice
     *value = device_limit(attribute);
     if (*value < 0)
         return refuse(CUDA_ERROR_INVALID_VALUE, "device attribute %d is not modelled", attribute);
+    if (attribute == CU_DEVICE_ATTRIBUTE_CLOCK_RATE ||
+        attribute == CU_DEVICE_ATTRIBUTE_MEMORY_CLOCK_RATE)
+        *value = MAX(*value / settings.slowdown, 1);
     return check_device(device);
 }
 

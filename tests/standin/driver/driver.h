@@ -8,6 +8,7 @@
 typedef struct {
     int device_count;
     size_t memory_bytes;
+    int slowdown; // Divides the clock rates that it reports
     bool allows_peers;
     bool is_idle; // Accept copies and launches, and do nothing
     const char *report_path;

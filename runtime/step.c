@@ -1,0 +1,279 @@
+// One launch of a plan on its devices: the copies that its parts need, and then the parts. Where
+// it pays, each device starts on the interior of its part while its halos are still on their way.
+#include "offload.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+enum {
+    WIDEST_EDGE = 32, // In points of an axis; it keeps the interior's rows aligned
+    // Each part costs the host about this many launches when its edges run apart.
+    LAUNCHES_WITH_EDGES = 5,
+};
+
+void heddle_note_failure(Offload *offload, Device *device)
+{
+    if (offload->failed == NULL && device != NULL && !heddle_device_works(device))
+        offload->failed = device;
+}
+
+static int place_of(const Offload *offload, int part, const OffloadArray *array)
+{
+    return part == 0 && array->is_in_place ? PLACE_HOST : offload->devices[part]->place;
+}
+
+static View read_view(const OffloadArray *array, const HeddleBox *box)
+{
+    View view = heddle_view_of(&array->grid, box);
+    heddle_view_fill_gaps(&view, heddle_view_fine_stride(&view));
+    return view;
+}
+
+static int add_accesses(Access *accesses, int place, const OffloadArray *array,
+                        const HeddleFootprint *footprint, const View *written)
+{
+    int count = 0;
+    if (footprint->read.is_touched)
+        accesses[count++] = (Access){place, ACCESS_READ, read_view(array, &footprint->read)};
+    if (written->run > 0) {
+        double elements = heddle_box_volume(&footprint->written, array->grid.rank);
+        bool has_gaps = (double)heddle_view_bytes(written) != elements * array->grid.size;
+        bool fills = footprint->fills_written && !has_gaps;
+        accesses[count++] = (Access){place, fills ? ACCESS_OVERWRITE : ACCESS_UPDATE, *written};
+    }
+    return count;
+}
+
+// What the launch in hand, or else the whole plan, does to one array.
+static int list_accesses(const Offload *offload, int index, Access *accesses)
+{
+    const OffloadArray *array = &offload->arrays[index];
+    int first_place = place_of(offload, 0, array), count = 0;
+    if (!offload->tracks_launches)
+        return add_accesses(accesses, first_place, array, &array->footprint, &array->written);
+    if (array->is_folded) {
+        HeddleFootprint whole = heddle_folded_footprint(offload, index);
+        View written = heddle_written_view(array, &whole.written);
+        return add_accesses(accesses, first_place, array, &whole, &written);
+    }
+    for (int p = 0; p < offload->part_count; p++) {
+        const Part *part = &offload->parts[p];
+        if (part->has_points)
+            count += add_accesses(accesses + count, place_of(offload, p, array), array,
+                                  &part->footprints[index], &part->written[index]);
+    }
+    return count;
+}
+
+// Gives whether any copy is needed.
+static bool plan_copies(Offload *offload)
+{
+    bool needs_copies = false;
+    for (int i = 0; i < offload->array_count; i++) {
+        OffloadArray *array = &offload->arrays[i];
+        int count = 0;
+        for (int j = i; j < offload->array_count && array->is_first_user; j++)
+            if (offload->arrays[j].buffer == array->buffer)
+                count += list_accesses(offload, j, offload->accesses + count);
+        array->copies =
+            count > 0 ? heddle_plan_transfer(array->buffer, offload->accesses, count) : NULL;
+        needs_copies |= count > 0 && array->copies->copy_count > 0;
+    }
+    return needs_copies;
+}
+
+static void make_copies(Offload *offload)
+{
+    for (int i = 0; i < offload->array_count; i++) {
+        const OffloadArray *array = &offload->arrays[i];
+        if (array->copies != NULL)
+            heddle_note_failure(offload,
+                                heddle_transfer(array->buffer, array->copies,
+                                                &offload->call->counts, &offload->uploading));
+    }
+}
+
+void heddle_move_data(Offload *offload)
+{
+    if (plan_copies(offload))
+        make_copies(offload);
+}
+
+// `values` has the part's box, or a piece of it.
+static void run_box(Offload *offload, const HeddleKernel *kernel, int part, HeddleValue *values)
+{
+    Device *device = offload->devices[part];
+    Launch launch = {.call = offload->call,
+                     .device = device,
+                     .kernel = kernel,
+                     .values = values,
+                     .windows = offload->windows[part],
+                     .boxes = offload->needs[part]};
+    heddle_run_kernel(&launch);
+    heddle_note_failure(offload, device);
+    Part *own = &offload->parts[part];
+    own->steps = GREATEST(own->steps, launch.steps);
+    own->threads += launch.threads;
+    own->scratch_bytes = GREATEST(own->scratch_bytes, launch.scratch_bytes);
+}
+
+// The host's own cores return only when they are done, so they start last.
+static void run_parts(Offload *offload, const HeddleKernel *kernel)
+{
+    for (int p = offload->part_count - 1; p >= 0 && offload->failed == NULL; p--)
+        if (offload->parts[p].has_points)
+            run_box(offload, kernel, p, offload->parts[p].values);
+}
+
+// Whether a copy to the place lands on any of these bytes.
+static bool is_arriving(const Offload *offload, const Buffer *buffer, int place, const View *view)
+{
+    for (int i = 0; i < offload->array_count; i++) {
+        const CopyPlan *plan =
+            offload->arrays[i].buffer == buffer ? offload->arrays[i].copies : NULL;
+        for (int64_t c = 0; plan != NULL && c < plan->copy_count; c++) {
+            if (plan->copies[c].to != place)
+                continue;
+            View arriving = heddle_view_of_area(&plan->copies[c].area);
+            if (heddle_views_overlap(view, &arriving))
+                return true;
+        }
+    }
+    return false;
+}
+
+// A part's interior is its box less an edge along each cut. False if it still needs a copy.
+static bool find_interior(Offload *offload, const HeddleKernel *kernel, int part)
+{
+    const HeddleValue *whole = offload->call->values;
+    HeddleValue *box = offload->parts[part].interior;
+    memcpy(box, offload->parts[part].values, offload->call->region->value_count * sizeof *box);
+    for (int at = 0; at < 2 * kernel->axis_count; at += 2) {
+        int64_t edge = LEAST((box[at + 1].i64 - box[at].i64) / 4, WIDEST_EDGE);
+        box[at].i64 += box[at].i64 > whole[at].i64 ? edge : 0;
+        box[at + 1].i64 -= box[at + 1].i64 < whole[at + 1].i64 ? edge : 0;
+    }
+    HeddleFootprint footprints[offload->array_count];
+    heddle_touch_box(offload, kernel, box, footprints);
+    for (int i = 0; i < offload->array_count; i++) {
+        const OffloadArray *array = &offload->arrays[i];
+        heddle_box_join(&footprints[i].read, &footprints[i].written, array->grid.rank);
+        View touched = heddle_view_of(&array->grid, &footprints[i].read);
+        if (is_arriving(offload, array->buffer, offload->devices[part]->place, &touched))
+            return false;
+    }
+    return true;
+}
+
+// Peels the part's box down to its interior, one side at a time.
+static void run_edges(Offload *offload, const HeddleKernel *kernel, int part)
+{
+    int count = offload->call->region->value_count;
+    const HeddleValue *interior = offload->parts[part].interior;
+    HeddleValue box[count];
+    memcpy(box, offload->parts[part].values, sizeof box);
+    for (int side = 0; side < 2 * kernel->axis_count; side++) {
+        if (box[side].i64 == interior[side].i64)
+            continue;
+        int opposite = side ^ 1;
+        HeddleValue kept = box[opposite];
+        box[opposite] = interior[side];
+        run_box(offload, kernel, part, box);
+        box[opposite] = kept;
+        box[side] = interior[side];
+    }
+}
+
+static void set_aside(const Offload *offload, bool is_aside)
+{
+    for (int d = 0; d < offload->device_count; d++)
+        offload->devices[d]->backend->set_aside(offload->devices[d], is_aside);
+}
+
+// Edges cost launches, so they run apart only while the host stays ahead of the devices.
+static bool can_overlap(Offload *offload, const HeddleKernel *kernel)
+{
+    const Device *first = offload->devices[0];
+    int parts = offload->part_count;
+    if (parts == 1 || first->backend->set_aside == NULL ||
+        offload->call->state->settings.tuning_path != NULL ||
+        offload->launch_seconds / parts < first->model.launch_seconds * LAUNCHES_WITH_EDGES * parts)
+        return false;
+    for (int p = 0; p < parts; p++)
+        if (!offload->parts[p].has_points || !find_interior(offload, kernel, p))
+            return false;
+    return true;
+}
+
+static void run_overlapped(Offload *offload, const HeddleKernel *kernel)
+{
+    set_aside(offload, true);
+    for (int p = 0; p < offload->part_count; p++)
+        run_box(offload, kernel, p, offload->parts[p].interior);
+    make_copies(offload);
+    set_aside(offload, false);
+    for (int p = 0; p < offload->part_count && offload->failed == NULL; p++)
+        run_edges(offload, kernel, p);
+}
+
+// Gives the bytes that the copies took on each device.
+static int64_t run_folded(Offload *offload, const HeddleKernel *kernel, int fold_count)
+{
+    Fold *folds = heddle_allocate(fold_count, sizeof *folds);
+    int64_t bytes = 0;
+    for (int i = 0, next = 0; next < fold_count; i++) {
+        if (offload->arrays[i].is_folded) {
+            heddle_fold_begin(offload, i, &folds[next]);
+            bytes += folds[next++].span;
+        }
+    }
+    run_parts(offload, kernel);
+    for (int i = 0; i < fold_count; i++)
+        heddle_fold_end(offload, &folds[i]);
+    free(folds);
+    return bytes;
+}
+
+static void count_parts(Offload *offload, int64_t folded_bytes)
+{
+    Counts *counts = &offload->call->counts;
+    int64_t steps = 0, threads = 0, devices = 0;
+    for (int p = 0; p < offload->part_count; p++) {
+        Part *part = &offload->parts[p];
+        if (!part->has_points)
+            continue;
+        int64_t bytes = offload->slice_bytes[p] + part->scratch_bytes + folded_bytes;
+        counts->peak_device_bytes = GREATEST(counts->peak_device_bytes, bytes);
+        steps = GREATEST(steps, part->steps);
+        threads += part->threads;
+        devices++;
+        part->steps = part->threads = part->scratch_bytes = 0;
+    }
+    counts->launches += steps;
+    counts->threads = GREATEST(counts->threads, threads);
+    counts->devices = GREATEST(counts->devices, devices);
+}
+
+void heddle_run_launch(HeddleLauncher *launcher, const HeddleKernel *kernel)
+{
+    Offload *offload = (Offload *)launcher;
+    if (offload->failed != NULL || heddle_launch_is_empty(kernel, offload->call->values))
+        return;
+    heddle_split_launch(offload, kernel);
+    int fold_count = 0;
+    for (int i = 0; i < offload->array_count; i++)
+        fold_count += offload->arrays[i].is_folded;
+    bool needs_copies = offload->tracks_launches && plan_copies(offload);
+    int64_t folded_bytes = 0;
+    if (needs_copies && fold_count == 0 && can_overlap(offload, kernel)) {
+        run_overlapped(offload, kernel);
+    } else {
+        if (needs_copies)
+            make_copies(offload);
+        if (fold_count > 0)
+            folded_bytes = run_folded(offload, kernel, fold_count);
+        else
+            run_parts(offload, kernel);
+    }
+    count_parts(offload, folded_bytes);
+}
