@@ -180,7 +180,7 @@ static const char *print_kernel(PlanPrinter *plan, const Kernel *kernel)
     print_setup(plan, kernel);
     const char *name = arena_printf("heddle_%s", kernel->name);
     if (!plan->runs_in_place)
-        print_touch(region, name, kernel->footprints, kernel);
+        print_touch(region, arena_printf("%s_box", name), kernel->footprints, kernel);
     g_hash_table_insert(plan->kernel_reads, (void *)kernel, region->launch_values);
     region->launch_values = list_new();
     // The blocks of a CUDA kernel that keeps its own code may talk through atomics.
@@ -192,7 +192,7 @@ static const char *print_kernel(PlanPrinter *plan, const Kernel *kernel)
                         kernel->name, kernel_hash(kernel), list_count(kernel->axes),
                         list_count(kernel->sum_axes), kernel_divisible_axes(kernel),
                         is_as_written ? "false" : "true",
-                        plan->runs_in_place ? "NULL" : arena_printf("%s_touch", name), name,
+                        plan->runs_in_place ? "NULL" : arena_printf("%s_box_touch", name), name,
                         list_count(kernel->variants), variants->str);
 }
 
