@@ -33,10 +33,10 @@ cudaError_t cudaGetLastError(void)
 static const char *describe_error(cudaError_t error, bool wants_name)
 {
     switch (error) {
-#define DESCRIBE(name, number, text)                                                               \
+#define HEDDLE_CUDA_ERROR(name, number, text)                                                      \
     case name:                                                                                     \
         return wants_name ? #name : (text);
-        HEDDLE_CUDA_ERRORS(DESCRIBE)
+#include "heddle_errors.def"
     }
     return "unrecognized error code";
 }
@@ -95,6 +95,54 @@ cudaError_t cudaDeviceSetCacheConfig(cudaFuncCache preference)
                                                                      : cudaErrorInvalidValue);
 }
 
+cudaError_t cudaDeviceSetSharedMemConfig(cudaSharedMemConfig banks)
+{
+    return heddle_cuda_result(banks <= cudaSharedMemBankSizeEightByte ? cudaSuccess
+                                                                      : cudaErrorInvalidValue);
+}
+
+// They bound nothing here, and are only remembered.
+static size_t limits[] = {[cudaLimitStackSize] = 1024,
+                          [cudaLimitPrintfFifoSize] = 1 << 20,
+                          [cudaLimitMallocHeapSize] = 8 << 20};
+
+cudaError_t cudaDeviceSetLimit(cudaLimit limit, size_t value)
+{
+    if (limit > cudaLimitMallocHeapSize)
+        return heddle_cuda_result(cudaErrorUnsupportedLimit);
+    limits[limit] = value;
+    return cudaSuccess;
+}
+
+cudaError_t cudaDeviceGetLimit(size_t *value, cudaLimit limit)
+{
+    if (value == NULL || limit > cudaLimitMallocHeapSize)
+        return heddle_cuda_result(value == NULL ? cudaErrorInvalidValue
+                                                : cudaErrorUnsupportedLimit);
+    *value = limits[limit];
+    return cudaSuccess;
+}
+
+cudaError_t cudaDeviceGetStreamPriorityRange(int *least, int *greatest)
+{
+    if (least != NULL)
+        *least = 0;
+    if (greatest != NULL)
+        *greatest = 0;
+    return cudaSuccess;
+}
+
+cudaError_t cudaDeviceCanAccessPeer(int *can_access, int device, int peer)
+{
+    return device == 0 && peer == 0 ? answer(can_access, 0)
+                                    : heddle_cuda_result(cudaErrorInvalidDevice);
+}
+
+cudaError_t cudaChooseDevice(int *device, const cudaDeviceProp *wanted)
+{
+    return answer(wanted != NULL ? device : NULL, 0);
+}
+
 cudaError_t cudaDeviceGetAttribute(int *value, cudaDeviceAttr attribute, int device)
 {
     cudaDeviceProp known;
@@ -102,32 +150,11 @@ cudaError_t cudaDeviceGetAttribute(int *value, cudaDeviceAttr attribute, int dev
     if (status != cudaSuccess)
         return status;
     switch (attribute) {
-    case cudaDevAttrMaxThreadsPerBlock:
-        return answer(value, known.maxThreadsPerBlock);
-    case cudaDevAttrMaxBlockDimX:
-    case cudaDevAttrMaxBlockDimY:
-    case cudaDevAttrMaxBlockDimZ:
-        return answer(value, known.maxThreadsDim[attribute - cudaDevAttrMaxBlockDimX]);
-    case cudaDevAttrMaxGridDimX:
-    case cudaDevAttrMaxGridDimY:
-    case cudaDevAttrMaxGridDimZ:
-        return answer(value, known.maxGridSize[attribute - cudaDevAttrMaxGridDimX]);
-    case cudaDevAttrMaxSharedMemoryPerBlock:
-        return answer(value, (int)known.sharedMemPerBlock);
-    case cudaDevAttrTotalConstantMemory:
-        return answer(value, (int)known.totalConstMem);
-    case cudaDevAttrWarpSize:
-        return answer(value, known.warpSize);
-    case cudaDevAttrMultiProcessorCount:
-        return answer(value, known.multiProcessorCount);
-    case cudaDevAttrMaxThreadsPerMultiProcessor:
-        return answer(value, known.maxThreadsPerMultiProcessor);
-    case cudaDevAttrComputeCapabilityMajor:
-        return answer(value, known.major);
-    case cudaDevAttrComputeCapabilityMinor:
-        return answer(value, known.minor);
-    case cudaDevAttrManagedMemory:
-        return answer(value, known.managedMemory);
+
+#define HEDDLE_CUDA_ATTRIBUTE(name, number, member)                                                \
+    case number:                                                                                   \
+        return answer(value, (int)known.member);
+#include "heddle_attributes.def"
     }
     return heddle_cuda_result(cudaErrorInvalidValue);
 }
@@ -215,6 +242,12 @@ cudaError_t cudaStreamCreate(cudaStream_t *stream)
     return cudaStreamCreateWithFlags(stream, cudaStreamDefault);
 }
 
+cudaError_t cudaStreamCreateWithPriority(cudaStream_t *stream, unsigned flags, int priority)
+{
+    (void)priority;
+    return cudaStreamCreateWithFlags(stream, flags);
+}
+
 cudaError_t cudaStreamDestroy(cudaStream_t stream)
 {
     return destroy_handle(stream, HANDLE_STREAM);
@@ -244,6 +277,31 @@ cudaError_t cudaLaunchHostFunc(cudaStream_t stream, cudaHostFn_t function, void 
     return heddle_cuda_result(status);
 }
 
+cudaError_t cudaStreamAddCallback(cudaStream_t stream, cudaStreamCallback_t callback, void *data,
+                                  unsigned flags)
+{
+    cudaError_t status =
+        callback != NULL && flags == 0 ? cudaStreamSynchronize(stream) : cudaErrorInvalidValue;
+    if (status == cudaSuccess)
+        callback(stream, status, data);
+    return heddle_cuda_result(status);
+}
+
+cudaError_t cudaStreamAttachMemAsync(cudaStream_t stream, void *pointer, size_t bytes,
+                                     unsigned flags)
+{
+    (void)bytes;
+    bool is_valid = pointer != NULL && flags <= cudaMemAttachSingle;
+    return ON_STREAM(stream, heddle_cuda_result(is_valid ? cudaSuccess : cudaErrorInvalidValue));
+}
+
+cudaError_t cudaMemcpyPeer(void *to, int to_device, const void *from, int from_device, size_t bytes)
+{
+    if (to_device != 0 || from_device != 0)
+        return heddle_cuda_result(cudaErrorInvalidDevice);
+    return cudaMemcpy(to, from, bytes, cudaMemcpyDeviceToDevice);
+}
+
 cudaError_t cudaMemcpyAsync(void *to, const void *from, size_t bytes, cudaMemcpyKind kind,
                             cudaStream_t stream)
 {
@@ -264,6 +322,18 @@ cudaError_t cudaMemcpy3DAsync(const cudaMemcpy3DParms *copy, cudaStream_t stream
 cudaError_t cudaMemsetAsync(void *pointer, int value, size_t bytes, cudaStream_t stream)
 {
     return ON_STREAM(stream, cudaMemset(pointer, value, bytes));
+}
+
+cudaError_t cudaMemset2DAsync(void *pointer, size_t pitch, int value, size_t width, size_t height,
+                              cudaStream_t stream)
+{
+    return ON_STREAM(stream, cudaMemset2D(pointer, pitch, value, width, height));
+}
+
+cudaError_t cudaMemset3DAsync(cudaPitchedPtr pointer, int value, cudaExtent extent,
+                              cudaStream_t stream)
+{
+    return ON_STREAM(stream, cudaMemset3D(pointer, value, extent));
 }
 
 cudaError_t cudaEventCreateWithFlags(cudaEvent_t *event, unsigned flags)

@@ -183,6 +183,28 @@ cudaError_t cudaMemGetInfo(size_t *free_bytes, size_t *total_bytes)
     return cudaSuccess;
 }
 
+cudaError_t cudaPointerGetAttributes(cudaPointerAttributes *attributes, const void *pointer)
+{
+    static const cudaMemoryType TYPES[] = {[MEMORY_DEVICE] = cudaMemoryTypeDevice,
+                                           [MEMORY_MANAGED] = cudaMemoryTypeManaged,
+                                           [MEMORY_PINNED] = cudaMemoryTypeHost,
+                                           [MEMORY_REGISTERED] = cudaMemoryTypeHost,
+                                           [MEMORY_SYMBOL] = cudaMemoryTypeDevice};
+    if (attributes == NULL)
+        return heddle_cuda_result(cudaErrorInvalidValue);
+    heddle_cuda_enter();
+    const Allocation *allocation = heddle_heap_find(pointer);
+    bool is_known = allocation != NULL && (intptr_t)pointer < allocation->end;
+    cudaMemoryType type = is_known ? TYPES[allocation->kind] : cudaMemoryTypeUnregistered;
+    heddle_cuda_leave();
+    *attributes = (cudaPointerAttributes){
+        .type = type,
+        .device = is_known ? 0 : -2,
+        .devicePointer = is_known ? (void *)pointer : NULL,
+        .hostPointer = type != cudaMemoryTypeDevice ? (void *)pointer : NULL};
+    return cudaSuccess;
+}
+
 // Whether rows lie within their allocation. Only a host's rows may be in none.
 static bool are_rows_valid(const void *start, size_t pitch, size_t width, size_t rows,
                            bool is_on_device)

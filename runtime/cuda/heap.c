@@ -180,3 +180,17 @@ long heddle_cuda_bytes_after(const volatile void *pointer)
 {
     return reach(pointer, true);
 }
+
+void *heddle_cuda_stored_pointer(const volatile void *base, long offset, int is_symbol)
+{
+    const char *address = (const char *)base + offset;
+    const Allocation *allocation = heddle_heap_find(base);
+    void *pointer = NULL;
+    if (!is_symbol && (allocation == NULL || (intptr_t)address < allocation->begin ||
+                       (intptr_t)(address + sizeof pointer) > allocation->end))
+        return base == NULL || allocation != NULL ? NULL
+                                                  : &heddle_cuda_last_error; // In no allocation
+    heddle_heap_acquire(address, sizeof pointer, ACCESS_READ);
+    memcpy(&pointer, address, sizeof pointer);
+    return pointer;
+}

@@ -5,6 +5,11 @@
 #include <string.h>
 #include <unistd.h>
 
+// Programs divide by clock rates, and rank devices by them.
+enum {
+    NOMINAL_KILOHERTZ = 1500000
+};
+
 // The device that launches go to first, or else the host.
 static const Device *device_in_use(Thread *thread)
 {
@@ -35,6 +40,13 @@ cudaError_t cudaGetDeviceProperties(cudaDeviceProp *properties, int ordinal)
         .totalConstMem = 64 << 10,
         .memPitch = INT32_MAX,
         .textureAlignment = 256,
+        .texturePitchAlignment = 32,
+        .maxBlocksPerMultiProcessor = 32,
+        .clockRate = NOMINAL_KILOHERTZ,
+        .memoryClockRate = NOMINAL_KILOHERTZ,
+        // The width that gives the bandwidth at that clock, with data on both its edges.
+        .memoryBusWidth =
+            (int)GREATEST(8 * device->model.bandwidth / (2e3 * NOMINAL_KILOHERTZ), 64),
         .major = capability / 10,
         .minor = capability % 10,
         .multiProcessorCount = (int)device->limits.processor_count,
@@ -49,6 +61,7 @@ cudaError_t cudaGetDeviceProperties(cudaDeviceProp *properties, int ordinal)
         .unifiedAddressing = 1,
         .managedMemory = 1,
     };
+    properties->sharedMemPerBlockOptin = properties->sharedMemPerBlock;
     snprintf(properties->name, sizeof properties->name, "%s", device->name);
     heddle_cuda_leave();
     return cudaSuccess;
@@ -61,6 +74,12 @@ cudaError_t cudaMemPrefetchAsync(const void *pointer, size_t bytes, int device, 
     if (device != 0 && device != cudaCpuDeviceId)
         return heddle_cuda_result(cudaErrorInvalidDevice);
     return heddle_cuda_result(pointer != NULL ? cudaSuccess : cudaErrorInvalidValue);
+}
+
+cudaError_t cudaMemAdvise(const void *pointer, size_t bytes, cudaMemoryAdvise advice, int device)
+{
+    (void)advice;
+    return cudaMemPrefetchAsync(pointer, bytes, device, NULL);
 }
 
 cudaError_t heddle_cuda_copy_symbol(void *symbol, size_t size, size_t offset, void *other,

@@ -28,6 +28,9 @@ typedef bool FormWatcher(const Region *region, void *context);
 List *cuda_translate(const Unit *unit, Module *module, List *remarks, FormWatcher *watch,
                      void *context);
 
+// Comes after the raised form is lowered.
+void cuda_use_quick_functions(const CudaKernel *kernel);
+
 // A construct that only nvcc can compile.
 typedef struct {
     Location location;

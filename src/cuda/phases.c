@@ -77,7 +77,8 @@ static bool waits(const Cutter *cutter, const Stmt *stmt)
 {
     const Expr *primitive = stmt_primitive(stmt);
     if (primitive)
-        return name_is_among(primitive->name, "barrier warp_barrier count ballot shuffle");
+        return name_is_among(primitive->name,
+                             "barrier warp_barrier count ballot active_lanes shuffle");
     FOR_EACH (const Stmt, part, stmt_parts(stmt))
         if (waits(cutter, part))
             return true;
@@ -204,6 +205,10 @@ static void cut_primitive(Cutter *cutter, Stmt *stmt, Expr *active)
     } else if (expr_is_intrinsic(primitive, "count")) {
         Expr *count = count_threads(cutter, and_active(active, is_nonzero(primitive->operands[0])));
         add_to_phase(cutter, active, stmt_assign(stmt->assign.target, count));
+    } else if (expr_is_intrinsic(primitive, "active_lanes")) {
+        Expr *operands[] = {expr_integer(type_unsigned, UINT32_MAX), expr_integer(type_int, 1)};
+        cut_ballot(cutter, stmt->assign.target,
+                   expr_intrinsic("ballot", type_unsigned, 2, operands), active);
     } else {
         (expr_is_intrinsic(primitive, "shuffle") ? cut_shuffle : cut_ballot)(
             cutter, stmt->assign.target, primitive, active);

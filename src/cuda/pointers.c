@@ -5,7 +5,7 @@
 static Root *add_root(Memory *memory, Variable *address, Space space, int64_t bytes)
 {
     Root *root = ARENA_NEW(Root);
-    *root = (Root){.address = address, .space = space, .bytes = bytes};
+    *root = (Root){.address = address, .space = space, .bytes = bytes, .held = list_new()};
     list_add(memory->roots, root);
     g_hash_table_insert(memory->reached, address, list_of(root));
     return root;
@@ -26,7 +26,9 @@ List *memory_roots(const Memory *memory, const Expr *pointer)
     for (int index = 0; index < pointer->count; index++)
         if (pointer->operands[index]->type->kind == TYPE_POINTER)
             FOR_EACH (const Root, root, memory_roots(memory, pointer->operands[index]))
-                list_add_once(roots, root);
+                FOR_EACH (const Root, reached,
+                          pointer->kind == EXPR_DEREFERENCE ? root->held : list_of(root))
+                    list_add_once(roots, reached);
     return roots;
 }
 
@@ -60,19 +62,30 @@ static void find_roots(Memory *memory)
     }
 }
 
+static bool add_roots(List *roots, const List *more)
+{
+    int known = list_count(roots);
+    FOR_EACH (const Root, root, more)
+        list_add_once(roots, root);
+    return list_count(roots) > known;
+}
+
 static bool spread_roots(Memory *memory, const List *assignments)
 {
     bool has_spread = false;
     FOR_EACH (const Stmt, assignment, assignments) {
-        Variable *pointer = stmt_variable_set(assignment);
-        if (!pointer || pointer->type->kind != TYPE_POINTER)
+        const Expr *target = assignment->assign.target;
+        if (target->type->kind != TYPE_POINTER)
             continue;
-        List *roots = memory_roots(memory, assignment->assign.target);
-        int known = list_count(roots);
-        FOR_EACH (const Root, root, memory_roots(memory, assignment->assign.value))
-            list_add_once(roots, root);
-        has_spread |= list_count(roots) > known;
-        g_hash_table_insert(memory->reached, pointer, roots);
+        const List *reached = memory_roots(memory, assignment->assign.value);
+        if (target->kind == EXPR_VARIABLE) {
+            List *roots = memory_roots(memory, target);
+            has_spread |= add_roots(roots, reached);
+            g_hash_table_insert(memory->reached, target->variable, roots);
+        } else {
+            FOR_EACH (const Root, holder, memory_roots(memory, target->operands[0]))
+                has_spread |= add_roots(holder->held, reached);
+        }
     }
     return has_spread;
 }
@@ -83,6 +96,13 @@ static void note_access(const Memory *memory, const Expr *pointer, bool reads, b
         root->is_read |= reads;
         root->is_written |= writes;
     }
+}
+
+// Whether a pointer in memory is one that the kernel itself put there, as a pointer.
+static bool is_followed(const Memory *memory, const Expr *access)
+{
+    return memory_space(memory, access->operands[0]) != SPACE_GLOBAL &&
+           list_count(memory_roots(memory, access)) > 0;
 }
 
 Memory memory_of(ThreadCode *code)
@@ -103,7 +123,7 @@ Memory memory_of(ThreadCode *code)
         list_add(targets, assignment->assign.target);
     }
     FOR_EACH (const Expr, access, stmt_find_exprs(body, EXPR_DEREFERENCE)) {
-        if (access->type->kind == TYPE_POINTER)
+        if (access->type->kind == TYPE_POINTER && !is_followed(&memory, access))
             draft_refuse(code->draft, "pass each pointer as an argument",
                          "it keeps pointers in memory");
         note_access(&memory, access->operands[0], !g_ptr_array_remove(targets, (void *)access),

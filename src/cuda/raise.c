@@ -153,7 +153,7 @@ static void refuse_primitives(const ThreadCode *code)
                      g_str_has_prefix(name, "atomic_")   ? "uses atomics"
                      : name_is_among(name, "print stop") ? "prints or asserts"
                      : name_is_among(name, "volatile")   ? "uses volatile memory"
-                     : name_is_among(name, "bits ones leading_zeros")
+                     : name_is_among(name, "bits ones leading_zeros address")
                          ? "uses CUDA's functions on bits"
                          : "has barriers, fences, votes or shuffles");
     }

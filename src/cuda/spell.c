@@ -53,6 +53,8 @@ static const Atomic ATOMICS[] = {
     {"xor", "old ^ value", "atomic_xor", "atomicXor"},
     {"exchange", "value", "atomic_xchg", "atomicExch"},
     {"swap", "old == expected ? value : old", "atomic_cmpxchg", "atomicCAS"},
+    {"increment", "old >= value ? 0 : old + 1", NULL, "atomicInc"},
+    {"decrement", "old == 0 || old > value ? value : old - 1", NULL, "atomicDec"},
 };
 
 // The other primitives: each one's parameters, and its meaning by destination.
@@ -67,9 +69,13 @@ static const struct {
     {"leading_zeros",
      "bits",
      {"(__builtin_clzl(2UL * (bits) + 1) - 31)", "(int)clz(bits)", "__clz(bits)"}},
+    {"address",
+     "pointer",
+     {"(unsigned long)(pointer)", "(ulong)(pointer)", "(unsigned long)(pointer)"}},
     {"warp_barrier", "lanes", {[FOR_CUDA] = "__syncwarp(lanes)"}},
     {"count", "vote", {[FOR_CUDA] = "__syncthreads_count(vote)"}},
     {"ballot", "lanes, vote", {[FOR_CUDA] = "__ballot_sync(lanes, vote)"}},
+    {"active_lanes", "", {[FOR_CUDA] = "__activemask()"}},
     {"shuffle", "lanes, value, lane", {[FOR_CUDA] = "__shfl_sync(lanes, value, lane)"}},
     {"aligned",
      "address, bytes",
@@ -164,12 +170,24 @@ static Expr *spell_access(Speller *speller, const Expr *access)
     Space space = memory_space(speller->memory, access->operands[0]);
     bool is_volatile = expr_is_intrinsic(access->operands[0], "volatile");
     const char *stem = arena_printf("%s%s", is_volatile ? "volatile_" : "", SPACE_NAMES[space]);
-    const char *text =
-        arena_printf("(*(%s%s%s *)(address))", space_keyword(speller, space),
-                     is_volatile ? "volatile " : "", type_text(speller, access->type));
+    const Type *type = access->type;
+    const char *name = typed_name(speller, stem, type), *element = type_text(speller, type);
+    if (type->kind == TYPE_POINTER) {
+        Space reached = memory_space(speller->memory, access);
+        type = pointer_type(speller, reached);
+        name = arena_printf("%s_%s_pointer", stem, SPACE_NAMES[reached]);
+        element = type->spelling;
+    } else if (space == SPACE_PRIVATE && speller->destination == FOR_OPENCL) {
+        // A union's members share their bytes.
+        const char *alias = typed_name(speller, "any", type);
+        define(speller, alias, "typedef $T __attribute__((may_alias)) $N;\n",
+               (const char *[]){"$T", element, NULL});
+        element = arena_printf("heddle_%s", alias);
+    }
+    const char *text = arena_printf("(*(%s %s%s*)(address))", element,
+                                    space_keyword(speller, space), is_volatile ? "volatile " : "");
     Expr *address = spell_expr(access->operands[0], speller);
-    return call_macro(speller, typed_name(speller, stem, access->type), "address", text,
-                      access->type, 1, &address);
+    return call_macro(speller, name, "address", text, type, 1, &address);
 }
 
 static Expr *spell_atomic(Speller *speller, const Expr *call, Expr *const *operands)
@@ -183,8 +201,8 @@ static Expr *spell_atomic(Speller *speller, const Expr *call, Expr *const *opera
         typed_name(speller, arena_printf("%s_fetch_%s", SPACE_NAMES[space], atomic->name), type);
     const char *keyword = space_keyword(speller, space), *word = type_text(speller, type);
     bool is_cuda = speller->destination == FOR_CUDA;
-    if (is_cuda ||
-        (speller->destination == FOR_OPENCL && type->kind == TYPE_INTEGER && type->size == 4)) {
+    if (is_cuda || (speller->destination == FOR_OPENCL && atomic->opencl &&
+                    type->kind == TYPE_INTEGER && type->size == 4)) {
         if (type->kind == TYPE_INTEGER && type->size == 8)
             word = type->is_signed ? "long long" : "unsigned long long";
         const char *text = arena_printf("%s((%s%s *)(address), %s(%s)(value))",

@@ -13,7 +13,7 @@ enum {
 };
 
 static const char PRIMITIVE_PREFIX[] = "heddle_device_";
-static const char PURE_PRIMITIVES[] = "ones leading_zeros bits volatile";
+static const char PURE_PRIMITIVES[] = "ones leading_zeros bits volatile address";
 static const char AXIS_NAMES[3][2] = {"x", "y", "z"};
 
 ThreadCode *thread_new(const Unit *unit, const Function *kernel, const Options *options)
@@ -25,6 +25,7 @@ ThreadCode *thread_new(const Unit *unit, const Function *kernel, const Options *
     code->shared = list_new();
     code->pointers = list_new();
     code->arguments = list_new();
+    code->restricted = list_new();
     draft->region->location = kernel->location;
     list_add(draft->region->loops, code->origin);
     for (int axis = 0; axis < 3; axis++) {
@@ -120,9 +121,29 @@ static Expr *string_of(Expr *argument)
     return argument->kind == EXPR_OPAQUE && argument->name[0] == '"' ? argument : NULL;
 }
 
+// printf("%s", c ? "a" : "b") becomes two calls, each with its own literal.
+static void lower_print_of_choice(Lowering *lowering, const Expr *call, int index, Expr *choice)
+{
+    Expr *operands[] = {choice->operands[0], NULL, NULL};
+    for (int side = 1; side <= 2; side++) {
+        operands[side] = expr_new(EXPR_CALL, call->type, call->count, call->operands);
+        operands[side]->function = call->function;
+        operands[side]->operands[index] = choice->operands[side];
+    }
+    lower_effects(lowering, expr_new(EXPR_SELECT, call->type, 3, operands));
+}
+
 static void lower_print(Lowering *lowering, Expr *call)
 {
     Expr **values = ARENA_ARRAY(Expr *, call->count);
+    for (int index = 0; index < call->count; index++) {
+        Expr *choice = expr_without_casts(call->operands[index]);
+        if (choice->kind == EXPR_SELECT && !type_is_integral(choice->type) &&
+            !type_is_float(choice->type)) {
+            lower_print_of_choice(lowering, call, index, choice);
+            return;
+        }
+    }
     for (int index = 0; index < call->count; index++) {
         values[index] = string_of(call->operands[index]);
         if (!values[index] && call->operands[index]->type->kind == TYPE_POINTER)
@@ -162,7 +183,7 @@ static bool lower_primitive(void *context, Expr *call, Expr **value)
         return true;
     }
     if (!function->is_from_system || !g_str_has_prefix(function->name, PRIMITIVE_PREFIX))
-        return false;
+        return lower_library_call(lowering, call, value);
     const char *name = function->name + strlen(PRIMITIVE_PREFIX);
     Expr **operands = ARENA_ARRAY(Expr *, call->count + 1);
     lower_values(lowering, call->count, call->operands, operands);
@@ -182,20 +203,28 @@ Expr *stmt_primitive(const Stmt *stmt)
     bool has_effect =
         expr && expr->kind == EXPR_INTRINSIC &&
         (g_str_has_prefix(expr->name, "atomic_") ||
-         name_is_among(expr->name, "barrier warp_barrier fence count ballot shuffle print stop"));
+         name_is_among(expr->name,
+                       "barrier warp_barrier fence count ballot active_lanes shuffle print stop"));
     return has_effect ? expr : NULL;
 }
 
-static void find_outer_variables(const Function *function, List *seen, List *variables)
+List *functions_reached(const Function *kernel)
 {
-    if (!function->body || list_has(seen, function))
-        return;
-    list_add(seen, function);
-    FOR_EACH (const Expr, use, stmt_find_exprs(function->body, EXPR_VARIABLE))
-        if (!variable_is_automatic(use->variable))
-            list_add_once(variables, use->variable);
-    FOR_EACH (const Expr, call, stmt_find_exprs(function->body, EXPR_CALL))
-        find_outer_variables(call->function, seen, variables);
+    List *functions = list_of(kernel);
+    FOR_EACH (const Function, function, functions)
+        FOR_EACH (const Expr, call, stmt_find_exprs(function->body, EXPR_CALL))
+            list_add_once(functions, call->function);
+    return functions;
+}
+
+static List *outer_variables(const Function *kernel)
+{
+    List *variables = list_new();
+    FOR_EACH (const Function, function, functions_reached(kernel))
+        FOR_EACH (const Expr, use, stmt_find_exprs(function->body, EXPR_VARIABLE))
+            if (!variable_is_automatic(use->variable))
+                list_add_once(variables, use->variable);
+    return variables;
 }
 
 static Variable *const *built_in_values(const ThreadCode *code, const Variable *variable)
@@ -276,7 +305,9 @@ static void take_argument(ThreadCode *code, Lowering *lowering, Expr *place, con
                 code, lowering,
                 place_at(type->element, pointer_advanced(place->operands[0], expr_index(at))),
                 arena_printf("%s_%" PRId64, name, at / type->element->size), argument, offset + at);
-    } else if (type->fields) {
+    } else if (type->fields &&
+               !g_str_has_prefix(type->spelling,
+                                 "(lambda")) { // Compilers lay those out differently
         FOR_EACH (const Field, field, type->fields)
             take_argument(code, lowering, lower_field(lowering, place, *field),
                           arena_printf("%s_%s", name, field->name), argument,
@@ -317,15 +348,16 @@ void thread_lower(ThreadCode *code)
     draft->lower_special = lower_primitive;
     // The captures are spelled at the end of the file, where every global can be seen.
     draft->region->location.line = G_MAXINT;
-    List *outer = list_new();
-    find_outer_variables(kernel, list_new(), outer);
-    FOR_EACH (Variable, variable, outer)
+    FOR_EACH (Variable, variable, outer_variables(kernel))
         g_hash_table_insert(root.places, variable, place_outer_variable(code, &lowering, variable));
     int argument = 0;
     FOR_EACH (Variable, parameter, kernel->parameters)
-        if (*parameter->name)
+        if (*parameter->name) {
             take_argument(code, &lowering, lower_declare(&lowering, parameter), parameter->name,
                           argument++, 0);
+            if (parameter->declaration->is_restricted)
+                list_add(code->restricted, ((const Capture *)list_last(code->pointers))->variable);
+        }
     lower_function_body(&lowering);
     if (list_count(lowering.allocations) > 0)
         draft_refuse(draft, NULL, "it allocates memory");

@@ -3,8 +3,9 @@
 // Its body may also hold these intrinsics. Those that have an effect or depend on other threads
 // stand alone, as a statement or as the value that a variable is given.
 //
-//     "barrier", "warp_barrier", "fence", "count", "ballot", "shuffle", "atomic_*"
+//     "barrier", "warp_barrier", "fence", "count", "ballot", "active_lanes", "shuffle", "atomic_*"
 //     "ones", "leading_zeros", "bits"      as in runtime/cuda/include/heddle_device.h
+//     "address" (pointer)                  as a number, which is good for testing its alignment
 //     "volatile" (pointer)                 the same pointer, for an access that must be made
 //     "print", "stop" (format, values...)  strings are EXPR_OPAQUE, named by their spelling
 #ifndef HEDDLE_CUDA_THREAD_H
@@ -29,8 +30,11 @@ typedef struct {
     List *arguments;     // Capture: their scalars
     List *shared;        // SharedObject
     List *pointers;      // Capture: the pointers among the arguments
+    List *restricted;    // Variable: those of them that are __restrict__
 } ThreadCode;
 
+// The kernel and every function that its calls lead to.
+List *functions_reached(const Function *kernel);
 // A draft for the kernel, whose captures are spelled for a HeddleCudaForm.
 ThreadCode *thread_new(const Unit *unit, const Function *kernel, const Options *options);
 // Fills its body unless it has one, or refuses the draft.
@@ -53,6 +57,10 @@ typedef enum {
 Stmt *thread_fold_definitions(const ThreadCode *code, Stmt *body, FoldExtent extent);
 // The intrinsic with an effect that a statement runs, or NULL.
 Expr *stmt_primitive(const Stmt *stmt);
+
+// library.c: a Draft.lower_special
+
+bool lower_library_call(void *lowering, Expr *call, Expr **value);
 
 // raise.c
 

@@ -35,14 +35,10 @@ static const char *program_name(const Translator *translator, const CudaKernel *
     return name;
 }
 
-static bool uses_volatile(const Function *function, List *seen)
+static bool uses_volatile(const Function *kernel)
 {
-    if (list_has(seen, function))
-        return false;
-    list_add(seen, function);
-    FOR_EACH (const Expr, call, stmt_find_exprs(function->body, EXPR_CALL))
-        if (g_str_equal(call->function->name, "heddle_device_volatile") ||
-            uses_volatile(call->function, seen))
+    FOR_EACH (const Function, function, functions_reached(kernel))
+        if (g_str_equal(function->name, "heddle_device_volatile"))
             return true;
     return false;
 }
@@ -85,7 +81,7 @@ static void translate_kernel(Translator *translator, CudaKernel *kernel)
                                 &translator->helpers, kernel, &refusal))
         list_add(translator->module->programs, kernel->written);
     kernel->why_not_written = reason_text(&refusal);
-    kernel->needs_lockstep = uses_volatile(function, list_new());
+    kernel->needs_lockstep = uses_volatile(function);
     translator->watch(NULL, translator->context);
     add_verdict(translator, kernel);
 }

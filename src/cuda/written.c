@@ -117,6 +117,7 @@ static Program *build_program(ThreadCode *code, const char *name, HelperSets *he
                               CudaKernel *kernel)
 {
     thread_lower(code);
+    load_fixed_pointers(code);
     Memory memory = memory_of(code);
     note_needs(&memory, kernel);
     Region *region = code->draft->region;
@@ -128,6 +129,7 @@ static Program *build_program(ThreadCode *code, const char *name, HelperSets *he
         if (root->space != SPACE_GLOBAL || !(root->is_read || root->is_written))
             continue;
         root->array = byte_array(root, program);
+        root->array->may_coincide = !list_has(code->restricted, root->address);
         list_add(program->footprints, whole_footprint(code, root, program->clauses));
     }
     bool has_arrays = list_count(program->footprints) > 0;

@@ -32,6 +32,7 @@ typedef struct {
     int64_t bytes; // -1 where the launch decides
     bool is_read, is_written;
     Array *array; // Of bytes; for global memory
+    List *held;   // Root: what the pointers that are stored in it may point into
 } Root;
 
 typedef struct {
@@ -40,7 +41,10 @@ typedef struct {
     GHashTable *reached; // Pointer variable to the roots that it may point into
 } Memory;
 
-// pointers.c. It refuses the draft if a pointer is kept in memory or may be in two spaces.
+// stored_pointers.c
+void load_fixed_pointers(ThreadCode *code);
+
+// pointers.c. It refuses the draft if a pointer is kept in global memory or may be in two spaces.
 Memory memory_of(ThreadCode *code);
 List *memory_roots(const Memory *memory, const Expr *pointer);
 Space memory_space(const Memory *memory, const Expr *pointer);

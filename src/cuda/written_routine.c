@@ -122,13 +122,41 @@ static void declare_variables(Builder *builder, Stmt *block, const List *variabl
         stmt_append(block, stmt_declare(spell_variable(&builder->speller, variable), NULL));
 }
 
+// Its count may be a macro or a template's argument, which means nothing here.
+static const char *unroll_pragma(const Stmt *loop)
+{
+    FOR_EACH (const Pragma, pragma, loop->source->pragmas)
+        if (g_regex_match_simple("^(no)?unroll *\\(?[0-9]*\\)? *$", pragma->text, 0, 0))
+            return pragma->text;
+    return NULL;
+}
+
+static Stmt *keep_unrolling(Stmt *stmt, void *source_loops)
+{
+    FOR_EACH (const Stmt, loop, stmt->kind == STMT_WHILE && stmt->origin ? source_loops : NULL) {
+        Location here = stmt->origin->location, there = loop->source->location;
+        if (here.line == there.line && here.column == there.column &&
+            g_str_equal(here.file, there.file))
+            stmt->repeat.pragma = unroll_pragma(loop);
+    }
+    return stmt;
+}
+
+static Stmt *with_authors_unrolling(const ThreadCode *code, Stmt *thread_code)
+{
+    List *loops = list_new();
+    FOR_EACH (const Function, function, functions_reached(code->draft->function))
+        list_add_all(loops, stmt_find(function->body, STMT_SOURCE_LOOP));
+    return stmt_rewrite(thread_code, keep_unrolling, loops);
+}
+
 static Stmt *gpu_body(Builder *builder, Stmt *thread_code)
 {
     Speller *speller = &builder->speller;
     bool is_cuda = speller->destination == FOR_CUDA;
-    if (!is_cuda)
-        thread_code = cut_into_phases(&builder->memory, thread_code).body;
-    else if (g_hash_table_add(speller->defined, "dynamic_shared"))
+    thread_code = is_cuda ? with_authors_unrolling(builder->code, thread_code)
+                          : cut_into_phases(&builder->memory, thread_code).body;
+    if (is_cuda && g_hash_table_add(speller->defined, "dynamic_shared"))
         g_string_append(speller->helpers,
                         "extern __shared__ __align__(16) unsigned char heddle_dynamic_shared[];\n");
     declare_roots(builder);
@@ -274,6 +302,8 @@ Routine *written_routine(const Memory *memory, const Kernel *kernel, Destination
     body = stmt_rewrite(body, drop_unread, read);
     Routine *routine = ARENA_NEW(Routine);
     routine->body = destination == FOR_CPU ? cpu_body(&builder, body) : gpu_body(&builder, body);
+    routine->launch_bounds =
+        destination == FOR_CUDA ? builder.code->draft->function->launch_bounds : NULL;
     routine->helpers = builder.speller.helpers->str;
     routine->comment = arena_printf("The kernel of line %d, as written.", kernel->location.line);
     routine->stored_through = list_new();

@@ -100,7 +100,24 @@ static GBytes *take_part(NvrtcProgram program, const char *part)
     return arena_adopt(g_bytes_new_static(bytes, size), (GDestroyNotify)g_bytes_unref);
 }
 
-static CudaImage *build_image(const char *text, const char *target, GString *log)
+// Those of nvcc's flags that say how arithmetic is done, as NVRTC spells them.
+static List *code_flags(const List *nvcc_flags)
+{
+    List *flags = list_new();
+    ListCursor rest = {nvcc_flags, 0, false};
+    for (const char *word; (word = list_cursor_next(&rest));) {
+        const char *bare = word + strspn(word, "-");
+        if (g_regex_match_simple("^(fmad|ftz|prec-div|prec-sqrt)$", bare, 0, 0))
+            bare = arena_printf("%s=%s", bare, (const char *)list_cursor_next(&rest));
+        if (g_regex_match_simple("^(use_fast_math|(fmad|ftz|prec-div|prec-sqrt)=(true|false))$",
+                                 bare, 0, 0))
+            list_add(flags, arena_printf("--%s", bare));
+    }
+    return flags;
+}
+
+static CudaImage *build_image(const char *text, const char *target, const List *own_flags,
+                              GString *log)
 {
     int (*create)(NvrtcProgram *, const char *, const char *, int, const char *const *,
                   const char *const *) = nvrtc_function("nvrtcCreateProgram");
@@ -111,6 +128,7 @@ static CudaImage *build_image(const char *text, const char *target, GString *log
     image->architecture = (int)strtol(strchr(target, '_') + 1, NULL, 10);
     List *flags = list_of(arena_printf("--gpu-architecture=%s", target));
     command_add(flags, "--disable-warnings", image->is_ptx ? NULL : "--ptxas-options=-v", NULL);
+    list_add_all(flags, own_flags);
     if (nvrtc_version() >= 1204)
         list_add(flags, "--minimal");
     // From 12.9 on NVRTC would start the driver, to reach its cache.
@@ -129,8 +147,10 @@ static CudaImage *build_image(const char *text, const char *target, GString *log
     return image;
 }
 
-const char *cuda_build(const char *text, const List *architectures, List *images, GString *log)
+const char *cuda_build(const char *text, const List *architectures, const List *nvcc_flags,
+                       List *images, GString *log)
 {
+    const List *flags = code_flags(nvcc_flags);
     FOR_EACH (const char, name, architectures) {
         if (!g_str_has_prefix(name, "sm_"))
             continue;
@@ -138,10 +158,12 @@ const char *cuda_build(const char *text, const List *architectures, List *images
         if (architecture < PORTABLE_ARCHITECTURE || !is_supported(architecture))
             return arena_printf("--gpu-arch: the CUDA toolkit cannot build Heddle's kernels for %s",
                                 name);
-        list_add(images, build_image(text, name, log));
+        list_add(images, build_image(text, name, flags, log));
     }
     if (strstr(text, "__CUDA_ARCH__"))
-        list_add(images, build_image(text, arena_printf("compute_%d", NEWER_ARCHITECTURE), log));
-    list_add(images, build_image(text, arena_printf("compute_%d", PORTABLE_ARCHITECTURE), log));
+        list_add(images,
+                 build_image(text, arena_printf("compute_%d", NEWER_ARCHITECTURE), flags, log));
+    list_add(images,
+             build_image(text, arena_printf("compute_%d", PORTABLE_ARCHITECTURE), flags, log));
     return NULL;
 }

@@ -1,6 +1,7 @@
 // The passes that a CUDA source has in place of finding regions and splicing them.
 #include "driver/translation.h"
 
+#include "driver/nvcc.h"
 #include "driver/system.h"
 
 #include <stdlib.h>
@@ -68,6 +69,17 @@ void cuda_check_source(const Translation *translation)
                   (Foreign){first->location, arena_printf("this line (%s)", first->text)});
 }
 
+// Why a kernel without a form as written cannot be left to the host compiler, or NULL.
+static const char *need_for_nvcc(const Translation *translation, const CudaKernel *kernel)
+{
+    if (kernel->needs_lockstep)
+        return ", which uses volatile memory";
+    if (file_exists(job_file(translation->job, JOB_TWO_SIDED)))
+        return " in a file that depends on __CUDA_ARCH__";
+    bool has_card = file_exists("/dev/nvidiactl") && cuda_card_architecture() && nvcc_is_present();
+    return has_card && !kernel->raised ? " for this machine's GPU" : NULL;
+}
+
 void cuda_find_kernels(Translation *translation, FormWatcher *watch)
 {
     cuda_check_source(translation);
@@ -83,13 +95,16 @@ void cuda_find_kernels(Translation *translation, FormWatcher *watch)
             dump_region(kernel->raised->region);
         if (kernel->raised && options_dump(&translation->options, "plan"))
             dump_plans(kernel->raised);
-        if (kernel->written || kernel->raised)
+        if (kernel->written)
             continue;
-        if (kernel->needs_lockstep)
+        const char *need = need_for_nvcc(translation, kernel);
+        if (need)
             leave_to_nvcc(translation,
                           (Foreign){definition->location,
-                                    arena_printf("the kernel '%s', which uses volatile memory (%s)",
-                                                 definition->name, kernel->why_not_written)});
+                                    arena_printf("the kernel '%s'%s (%s)", definition->name, need,
+                                                 kernel->why_not_written)});
+        if (kernel->raised)
+            continue;
         g_string_append_printf(
             translation->notes,
             "%s: warning: the kernel '%s' will always run on the CPU, since %s\n",

@@ -56,6 +56,8 @@ bool job_preprocess(Job *job)
         if (!word_is_among(word, "-P -C -CC -dM -dN -dU -fdirectives-only -fpch-preprocess") &&
             !g_str_has_prefix(word, "-save-temps"))
             list_add(command, word);
+    if (job->source->language == LANGUAGE_CUDA)
+        list_add(command, nvcc_device_macro(job->line));
     const char *output = job_file(job, JOB_PREPROCESSED);
     command_add(command, "-E", "-dD", "-dI", "-w", "-fno-working-directory", job->source->word,
                 "-o", output, NULL);

@@ -17,6 +17,7 @@
 #define JOB_CUDA "kernels.cu"
 #define JOB_EXPANDED "expanded"   // A CUDA source after the host's preprocessor
 #define JOB_FOREIGN "foreign"     // A place and, on a second line, what there only nvcc can compile
+#define JOB_TWO_SIDED "two-sided" // Exists if __CUDA_ARCH__ changes a CUDA source
 #define JOB_INVALID "invalid"     // The errors to give if nvcc cannot compile it either
 #define JOB_OPTIMISED "optimised" // A folder with what `heddle opt` gives
 #define JOB_STEPS "steps"         // And one with its kernels after each pass

@@ -46,10 +46,11 @@ static int explain_failed_preprocessing(const Job *job)
     return 1;
 }
 
-static bool expand(const Job *job, const char *name, const char *extra_flag)
+static bool expand(const Job *job, const char *name, bool is_for_device)
 {
     List *command = job_compiler(job);
-    command_add(command, "-E", job->source->word, "-o", job_file(job, name), extra_flag, NULL);
+    command_add(command, "-E", job->source->word, "-o", job_file(job, name),
+                is_for_device ? nvcc_device_macro(job->line) : NULL, NULL);
     return command_run(host_command_shortened(command), job_file(job, "preprocessor-errors")) == 0;
 }
 
@@ -80,16 +81,15 @@ int nvcc_translate(Job *job)
 {
     if (!job_preprocess(job))
         return explain_failed_preprocessing(job);
-    bool is_expanded = expand(job, JOB_EXPANDED, NULL);
+    bool is_expanded = expand(job, JOB_EXPANDED, false);
     fputs(file_text(job_file(job, "preprocessor-errors")), stderr);
     if (!is_expanded)
         return 1;
-    // Heddle reads a file once, so the host and the device must see the same code.
     const char *test = find_architecture_test(job);
-    if (test && (!expand(job, "for-device", "-D__CUDA_ARCH__=750") ||
-                 !g_str_equal(bare_text(job_file(job, JOB_EXPANDED)),
-                              bare_text(job_file(job, "for-device")))))
-        return note_foreign(job, test, "code that depends on __CUDA_ARCH__");
+    if (test &&
+        (!expand(job, "for-device", true) || !g_str_equal(bare_text(job_file(job, JOB_EXPANDED)),
+                                                          bare_text(job_file(job, "for-device")))))
+        file_write(job_file(job, JOB_TWO_SIDED), test, -1);
     if (job_obstacle(job))
         fail("%s cannot be compiled: %s", job->source->word, job_obstacle(job));
     return job_translate(job);
@@ -103,6 +103,11 @@ static const char *find_nvcc(void)
         return on_path;
     const char *path = path_join(chosen ? chosen : "/usr/local/cuda", "bin/nvcc");
     return file_exists(path) ? path : NULL;
+}
+
+bool nvcc_is_present(void)
+{
+    return find_nvcc() != NULL;
 }
 
 static void print_foreign(const Job *job, const char *severity, const char *outcome)

@@ -11,6 +11,9 @@
 List *nvcc_translate_words(CommandLine *line);
 // What the host compiler and libclang need to read a CUDA source; they go before the user's flags.
 List *nvcc_source_flags(void);
+bool nvcc_is_present(void);
+// Defines __CUDA_ARCH__. Kernels are read with it, and the host's code is built without.
+const char *nvcc_device_macro(const CommandLine *line);
 
 // nvcc.c
 

@@ -118,3 +118,12 @@ List *nvcc_source_flags(void)
                 "-D__CUDACC__", NULL);
     return flags;
 }
+
+const char *nvcc_device_macro(const CommandLine *line)
+{
+    long architecture = OLDEST_ARCHITECTURE;
+    FOR_EACH (const char, name, line->options.gpu_architectures)
+        if (g_str_has_prefix(name, "sm_") && name == list_at(line->options.gpu_architectures, 0))
+            architecture = strtol(name + strlen("sm_"), NULL, 10);
+    return arena_printf("-D__CUDA_ARCH__=%ld0", architecture);
+}

@@ -98,6 +98,8 @@ static void read_source(Translation *translation)
                             NULL,
                             is_cuda(translation)};
     command_line_add(job->line, ROLE_MEANING, request.flags);
+    if (file_exists(job_file(job, JOB_TWO_SIDED)))
+        list_add(request.flags, "--cuda-device-only");
     translation->unit = front_read(&request);
     if (!translation->unit)
         fail("libclang cannot read %s", request.path);
@@ -186,6 +188,13 @@ static void lower_for_gpu(Translation *translation)
     work_on(translation, NULL);
 }
 
+static void use_quick_functions(Translation *translation)
+{
+    FOR_EACH (const CudaKernel, kernel,
+              translation->options.is_strict ? NULL : translation->kernels)
+        cuda_use_quick_functions(kernel);
+}
+
 static void finish_tuning(Translation *translation)
 {
     tuning_finish(translation->tuning, &translation->module, translation->notes);
@@ -211,7 +220,7 @@ static void build_cuda(Translation *translation)
         return;
     }
     GString *log = arena_string();
-    const char *error = cuda_build(text, architectures, module->cuda_images, log);
+    const char *error = cuda_build(text, architectures, line->nvcc_flags, module->cuda_images, log);
     if (error)
         refuse_option(translation, error);
     gpu_read_resources(module->programs, log->str, translation->remarks);
@@ -279,11 +288,17 @@ typedef struct {
 } Pass;
 
 static const Pass PASSES[] = {
-    {"read the source", read_source},         {"find and plan regions", find_regions},
-    {"place residency scopes", place_scopes}, {"read the tuning file", read_tuning},
-    {"lower for the CPU", lower_for_cpu},     {"lower for GPUs", lower_for_gpu},
-    {"build in the tuning", finish_tuning},   {"build CUDA code", build_cuda},
-    {"write the code", write_code},           {"write the report", write_report},
+    {"read the source", read_source},
+    {"find and plan regions", find_regions},
+    {"place residency scopes", place_scopes},
+    {"read the tuning file", read_tuning},
+    {"lower for the CPU", lower_for_cpu},
+    {"lower for GPUs", lower_for_gpu},
+    {"use quick functions", use_quick_functions},
+    {"build in the tuning", finish_tuning},
+    {"build CUDA code", build_cuda},
+    {"write the code", write_code},
+    {"write the report", write_report},
 };
 
 // Differs between any two compilations that can meet in one program, and never by chance.

@@ -49,6 +49,7 @@ const char *cuda_card_architecture(void);
 bool cuda_toolkit_is_present(void);
 // Adds PTX and a binary for each architecture to `images`, and the assembler's reports to `log`.
 // Gives NULL, or an error for the user about an architecture.
-const char *cuda_build(const char *text, const List *architectures, List *images, GString *log);
+const char *cuda_build(const char *text, const List *architectures, const List *nvcc_flags,
+                       List *images, GString *log);
 
 #endif

@@ -230,7 +230,10 @@ static void print_head(const Head *head, const Routine *routine)
     bool is_opencl = head->emitter->prelude.language == LANGUAGE_OPENCL;
     if (threads == 0 && is_opencl)
         list_add(head->parameters, "__local long *heddle_dynamic_shared");
-    if (threads == 0)
+    if (routine->launch_bounds)
+        printer_line(head->printer, "extern \"C\" __global__ void __launch_bounds__(%s)",
+                     routine->launch_bounds);
+    else if (threads == 0)
         printer_line(head->printer, "%s void", is_opencl ? "__kernel" : "extern \"C\" __global__");
     else if (is_opencl)
         printer_line(head->printer,

@@ -67,6 +67,14 @@ Expr *make_dereference(Expr *pointer)
     return make_unary(EXPR_DEREFERENCE, pointer->type->element, pointer);
 }
 
+Expr *make_member(Expr *object, const Field *field)
+{
+    Expr *member = make_unary(EXPR_MEMBER, field->type, object);
+    member->member.name = field->name;
+    member->member.offset = field->offset;
+    return member;
+}
+
 Expr *make_assignment(Expr *target, Operator op, const Type *operation_type, Expr *value)
 {
     Expr *assignment = expr_new(EXPR_ASSIGN, target->type, 2, (Expr *[]){target, value});

@@ -3,7 +3,7 @@
 
 #include "ir/walk.h"
 
-static Expr *read_argument(Reader *reader, CXCursor call, int index, CXType parameter)
+Expr *read_argument(Reader *reader, CXCursor call, int index, CXType parameter)
 {
     Expr *argument = read_expression(reader, clang_Cursor_getArgument(call, index));
     return is_reference_type(parameter) ? make_address(argument) : argument;
@@ -27,7 +27,8 @@ static Expr *read_extremum(Reader *reader, CXCursor call, const char *name)
 static Expr *read_plain_copy(Reader *reader, CXCursor call, CXCursor callee)
 {
     CXType owner = clang_getCursorType(clang_getCursorSemanticParent(callee));
-    if (!clang_CXXMethod_isDefaulted(callee) || !clang_isPODType(owner))
+    if (!clang_CXXMethod_isDefaulted(callee) ||
+        !(reader->request->is_cuda ? are_members_copied_as_bytes(owner) : clang_isPODType(owner)))
         return NULL;
     int count = clang_Cursor_getNumArguments(call);
     if (callee.kind == CXCursor_Constructor && count == 1)
@@ -48,8 +49,16 @@ static CXCursor called_name(CXCursor call)
         if (!children.count)
             return clang_getNullCursor();
         cursor = children.at[0];
-    } while (cursor.kind == CXCursor_UnexposedExpr || cursor.kind == CXCursor_ParenExpr);
+    } while (cursor.kind == CXCursor_UnexposedExpr || cursor.kind == CXCursor_ParenExpr ||
+             clang_getCursorUnaryOperatorKind(cursor) == CXUnaryOperator_AddrOf);
     return cursor;
+}
+
+// The function that a template's argument names, if the call is made through one.
+static CXCursor function_argument(CXCursor call)
+{
+    CXCursor name = called_name(call);
+    return name.kind == CXCursor_DeclRefExpr ? clang_getCursorReferenced(name) : name;
 }
 
 // The arguments, after the object's address for a method; NULL if they do not fit the callee.
@@ -92,6 +101,8 @@ static bool may_be_constant(const Function *function, const List *arguments)
 Expr *read_call(Reader *reader, CXCursor cursor)
 {
     CXCursor callee = clang_getCursorReferenced(cursor);
+    if (reader->request->is_cuda && !cursor_is_function(callee))
+        callee = function_argument(cursor);
     if (!cursor_is_function(callee) || callee.kind == CXCursor_FunctionTemplate)
         return read_opaque(reader, cursor, "a call through a pointer");
     Expr *simple = cursor_is_in_system_header(callee)
@@ -99,6 +110,8 @@ Expr *read_call(Reader *reader, CXCursor cursor)
                        : NULL;
     if (simple || (simple = read_plain_copy(reader, cursor, callee)))
         return simple;
+    if (callee.kind == CXCursor_Constructor && reader->request->is_cuda)
+        return read_construction(reader, cursor, false);
     if (callee.kind == CXCursor_Constructor || callee.kind == CXCursor_Destructor)
         return read_opaque(reader, cursor, "a constructor or destructor");
     Function *function = read_callee(reader, callee);

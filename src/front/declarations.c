@@ -4,6 +4,7 @@
 // The bodies of system functions are read only while they are short and near the user's code.
 enum {
     MOST_SYSTEM_DEPTH = 5,
+    MOST_CUDA_DEPTH = 10, // Its device functions are built on each other
     MOST_SYSTEM_BYTES = 1000
 };
 
@@ -99,6 +100,8 @@ Expr *read_initialiser(Reader *reader, CXCursor declaration)
         clang_getCursorReferenced(initialiser).kind == CXCursor_Constructor &&
         clang_equalLocations(clang_getCursorLocation(initialiser),
                              clang_getCursorLocation(declaration));
+    if (is_default_construction && reader->request->is_cuda && !clang_isPODType(type))
+        return read_construction(reader, initialiser, true);
     if (is_default_construction && clang_isPODType(type))
         return NULL;
     return read_expression(reader, initialiser);
@@ -149,6 +152,7 @@ Variable *read_variable(Reader *reader, CXCursor cursor)
         declaration->is_reference || (clang_isConstQualifiedType(type) && !is_array_parameter);
     declaration->is_shared =
         reader->request->is_cuda && cursor_has_attribute(cursor, CXCursor_CUDASharedAttr);
+    declaration->is_restricted = type.kind == CXType_Pointer && clang_isRestrictQualifiedType(type);
     declaration->is_register = clang_Cursor_getStorageClass(cursor) == CX_SC_Register;
     declaration->is_thread_local = clang_getCursorTLSKind(cursor) != CXTLS_None ||
                                    is_named_by_pragma(reader, cursor, "omp threadprivate");
@@ -192,7 +196,8 @@ static bool is_worth_reading(Reader *reader, CXCursor definition)
         !strstr(cursor_qualified_name(definition), "::"))
         return false;
     Span span = cursor_span(cursor_file(reader, definition), definition);
-    return reader->system_depth < MOST_SYSTEM_DEPTH && span.end - span.begin < MOST_SYSTEM_BYTES;
+    int most_depth = reader->request->is_cuda ? MOST_CUDA_DEPTH : MOST_SYSTEM_DEPTH;
+    return reader->system_depth < most_depth && span.end - span.begin < MOST_SYSTEM_BYTES;
 }
 
 Function *read_function(Reader *reader, CXCursor cursor)
@@ -273,6 +278,8 @@ static void read_definition(Reader *reader, const Unread *unread)
                  read_variable(reader, clang_Cursor_getArgument(cursor, index)));
     reader->scope = list_copy(function->parameters);
     function->body = read_body(reader, children.at[children.count - 1]);
+    if (function->constructs && function->body->kind == STMT_BLOCK)
+        read_member_initialisers(reader, cursor, function->body);
 }
 
 void declarations_read_bodies(Reader *reader)

@@ -68,9 +68,7 @@ static Expr *read_name(Reader *reader, CXCursor cursor)
     CXCursor declaration = clang_getCursorReferenced(cursor);
     if (declaration.kind != CXCursor_VarDecl && declaration.kind != CXCursor_ParmDecl)
         return read_leaf(reader, cursor, arena_printf("a use of '%s'", cursor_name(cursor)));
-    Variable *variable = read_variable(reader, declaration);
-    Expr *name = expr_variable(variable);
-    return variable->declaration->is_reference ? make_dereference(name) : name;
+    return read_named_variable(reader, read_variable(reader, declaration));
 }
 
 static Expr *convert_object(Reader *reader, const Type *type, Expr *object)
@@ -117,14 +115,17 @@ static Expr *read_member(Reader *reader, CXCursor cursor)
         trouble = "a member of a union";
     else if (bits < 0 || object->type != type_of(reader, owner))
         trouble = "a member of a volatile or unnamed struct";
+    Expr *overlaid =
+        trouble && reader->request->is_cuda ? read_overlaid_member(reader, object, field) : NULL;
+    if (overlaid)
+        return overlaid;
     if (trouble) {
         Expr *address = make_address(object);
         const Type *pointer = type_pointer(type_of(reader, cursor));
         return make_dereference(make_opaque(pointer, trouble, 1, &address));
     }
-    Expr *member = make_unary(EXPR_MEMBER, type_of(reader, field), object);
-    member->member.name = cursor_name(field);
-    member->member.offset = bits / 8;
+    Expr *member =
+        make_member(object, &(Field){cursor_name(field), type_of(reader, field), bits / 8});
     return is_reference_type(clang_getCursorType(field)) ? make_dereference(member) : member;
 }
 
@@ -189,6 +190,26 @@ static Expr *as_copy(Reader *reader, Expr *value)
                : value;
 }
 
+// In device code: an object seen as one of another type, or the bits of an address; else NULL.
+static Expr *read_reinterpretation(CXCursor cast, CXCursor operand, const Type *type, Expr *value)
+{
+    static const Function ADDRESS = {.name = "heddle_device_address", .is_from_system = true};
+    if (cast.kind != CXCursor_CXXReinterpretCastExpr && cast.kind != CXCursor_CStyleCastExpr &&
+        cast.kind != CXCursor_CXXFunctionalCastExpr)
+        return NULL;
+    if (type->kind == TYPE_INTEGER && value->type->kind == TYPE_POINTER) {
+        Expr *call = expr_new(EXPR_CALL, type_integer(8, false), 1, &value);
+        call->function = (Function *)&ADDRESS;
+        return make_conversion(type, call);
+    }
+    bool is_object = value->kind == EXPR_VARIABLE || value->kind == EXPR_DEREFERENCE ||
+                     value->kind == EXPR_MEMBER;
+    if (!is_object || operand.kind == CXCursor_UnexposedExpr || type == value->type ||
+        type == type_void)
+        return NULL;
+    return make_dereference(make_conversion(type_pointer(type), make_address(value)));
+}
+
 static Expr *read_cast(Reader *reader, CXCursor cursor)
 {
     Cursors children = cursor_expression_children(cursor);
@@ -197,6 +218,10 @@ static Expr *read_cast(Reader *reader, CXCursor cursor)
     CXCursor operand = children.at[--children.count];
     const Type *type = read_spelled_type(reader, cursor, children);
     Expr *value = read_expression(reader, operand);
+    Expr *reinterpreted =
+        reader->request->is_cuda ? read_reinterpretation(cursor, operand, type, value) : NULL;
+    if (reinterpreted)
+        return reinterpreted;
     // C++ converts in an implicit step, so a change of type that is left here is through a
     // reference.
     if (reader->request->is_cxx && type != value->type && type != type_void &&
@@ -329,8 +354,13 @@ static Expr *read_listed(Reader *reader, CXCursor cursor, const Type *type)
     return value->type == type && value->kind != EXPR_OPAQUE ? value : NULL;
 }
 
-static Expr *read_struct_list(Reader *reader, Cursors children, const Type *type)
+static Expr *read_struct_list(Reader *reader, CXCursor list, const Type *type)
 {
+    Cursors children = cursor_children(list);
+    CXType whole = clang_getCanonicalType(clang_getCursorType(list));
+    if (!type->fields ||
+        (children.count > 0 && clang_getTypeDeclaration(whole).kind == CXCursor_UnionDecl))
+        return NULL;
     int count = list_count(type->fields), next = 0;
     Expr **members = ARENA_ARRAY(Expr *, count);
     for (int index = 0; index < children.count; index++, next++) {
@@ -354,9 +384,11 @@ static Expr *read_struct_list(Reader *reader, Cursors children, const Type *type
         const Type *member = ((const Field *)list_at(type->fields, index))->type;
         bool is_whole = member->kind == TYPE_ARRAY || member->kind == TYPE_RECORD;
         if (!members[index])
+            members[index] = read_omitted_value(reader, whole, index);
+        if (!members[index])
             members[index] = is_whole ? expr_new(EXPR_LIST, member, 0, NULL) : make_zero(member);
     }
-    return count ? expr_new(EXPR_LIST, type, count, members) : NULL;
+    return expr_new(EXPR_LIST, type, count, members);
 }
 
 static Expr *read_list(Reader *reader, CXCursor cursor)
@@ -368,9 +400,12 @@ static Expr *read_list(Reader *reader, CXCursor cursor)
         return children.count ? make_conversion(type, read_expression(reader, children.at[0]))
                               : make_zero(type);
     if (type->kind != TYPE_ARRAY) {
-        Expr *members = read_struct_list(reader, children, type);
+        Expr *members = read_struct_list(reader, cursor, type);
         return members ? members : read_opaque(reader, cursor, "the initialiser of a struct");
     }
+    if (reader->request->is_cuda && children.count < type->count &&
+        read_omitted_value(reader, clang_getCursorType(cursor), 0))
+        return read_opaque(reader, cursor, "an initialiser that leaves out some objects");
     Expr **elements = ARENA_ARRAY(Expr *, children.count);
     for (int index = 0; index < children.count; index++) {
         Expr *element = read_expression(reader, children.at[index]);
@@ -379,7 +414,8 @@ static Expr *read_list(Reader *reader, CXCursor cursor)
                         : is_arithmetic_type(type->element) && is_arithmetic_type(element->type);
         if (children.count == 1 && expr_is_integer(element, 0))
             return expr_new(EXPR_LIST, type, 0, NULL);
-        if (!fits)
+        bool is_object = reader->request->is_cuda && element->type == type->element;
+        if (!fits && !is_object)
             return read_opaque(reader, cursor,
                                "an initialiser that is not a plain list of numbers");
         elements[index] =
@@ -444,7 +480,8 @@ static Expr *read_unfolded(Reader *reader, CXCursor cursor)
     case CXCursor_StmtExpr:
         return read_statement_expression(reader, cursor);
     case CXCursor_LambdaExpr:
-        return read_opaque(reader, cursor, "a lambda");
+        return reader->request->is_cuda ? read_lambda(reader, cursor)
+                                        : read_opaque(reader, cursor, "a lambda");
     case CXCursor_CXXNewExpr:
     case CXCursor_CXXDeleteExpr:
         return read_opaque(reader, cursor, "new or delete");

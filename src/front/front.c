@@ -147,6 +147,28 @@ static Unit *read_unit(Reader *reader)
     return unit;
 }
 
+// nvcc takes `<< <` and `>> >`, as some editors lay a launch out. libclang gets each file that has
+// them with the brackets joined, and every other byte in its place.
+static GArray *files_with_launches_joined(const FrontRequest *request)
+{
+    GArray *files = arena_adopt(g_array_new(false, false, sizeof(struct CXUnsavedFile)),
+                                (GDestroyNotify)g_array_unref);
+    GRegex *spaced = arena_adopt(
+        g_regex_new("operator\\s*<<(*SKIP)(*F)|(?|(<<)([ \t]+)(<)|(>>)([ \t]+)(>)(?=\\s*\\())",
+                    G_REGEX_RAW, 0, NULL),
+        (GDestroyNotify)g_regex_unref);
+    FOR_EACH (const HostFile, file, request->is_cuda ? request->host->files : NULL) {
+        char *text = NULL;
+        if (file->is_system || !g_file_get_contents(file->name, &text, NULL, NULL) ||
+            !g_regex_match(spaced, arena_adopt(text, g_free), 0, NULL))
+            continue;
+        text = arena_adopt(g_regex_replace(spaced, text, -1, 0, "\\1\\3\\2", 0, NULL), g_free);
+        struct CXUnsavedFile joined = {file->name, text, strlen(text)};
+        g_array_append_val(files, joined);
+    }
+    return files;
+}
+
 Unit *front_read(FrontRequest *request)
 {
     request->errors = list_new();
@@ -157,6 +179,7 @@ Unit *front_read(FrontRequest *request)
                      .files_by_handle = table_new(),
                      .types = table_new(),
                      .records = table_new(),
+                     .captures = table_new(),
                      .variables = cursor_table_new(),
                      .functions = cursor_table_new(),
                      .globals = table_new_by_name(),
@@ -164,9 +187,11 @@ Unit *front_read(FrontRequest *request)
                      .doubted_names = table_new_by_name(),
                      .unread = list_new()};
     List *arguments = clang_arguments(request);
+    GArray *changed = files_with_launches_joined(request);
     CXIndex index = clang_createIndex(false, false);
     enum CXErrorCode error = clang_parseTranslationUnit2(
-        index, request->path, (const char *const *)arguments->pdata, list_count(arguments), NULL, 0,
+        index, request->path, (const char *const *)arguments->pdata, list_count(arguments),
+        (struct CXUnsavedFile *)changed->data, changed->len,
         CXTranslationUnit_DetailedPreprocessingRecord, &reader.clang);
     Unit *unit = error == CXError_Success ? read_unit(&reader) : NULL;
     clang_disposeTranslationUnit(reader.clang);

@@ -38,9 +38,21 @@ static const char *plain_symbol(CXCursor kernel)
     return symbol->str;
 }
 
+// NULL unless they come to plain numbers.
+static const char *launch_bounds(CXCursor kernel)
+{
+    GRegex *bounds =
+        arena_adopt(g_regex_new("launch_bounds\\(([-+*/(), 0-9Uu]+?)\\)\\)\\)(?!\\))", 0, 0, NULL),
+                    (GDestroyNotify)g_regex_unref);
+    char **parts = arena_adopt(g_regex_split(bounds, cursor_declaration_text(kernel), 0),
+                               (GDestroyNotify)g_strfreev);
+    return parts[0] ? parts[1] : NULL;
+}
+
 static void add_instance(Search *search, KernelDefinition *definition, CXCursor cursor)
 {
     KernelInstance instance = {read_function(search->reader, cursor), NULL};
+    instance.function->launch_bounds = launch_bounds(cursor);
     if (definition->is_template)
         instance.symbol = plain_symbol(cursor);
     list_add(definition->instances, arena_copy(&instance, sizeof instance));

@@ -42,6 +42,7 @@ typedef struct {
     GHashTable *types;
     GHashTable *records;               // The CXCursor that declares each record type
     GHashTable *variables, *functions; // By cursor
+    GHashTable *captures;              // By the type of a lambda: what it captures
     GHashTable *globals;               // CXCursor by name, for pragmas
     List *naming_pragmas;              // The text of those that change what a name means
     GHashTable *doubted_names;
@@ -108,6 +109,25 @@ List *kernels_read_errors(Reader *reader);
 // In CUDA, volatile is left out of types. An access to such a place goes through a call instead.
 Expr *read_volatile_access(CXCursor cursor, Expr *place);
 
+// What device code may use of C++ besides: objects.c and lambdas.c
+
+// The Fields of a plain class, its base first; else NULL.
+const List *read_class_fields(Reader *reader, CXType record);
+// Whether no copy constructor or assignment of the user's takes part.
+bool is_copied_as_bytes(CXType type);
+bool are_members_copied_as_bytes(CXType record);
+// With `may_stay_unset` it gives NULL for a call that sets nothing.
+Expr *read_construction(Reader *reader, CXCursor call, bool may_stay_unset);
+// Puts them at the start of the constructor's body.
+void read_member_initialisers(Reader *reader, CXCursor constructor, Stmt *body);
+// What a braced list gives the member or element that it leaves out; NULL for zeros.
+Expr *read_omitted_value(Reader *reader, CXType whole, int index);
+// A member of a union or of an unnamed struct, reached through a cast; or NULL.
+Expr *read_overlaid_member(Reader *reader, Expr *object, CXCursor field);
+Expr *read_lambda(Reader *reader, CXCursor lambda);
+// The object that a variable's name stands for in the function being read.
+Expr *read_named_variable(Reader *reader, Variable *variable);
+
 // doubt.c
 
 // Compares libclang's reading with the host's. `declarations` are the CXCursors outside functions.
@@ -148,6 +168,7 @@ Expr *make_zero(const Type *type);
 Expr *make_conversion(const Type *type, Expr *value);
 Expr *make_address(Expr *object);
 Expr *make_dereference(Expr *pointer);
+Expr *make_member(Expr *object, const Field *field);
 Expr *make_binary(Operator op, const Type *type, Expr *left, Expr *right);
 Expr *make_assignment(Expr *target, Operator op, const Type *operation_type, Expr *value);
 Expr *make_arithmetic(Operator op, Expr *left, Expr *right);
@@ -162,6 +183,7 @@ Expr *read_opaque(Reader *reader, CXCursor cursor, const char *what);
 Expr *read_constant(CXCursor cursor, const Type *type);
 bool is_constant(const Expr *expr);
 Expr *read_call(Reader *reader, CXCursor cursor);
+Expr *read_argument(Reader *reader, CXCursor call, int index, CXType parameter);
 Expr *read_statement_expression(Reader *reader, CXCursor cursor);
 // The object of a member access or method call, as an lvalue.
 Expr *read_member_object(Reader *reader, CXCursor access);

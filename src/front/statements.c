@@ -93,10 +93,11 @@ static Stmt *read_block(Reader *reader, CXCursor cursor, Setting setting)
     return block;
 }
 
-static bool has_hidden_effects(CXCursor declaration)
+static bool has_hidden_effects(Reader *reader, CXCursor declaration)
 {
     CXType type = clang_getCanonicalType(clang_getCursorType(declaration));
-    return (type.kind == CXType_Record && !clang_isPODType(type)) ||
+    return (type.kind == CXType_Record && !clang_isPODType(type) &&
+            !read_type(reader, type)->fields) ||
            (clang_Cursor_hasAttrs(declaration) &&
             strstr(cursor_declaration_text(declaration), "cleanup"));
 }
@@ -115,7 +116,7 @@ static Stmt *read_declaration(Reader *reader, CXCursor cursor, const Source *sou
     Stmt *declare = stmt_new(STMT_DECLARE);
     declare->declare.variable = variable;
     declare->declare.value = read_initialiser(reader, cursor);
-    if (has_hidden_effects(cursor))
+    if (has_hidden_effects(reader, cursor))
         declare->declare.value = read_opaque(reader, cursor, "an object with a destructor");
     return declare;
 }

@@ -157,7 +157,8 @@ const Type *read_type(Reader *reader, CXType type)
         }
         // Only now, since a field may point to the struct itself.
         if (known->kind == TYPE_RECORD)
-            ((Type *)known)->fields = read_fields(reader, type);
+            ((Type *)known)->fields =
+                (reader->request->is_cuda ? read_class_fields : read_fields)(reader, type);
         if (known->kind == TYPE_RECORD && known->size == 1)
             ((Type *)known)->is_empty = has_no_data(reader, type);
     }
@@ -175,6 +176,8 @@ static bool declares_virtual_method(Cursors members)
 bool shares_start(Reader *reader, const Type *derived, const Type *base)
 {
     if (derived == base || (derived->size == base->size && base->size > 0))
+        return true;
+    if (reader->request->is_cuda && derived->fields && base->fields)
         return true;
     const CXCursor *record = g_hash_table_lookup(reader->records, derived);
     Cursors members = record ? cursor_children(*record) : (Cursors){0};

@@ -233,6 +233,8 @@ static void print_one(Printer *printer, const Stmt *stmt)
         print_for(printer, &stmt->loop);
         break;
     case STMT_WHILE:
+        if (stmt->repeat.pragma)
+            printer_line(printer, "#pragma %s", stmt->repeat.pragma);
         print_tested(printer, "while", stmt->repeat.condition, stmt->repeat.body);
         break;
     case STMT_BREAK:

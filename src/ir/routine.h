@@ -13,11 +13,12 @@ typedef struct {
     const char *name; // Unique in the file
     const char *comment;
     Stmt *body;
-    const char *helpers;      // Text that goes before it and defines its own intrinsics, or NULL
-    List *stored_through;     // Array: written through pointers that the body makes from them
-    int block[3];             // GPU: threads per block; zeros if its step gives them
-    int blocks_per_processor; // GPU: the second launch bound, or 0
-    Stmt *residency;          // GPU: declares in Kernel.setup how many blocks fit on a processor
+    const char *helpers;       // Text that goes before it and defines its own intrinsics, or NULL
+    List *stored_through;      // Array: written through pointers that the body makes from them
+    int block[3];              // GPU: threads per block; zeros if its step gives them
+    int blocks_per_processor;  // GPU: the second launch bound, or 0
+    const char *launch_bounds; // CUDA: those of a routine without a block, or NULL
+    Stmt *residency;           // GPU: declares in Kernel.setup how many blocks fit on a processor
     // GPU: what the CUDA assembler reported, or 0 if it has not run.
     int registers, shared_bytes, spilled_bytes;
     const char *instruction_set; // CPU: the argument of a target attribute, or NULL

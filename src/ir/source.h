@@ -15,8 +15,9 @@ typedef struct Declaration {
     DeclarationKind kind;
     Location location;
     bool is_const, is_register, is_thread_local;
-    bool is_shared;    // CUDA's __shared__
-    bool is_reference; // Its type here is a pointer, whose value is spelled &name
+    bool is_restricted; // A restrict pointer
+    bool is_shared;     // CUDA's __shared__
+    bool is_reference;  // Its type here is a pointer, whose value is spelled &name
     // How any later function of the main file can spell it ("::ns::gain"), if it is global.
     const char *spelling;
     Expr *constant_value; // The initialiser of a const global or static, if it is known
@@ -67,6 +68,8 @@ typedef struct Function {
     const Type *result;
     List *parameters; // Variable; `this` comes first in a method
     Stmt *body;       // NULL if the file does not define it, or it may be replaced (weak, virtual)
+    bool constructs;  // A call may leave out `this`, and then gives a new object
+    const char *launch_bounds; // Of a CUDA kernel: the numbers of its __launch_bounds__, or NULL
     bool is_in_main_file;
     bool is_from_system;  // Declared in a system header or built in, so its name tells what it does
     bool can_hold_region; // Not a template, constexpr, C99 inline definition, ...

@@ -99,6 +99,7 @@ struct Stmt {
             Expr *condition, *next;
             Stmt *body;
             bool tests_last;
+            const char *pragma; // In routines, as a Loop's
         } repeat;
         Expr *expr; // STMT_EVALUATE, STMT_RETURN, STMT_CASE
         struct {

@@ -102,6 +102,8 @@ bool expr_is_constant_table(const Expr *expr);
 
 // lower_call.c
 Expr *lower_call(Lowering *lowering, Expr *call);
+// Handles a value that is a constructor's call, or gives false.
+bool lower_construction(Lowering *lowering, Expr *place, Expr *value);
 // Handles `pointer = malloc(...)`, or gives false.
 bool lower_allocation(Lowering *lowering, Variable *pointer, Expr *value);
 

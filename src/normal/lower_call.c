@@ -10,7 +10,8 @@ static const char MATH_FUNCTIONS[] =
     "expm1 fabs fdim floor fma fmax fmin fmod hypot ldexp log log10 log1p log2 logb nextafter pow "
     "remainder rint round sin sinh sqrt tan tanh tgamma trunc";
 
-static Expr *inline_call(Lowering *lowering, Expr *call)
+// `self` is the address of the object that a constructor is called for, or NULL.
+static Expr *inline_call(Lowering *lowering, Expr *call, Expr *self)
 {
     const Function *function = call->function;
     int depth = 0;
@@ -21,7 +22,8 @@ static Expr *inline_call(Lowering *lowering, Expr *call)
     if (depth > MAX_INLINE_DEPTH)
         draft_refuse(lowering->draft, NULL, "its calls are nested more than %d deep",
                      MAX_INLINE_DEPTH);
-    if (call->count != list_count(function->parameters))
+    int first = self != NULL;
+    if (first + call->count != list_count(function->parameters))
         draft_refuse(lowering->draft, "give it a prototype",
                      "line %d calls '%s' with the wrong number of arguments", lowering->line,
                      function->name);
@@ -30,9 +32,10 @@ static Expr *inline_call(Lowering *lowering, Expr *call)
                    .facts = facts_of(lowering->draft->known_facts, function),
                    .caller = caller,
                    .places = table_new()};
-    for (int index = 0; index < call->count; index++) {
+    for (int index = 0; index < first + call->count; index++) {
         Variable *parameter = list_at(function->parameters, index);
-        Expr *argument = lower_value(lowering, call->operands[index]);
+        Expr *argument =
+            index < first ? self : lower_value(lowering, call->operands[index - first]);
         if ((argument->type->kind == TYPE_POINTER) != (parameter->type->kind == TYPE_POINTER))
             draft_refuse(lowering->draft, "give it a prototype",
                          "line %d calls '%s' with an argument of the wrong type", lowering->line,
@@ -209,9 +212,22 @@ static void lower_assumption(Lowering *lowering, Expr *promise)
         lower_emit(lowering, stmt_marker("assume", 1, &condition));
 }
 
+bool lower_construction(Lowering *lowering, Expr *place, Expr *value)
+{
+    if (value->kind != EXPR_CALL || !value->function->constructs || !value->function->body)
+        return false;
+    inline_call(lowering, value, place->operands[0]);
+    return true;
+}
+
 Expr *lower_call(Lowering *lowering, Expr *call)
 {
     const Function *function = call->function;
+    if (function->constructs && function->body && call->type != type_void) {
+        Expr *object = lower_new_object(lowering, "object", call->type);
+        lower_construction(lowering, object, call);
+        return object;
+    }
     Expr *special = NULL;
     if (lowering->draft->lower_special && lowering->draft->lower_special(lowering, call, &special))
         return special;
@@ -235,7 +251,7 @@ Expr *lower_call(Lowering *lowering, Expr *call)
     if (value)
         return value;
     if (function->body)
-        return inline_call(lowering, call);
+        return inline_call(lowering, call, NULL);
     if (function->is_from_system)
         draft_refuse(lowering->draft, "move the call out of the nest",
                      "line %d calls '%s', which cannot run in a kernel", lowering->line,

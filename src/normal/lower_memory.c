@@ -249,6 +249,8 @@ void lower_zero(Lowering *lowering, Expr *place)
 
 void lower_initialise(Lowering *lowering, Expr *place, Expr *value)
 {
+    if (lower_construction(lowering, place, value))
+        return;
     if (value->kind != EXPR_LIST) {
         lower_copy(lowering, place, lower_value(lowering, value));
     } else if (place->type->kind == TYPE_ARRAY) {

@@ -6,15 +6,15 @@ cat >kernel.cu <<'END'
 #include <stdio.h>
 __global__ void greet(long long big) {
     if (threadIdx.x == 3 && blockIdx.x == 1)
-        printf("%s %d %lld %.1f\n", "thread", threadIdx.x, big, 0.5f * SCALE);
+        printf("%s %d %lld %.1f\n", big ? "thread" : "none", threadIdx.x, big, 0.5f * SCALE);
 }
-struct Point {
-    int x;
-    __device__ Point(int x) : x(x) {}
-};
+__device__ int count_down(int value) {
+    return value < 100 ? value : 100 + count_down(value - 100);
+}
+
 __global__ void reverse(int *data) {
     extern __shared__ int copy[];
-    copy[threadIdx.x] = Point(data[threadIdx.x]).x;
+    copy[threadIdx.x] = count_down(data[threadIdx.x]);
     __syncthreads();
     data[threadIdx.x] = copy[blockDim.x - 1 - threadIdx.x] + __shfl_xor_sync(~0u, (int)threadIdx.x, 1);
 }

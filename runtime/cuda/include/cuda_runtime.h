@@ -15,35 +15,10 @@
 #define CUDARTAPI
 #define CUDART_CB
 
-#define HEDDLE_CUDA_ERRORS(ERROR)                                                                  \
-    ERROR(cudaSuccess, 0, "no error")                                                              \
-    ERROR(cudaErrorInvalidValue, 1, "invalid argument")                                            \
-    ERROR(cudaErrorMemoryAllocation, 2, "out of memory")                                           \
-    ERROR(cudaErrorInitializationError, 3, "initialization error")                                 \
-    ERROR(cudaErrorInvalidConfiguration, 9, "invalid configuration argument")                      \
-    ERROR(cudaErrorInvalidPitchValue, 12, "invalid pitch argument")                                \
-    ERROR(cudaErrorInvalidSymbol, 13, "invalid device symbol")                                     \
-    ERROR(cudaErrorInvalidDevicePointer, 17, "invalid device pointer")                             \
-    ERROR(cudaErrorInvalidMemcpyDirection, 21, "invalid copy direction for memcpy")                \
-    ERROR(cudaErrorInsufficientDriver, 35,                                                         \
-          "CUDA driver version is insufficient for CUDA runtime version")                          \
-    ERROR(cudaErrorNoDevice, 100, "no CUDA-capable device is detected")                            \
-    ERROR(cudaErrorInvalidDevice, 101, "invalid device ordinal")                                   \
-    ERROR(cudaErrorInvalidResourceHandle, 400, "invalid resource handle")                          \
-    ERROR(cudaErrorNotReady, 600, "device not ready")                                              \
-    ERROR(cudaErrorIllegalAddress, 700, "an illegal memory access was encountered")                \
-    ERROR(cudaErrorLaunchOutOfResources, 701, "too many resources requested for launch")           \
-    ERROR(cudaErrorHostMemoryAlreadyRegistered, 712,                                               \
-          "part or all of the requested memory range is already mapped")                           \
-    ERROR(cudaErrorHostMemoryNotRegistered, 713,                                                   \
-          "pointer does not correspond to a registered memory region")                             \
-    ERROR(cudaErrorLaunchFailure, 719, "unspecified launch failure")                               \
-    ERROR(cudaErrorNotSupported, 801, "operation not supported")                                   \
-    ERROR(cudaErrorUnknown, 999, "unknown error")
-
-#define HEDDLE_CUDA_ENUMERATOR(name, number, text) name = number,
 typedef enum cudaError {
-    HEDDLE_CUDA_ERRORS(HEDDLE_CUDA_ENUMERATOR)
+#define HEDDLE_CUDA_ERROR(name, number, text) name = number,
+#include "heddle_errors.def"
+#undef HEDDLE_CUDA_ERROR
 } cudaError_t;
 
 typedef enum cudaMemcpyKind {
@@ -61,28 +36,52 @@ typedef enum cudaFuncCache {
     cudaFuncCachePreferEqual,
 } cudaFuncCache;
 
+typedef enum cudaSharedMemConfig {
+    cudaSharedMemBankSizeDefault,
+    cudaSharedMemBankSizeFourByte,
+    cudaSharedMemBankSizeEightByte,
+} cudaSharedMemConfig;
+
+typedef enum cudaLimit {
+    cudaLimitStackSize,
+    cudaLimitPrintfFifoSize,
+    cudaLimitMallocHeapSize,
+} cudaLimit;
+
+typedef enum cudaMemoryAdvise {
+    cudaMemAdviseSetReadMostly = 1,
+    cudaMemAdviseUnsetReadMostly,
+    cudaMemAdviseSetPreferredLocation,
+    cudaMemAdviseUnsetPreferredLocation,
+    cudaMemAdviseSetAccessedBy,
+    cudaMemAdviseUnsetAccessedBy,
+} cudaMemoryAdvise;
+
+typedef enum cudaMemoryType {
+    cudaMemoryTypeUnregistered,
+    cudaMemoryTypeHost,
+    cudaMemoryTypeDevice,
+    cudaMemoryTypeManaged,
+} cudaMemoryType;
+
+typedef struct cudaPointerAttributes {
+    cudaMemoryType type;
+    int device;
+    void *devicePointer, *hostPointer;
+    long reserved[8];
+} cudaPointerAttributes;
+
 typedef enum cudaDeviceAttr {
-    cudaDevAttrMaxThreadsPerBlock = 1,
-    cudaDevAttrMaxBlockDimX,
-    cudaDevAttrMaxBlockDimY,
-    cudaDevAttrMaxBlockDimZ,
-    cudaDevAttrMaxGridDimX,
-    cudaDevAttrMaxGridDimY,
-    cudaDevAttrMaxGridDimZ,
-    cudaDevAttrMaxSharedMemoryPerBlock,
-    cudaDevAttrTotalConstantMemory,
-    cudaDevAttrWarpSize,
-    cudaDevAttrMultiProcessorCount = 16,
-    cudaDevAttrMaxThreadsPerMultiProcessor = 39,
-    cudaDevAttrComputeCapabilityMajor = 75,
-    cudaDevAttrComputeCapabilityMinor,
-    cudaDevAttrManagedMemory = 83,
+#define HEDDLE_CUDA_ATTRIBUTE(name, number, member) cudaDevAttr##name = number,
+#include "heddle_attributes.def"
+#undef HEDDLE_CUDA_ATTRIBUTE
 } cudaDeviceAttr;
 
 enum cudaComputeMode {
     cudaComputeModeDefault,
     cudaComputeModeExclusive,
     cudaComputeModeProhibited,
+    cudaComputeModeExclusiveProcess,
 };
 
 typedef struct cudaDeviceProp {
@@ -94,12 +93,17 @@ typedef struct cudaDeviceProp {
     int clockRate, memoryClockRate, memoryBusWidth, l2CacheSize, computeMode;
     int deviceOverlap, asyncEngineCount, concurrentKernels, kernelExecTimeoutEnabled, integrated;
     int canMapHostMemory, unifiedAddressing, managedMemory, concurrentManagedAccess, ECCEnabled;
-    int pciBusID, pciDeviceID, pciDomainID;
+    int pciBusID, pciDeviceID, pciDomainID, tccDriver, isMultiGpuBoard, pageableMemoryAccess;
+    int maxBlocksPerMultiProcessor, streamPrioritiesSupported, cooperativeLaunch,
+        memoryPoolsSupported;
+    int maxTexture1D, maxTexture2D[2], maxTexture3D[3];
+    size_t sharedMemPerBlockOptin, texturePitchAlignment;
 } cudaDeviceProp;
 
 typedef struct CUstream_st *cudaStream_t;
 typedef struct CUevent_st *cudaEvent_t;
 typedef void (*cudaHostFn_t)(void *data);
+typedef void (*cudaStreamCallback_t)(cudaStream_t stream, cudaError_t status, void *data);
 
 typedef struct cudaPitchedPtr {
     void *ptr;
@@ -131,6 +135,7 @@ typedef struct cudaMemcpy3DParms {
 #define cudaHostRegisterMapped 2
 #define cudaMemAttachGlobal 1
 #define cudaMemAttachHost 2
+#define cudaMemAttachSingle 4
 #define cudaStreamDefault 0
 #define cudaStreamNonBlocking 1
 #define cudaStreamLegacy ((cudaStream_t)1)
@@ -142,6 +147,7 @@ typedef struct cudaMemcpy3DParms {
 #define cudaDeviceScheduleSpin 1
 #define cudaDeviceScheduleYield 2
 #define cudaDeviceScheduleBlockingSync 4
+#define cudaDeviceBlockingSync 4
 #define cudaDeviceMapHost 8
 #define cudaCpuDeviceId (-1)
 
@@ -151,6 +157,8 @@ typedef struct cudaMemcpy3DParms {
 #define cudaThreadSetCacheConfig cudaDeviceSetCacheConfig
 #define cudaGetDeviceProperties heddle_cuda_get_properties
 #define cudaMemPrefetchAsync heddle_cuda_prefetch
+#define cudaMemAdvise heddle_cuda_advise
+#define cudaThreadSetLimit cudaDeviceSetLimit
 
 #ifdef __cplusplus
 #define HEDDLE_DEFAULT(value) = value
@@ -172,6 +180,12 @@ cudaError_t cudaSetDeviceFlags(unsigned flags);
 cudaError_t cudaGetDeviceProperties(cudaDeviceProp *properties, int device);
 cudaError_t cudaDeviceGetAttribute(int *value, cudaDeviceAttr attribute, int device);
 cudaError_t cudaDeviceSetCacheConfig(cudaFuncCache preference);
+cudaError_t cudaDeviceSetSharedMemConfig(cudaSharedMemConfig banks);
+cudaError_t cudaDeviceSetLimit(cudaLimit limit, size_t value);
+cudaError_t cudaDeviceGetLimit(size_t *value, cudaLimit limit);
+cudaError_t cudaDeviceGetStreamPriorityRange(int *least, int *greatest);
+cudaError_t cudaDeviceCanAccessPeer(int *can_access, int device, int peer);
+cudaError_t cudaChooseDevice(int *device, const cudaDeviceProp *wanted);
 cudaError_t cudaDeviceSynchronize(void);
 cudaError_t cudaDeviceReset(void);
 cudaError_t cudaDriverGetVersion(int *version);
@@ -195,10 +209,17 @@ cudaError_t cudaFreeAsync(void *pointer, cudaStream_t stream);
 cudaError_t cudaFreeHost(void *pointer);
 cudaError_t cudaMemGetInfo(size_t *free_bytes, size_t *total_bytes);
 cudaError_t cudaMemPrefetchAsync(const void *pointer, size_t bytes, int device, HEDDLE_STREAM);
+cudaError_t cudaMemAdvise(const void *pointer, size_t bytes, cudaMemoryAdvise advice, int device);
+cudaError_t cudaPointerGetAttributes(cudaPointerAttributes *attributes, const void *pointer);
+cudaError_t cudaStreamAttachMemAsync(cudaStream_t stream, void *pointer,
+                                     size_t bytes HEDDLE_DEFAULT(0),
+                                     unsigned flags HEDDLE_DEFAULT(cudaMemAttachSingle));
 
 cudaError_t cudaMemcpy(void *to, const void *from, size_t bytes, cudaMemcpyKind kind);
 cudaError_t cudaMemcpyAsync(void *to, const void *from, size_t bytes, cudaMemcpyKind kind,
                             HEDDLE_STREAM);
+cudaError_t cudaMemcpyPeer(void *to, int to_device, const void *from, int from_device,
+                           size_t bytes);
 cudaError_t cudaMemcpy2D(void *to, size_t to_pitch, const void *from, size_t from_pitch,
                          size_t width, size_t height, cudaMemcpyKind kind);
 cudaError_t cudaMemcpy2DAsync(void *to, size_t to_pitch, const void *from, size_t from_pitch,
@@ -208,10 +229,16 @@ cudaError_t cudaMemcpy3DAsync(const cudaMemcpy3DParms *copy, HEDDLE_STREAM);
 cudaError_t cudaMemset(void *pointer, int value, size_t bytes);
 cudaError_t cudaMemsetAsync(void *pointer, int value, size_t bytes, HEDDLE_STREAM);
 cudaError_t cudaMemset2D(void *pointer, size_t pitch, int value, size_t width, size_t height);
+cudaError_t cudaMemset2DAsync(void *pointer, size_t pitch, int value, size_t width, size_t height,
+                              HEDDLE_STREAM);
+cudaError_t cudaMemset3DAsync(cudaPitchedPtr pointer, int value, cudaExtent extent, HEDDLE_STREAM);
 cudaError_t cudaMemset3D(cudaPitchedPtr pointer, int value, cudaExtent extent);
 
 cudaError_t cudaStreamCreate(cudaStream_t *stream);
 cudaError_t cudaStreamCreateWithFlags(cudaStream_t *stream, unsigned flags);
+cudaError_t cudaStreamCreateWithPriority(cudaStream_t *stream, unsigned flags, int priority);
+cudaError_t cudaStreamAddCallback(cudaStream_t stream, cudaStreamCallback_t callback, void *data,
+                                  unsigned flags);
 cudaError_t cudaStreamDestroy(cudaStream_t stream);
 cudaError_t cudaStreamSynchronize(cudaStream_t stream);
 cudaError_t cudaStreamQuery(cudaStream_t stream);
@@ -258,6 +285,14 @@ HEDDLE_TYPED cudaHostAlloc(T **pointer, size_t bytes, unsigned flags)
 HEDDLE_TYPED cudaHostGetDevicePointer(T **pointer, void *host, unsigned flags)
 { return cudaHostGetDevicePointer((void **)pointer, host, flags); }
 HEDDLE_TYPED cudaFuncSetCacheConfig(T *, cudaFuncCache) { return cudaSuccess; }
+HEDDLE_TYPED cudaFuncSetSharedMemConfig(T *, cudaSharedMemConfig) { return cudaSuccess; }
+HEDDLE_TYPED cudaOccupancyMaxActiveBlocksPerMultiprocessor(int *blocks, T, int threads, size_t shared)
+{
+    int by_threads = threads > 0 ? 2048 / ((threads + 31) & -32) : 0;
+    int by_shared = shared > 2048 ? (64 << 10) / shared : 32;
+    *blocks = by_threads < by_shared ? by_threads : by_shared;
+    return threads > 0 ? cudaSuccess : cudaErrorInvalidValue;
+}
 HEDDLE_TYPED cudaOccupancyMaxPotentialBlockSize(int *blocks, int *threads, T, size_t = 0,
                                                 int limit = 0)
 {
@@ -295,6 +330,8 @@ static inline cudaError_t cudaMemcpyToSymbol(const char (&)[length], const void 
 // clang-format on
 
 #ifdef __CUDACC__
+#define __CUDACC_VER_MAJOR__ 12
+#define __CUDACC_VER_MINOR__ 0
 #include "heddle_device.h"
 #include "heddle_launch.h"
 #endif

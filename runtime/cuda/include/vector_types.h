@@ -10,7 +10,9 @@
 #define __shared__ __attribute__((shared))
 #define __constant__ __attribute__((constant))
 #define __managed__ __attribute__((device))
+#define __launch_bounds__(...) __attribute__((launch_bounds(__VA_ARGS__)))
 #else
+#define __launch_bounds__(...)
 #define __host__
 #define __constant__
 #define __managed__
@@ -25,7 +27,6 @@
 #endif
 #endif
 #define __forceinline__ inline
-#define __launch_bounds__(...)
 #define __grid_constant__
 #define __align__(bytes) __attribute__((aligned(bytes)))
 

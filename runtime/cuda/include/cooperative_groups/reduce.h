@@ -1,0 +1,2 @@
+// Heddle has all its cooperative groups in one header.
+#include "../cooperative_groups.h"

@@ -1,0 +1,26 @@
+// CUDA's names for common constants.
+#ifndef HEDDLE_MATH_CONSTANTS_H
+#define HEDDLE_MATH_CONSTANTS_H
+
+#define CUDART_INF __builtin_inf()
+#define CUDART_NAN __builtin_nan("")
+#define CUDART_PI 3.1415926535897931
+#define CUDART_PIO2 1.5707963267948966
+#define CUDART_PIO4 0.78539816339744828
+#define CUDART_SQRT_TWO 1.4142135623730951
+#define CUDART_SQRT_HALF 0.70710678118654757
+#define CUDART_LN2 0.69314718055994529
+#define CUDART_L2E 1.4426950408889634
+
+#define CUDART_INF_F __builtin_inff()
+#define CUDART_NAN_F __builtin_nanf("")
+#define CUDART_MAX_NORMAL_F __FLT_MAX__
+#define CUDART_PI_F ((float)CUDART_PI)
+#define CUDART_PIO2_F ((float)CUDART_PIO2)
+#define CUDART_PIO4_F ((float)CUDART_PIO4)
+#define CUDART_SQRT_TWO_F ((float)CUDART_SQRT_TWO)
+#define CUDART_SQRT_HALF_F ((float)CUDART_SQRT_HALF)
+#define CUDART_LN2_F ((float)CUDART_LN2)
+#define CUDART_L2E_F ((float)CUDART_L2E)
+
+#endif
