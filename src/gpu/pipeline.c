@@ -108,6 +108,8 @@ static bool add_phases(Pipeline *pipeline, Stmt *stmt, Phase setting)
     }
     if (stmt->kind == STMT_FOR && !stmt->loop.is_independent && !setting.repeat) {
         setting.repeat = &stmt->loop;
+        setting.condition = expr_and(
+            setting.condition, expr_less(expr_variable(stmt->loop.counter), stmt->loop.upper));
         return add_phases(pipeline, stmt->loop.body, setting);
     }
     if (stmt->kind != STMT_BLOCK)
@@ -234,16 +236,16 @@ static List *choose_windows(const Pipeline *pipeline, int64_t room)
     return windows;
 }
 
-// Opens the block that a phase goes in: the routine's own, or the body of its loop.
+// Opens the block that a phase goes in: the routine's own, or the body of its loop. That takes all
+// its turns, some perhaps idle, since PoCL fails on barriers in a loop that may not run.
 static Stmt *enter_repeat(const Phase *phase, Stmt *outer)
 {
-    const Loop *repeat = phase->repeat;
-    if (!repeat)
+    const Loop *loop = phase->repeat;
+    if (!loop)
         return outer;
-    Stmt *loop = stmt_for(repeat->counter, repeat->lower, repeat->upper, stmt_block(NULL));
-    loop->loop.pragma = "unroll 1";
-    stmt_append(outer, loop);
-    return loop->loop.body;
+    Repeat turn = repeat(outer, "turn", (int)loop->most_trips, "unroll 1");
+    stmt_append(turn.body, stmt_declare(loop->counter, expr_add(loop->lower, widen(turn.counter))));
+    return turn.body;
 }
 
 static void run_phases(const Pipeline *pipeline, const List *windows, Stmt *outer, Expr *thread,
