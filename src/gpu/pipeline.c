@@ -248,8 +248,13 @@ static Stmt *enter_repeat(const Phase *phase, Stmt *outer)
     return turn.body;
 }
 
-static void run_phases(const Pipeline *pipeline, const List *windows, Stmt *outer, Expr *thread,
-                       int threads)
+typedef struct {
+    Expr *thread;
+    int threads;
+    Expr *has_tile;
+} Team;
+
+static void run_phases(const Pipeline *pipeline, const List *windows, Stmt *outer, Team team)
 {
     List *read = list_new(), *written = list_new();
     FOR_EACH (const Window, window, windows)
@@ -257,27 +262,31 @@ static void run_phases(const Pipeline *pipeline, const List *windows, Stmt *oute
     const Loop *repeat = NULL;
     Stmt *block = outer;
     FOR_EACH (Phase, phase, pipeline->phases) {
-        divide_among_threads(&phase->layout, threads);
+        divide_among_threads(&phase->layout, team.threads);
         phase->work.windows = windows;
-        Stmt *work = strips_run(&phase->work, thread);
+        Stmt *work = strips_run(&phase->work, team.thread);
         Uses uses = stmt_uses(work);
         bool is_tied = arrays_meet(written, uses.arrays_read) ||
                        arrays_meet(written, uses.arrays_written) ||
                        arrays_meet(read, uses.arrays_written);
-        if (phase->repeat != repeat)
-            block = enter_repeat(phase, outer);
         if (is_tied || phase->repeat != repeat) {
             stmt_append(block, barrier());
             read = list_new();
             written = list_new();
         }
+        if (phase->repeat != repeat)
+            block = enter_repeat(phase, outer);
         repeat = phase->repeat;
         list_add_all(read, uses.arrays_read);
         list_add_all(written, uses.arrays_written);
         int used = layout_threads(&phase->layout);
-        Expr *has_work = used < threads ? expr_less(thread, small(used)) : expr_bool(true);
-        stmt_append(block, stmt_if(expr_and(phase->condition, has_work), work, NULL));
+        Expr *has_work = expr_and(team.has_tile, phase->condition);
+        if (used < team.threads)
+            has_work = expr_and(has_work, expr_less(team.thread, small(used)));
+        stmt_append(block, stmt_if(has_work, work, NULL));
     }
+    if (repeat)
+        stmt_append(block, barrier());
 }
 
 static Expr *requested_bytes(const Pipeline *pipeline, const List *windows)
@@ -322,8 +331,9 @@ static Variant *add_variant(const Pipeline *pipeline, int threads, int shared_li
                           expr_add(expr_multiply(grid_value("block_y"), grid_value("blocks_x")),
                                    grid_value("block_x")));
     ranges_decode(block, tiles, tile);
-    stmt_append(when(block, expr_not(expr_and(expr_less(tile, count), ranges_hold(tiles)))),
-                stmt_new(STMT_RETURN));
+    // A spare block goes through the barriers too, since PoCL miscompiles an early return.
+    Expr *is_tile =
+        stmt_let(block, "is_tile", expr_and(expr_less(tile, count), ranges_hold(tiles)));
     FOR_EACH (Stmt, declaration, stmt_find(pipeline->declarations, STMT_DECLARE))
         stmt_append(block, declaration);
     FOR_EACH (Window, window, windows) {
@@ -331,7 +341,7 @@ static Variant *add_variant(const Pipeline *pipeline, int threads, int shared_li
         decide(lowering, "gpu-stage", "the stages read %s from one window in shared memory",
                window->array->name);
     }
-    run_phases(pipeline, windows, block, thread, threads);
+    run_phases(pipeline, windows, block, (Team){thread, threads, is_tile});
     stmt_splice(routine->body, block);
     routine->body = stmt_clone(routine->body);
     variant_add_step(lowering, variant, routine, expr_minimum(count, expr_index(GRID_X_LIMIT)),

@@ -10,6 +10,7 @@
 enum {
     MAX_UNROLLED_SIZE = 6000,
     MAX_UNROLLED_BORDER_SIZE = 2000,
+    MAX_BORDER_POINTS_SIZE = 200, // Enough for a copy to have several loads in flight
 };
 
 int strip_size(const Strip *strip)
@@ -114,7 +115,8 @@ static Stmt *run_points(const StripWork *work, Expr *const *positions, bool is_i
     Expr *offsets[MAX_SIDES] = {0};
     for (int index = 0; index < layout->count; index++) {
         const Strip *strip = &layout->strips[index];
-        int copies = unrolls && is_interior ? CLAMP(MAX_UNROLLED_SIZE / size, 1, strip->points) : 1;
+        int copies = CLAMP((is_interior ? MAX_UNROLLED_SIZE : MAX_BORDER_POINTS_SIZE) / size, 1,
+                           strip->points);
         size *= copies;
         Repeat each =
             each_point(inner, strip, positions[index], index == layout->count - 1, copies);

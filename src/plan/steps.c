@@ -81,25 +81,24 @@ static Copy copy_over(const Passes *passes, const Box *box)
     return copy;
 }
 
-static Expr *is_outside(const Sweep *sweep, Expr *const *place)
+static Expr *fills_tile(const Passes *passes, const Sweep *sweep)
 {
-    Expr *outside = expr_bool(false);
+    Expr *fills = expr_bool(true);
     for (int axis = 0; axis < list_count(sweep->loops); axis++) {
         const Loop *loop = &((const Stmt *)list_at(sweep->loops, axis))->loop;
-        outside = expr_or(outside, expr_less(place[axis], loop->lower));
-        outside = expr_or(outside, expr_binary(OP_GREATER_EQUAL, place[axis], loop->upper));
+        Expr *end = expr_offset(passes->origin[axis], passes->tile.size[axis]);
+        fills = expr_and(fills, expr_binary(OP_LESS_EQUAL, loop->lower, passes->origin[axis]));
+        fills = expr_and(fills, expr_binary(OP_LESS_EQUAL, end, loop->upper));
     }
-    return outside;
+    return fills;
 }
 
 static Stmt *load_tile(const Passes *passes, const Grid *grid, Array *source)
 {
     Copy copy = copy_over(passes, g_hash_table_lookup(passes->touched, grid->array));
     Expr *cell = load_from_tile(expr_load(grid->array, copy.place), (void *)passes);
-    Stmt *body = stmt_assign(cell, expr_load(source, copy.place));
-    if (grid->filler)
-        body = stmt_if(is_outside(grid->filler, copy.place), body, NULL);
-    return over_tile(passes, copy.loops, &(Margin){0}, body);
+    return over_tile(passes, copy.loops, &(Margin){0},
+                     stmt_assign(cell, expr_load(source, copy.place)));
 }
 
 static Stmt *store_tile(const Passes *passes, const Grid *grid, Array *target)
@@ -117,7 +116,8 @@ static void add_stages(const Passes *passes, Stmt *point, const Loop *time, Expr
     FOR_EACH (const Grid, grid, passes->step->grids) {
         Array *own = grid->array, *spare = g_hash_table_lookup(passes->spares, own);
         if (!spare) {
-            stmt_append(point, load_tile(passes, grid, own));
+            stmt_append(point, stmt_if(fills_tile(passes, grid->filler), stmt_block(NULL),
+                                       load_tile(passes, grid, own)));
             continue;
         }
         stmt_append(point, stmt_if(passes->is_outward, load_tile(passes, grid, own),
