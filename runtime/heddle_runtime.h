@@ -250,6 +250,7 @@ typedef struct {
     double *small_iterations;    // Calls up to this size are known to gain nothing
     int prediction_count;
     const HeddlePrediction *predictions;
+    const HeddlePlan *ranks; // For the cores of several ranks; it may be `cpu`
 } HeddleRegion;
 
 // What the text around a region does next.

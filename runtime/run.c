@@ -59,7 +59,7 @@ static void find_device_pointers(Call *call, bool is_described)
 static const HeddlePlan *device_plan(const Call *call, const Fleet *fleet)
 {
     bool is_cpu = fleet != NULL && fleet->count > 0 && fleet->devices[0]->runs_cpu_routines;
-    return is_cpu ? call->region->cpu : call->region->gpu;
+    return is_cpu ? call->region->ranks : call->region->gpu;
 }
 
 // The devices that auto may use, which come first in their fleet.

@@ -1,6 +1,6 @@
 // What rank 0 and the other ranks say to each other. Rank 0 gives every command, each rank obeys
 // its own in the order given, and both sides of a copy are told at the same point of that order, so
-// blocking sends cannot deadlock.
+// blocking sends cannot deadlock. Commands travel in batches, one message for each.
 #ifndef HEDDLE_MPI_PROTOCOL_H
 #define HEDDLE_MPI_PROTOCOL_H
 
@@ -12,6 +12,10 @@ enum {
     TAG_REPLY,
 };
 
+enum {
+ BATCH_BYTES = 1 << 16
+};
+
 typedef enum {
     COMMAND_ALLOCATE,  // `width` bytes; it replies
     COMMAND_RELEASE,   // `to`
@@ -21,11 +25,12 @@ typedef enum {
     COMMAND_LAUNCH,    // Its arguments and then its routine's name follow it
     COMMAND_SET_ASIDE, // If `width` is 1; with 0 it ends that
     COMMAND_WAIT,      // It replies
-    COMMAND_STOP,
+    
 } CommandKind;
 
 typedef struct {
     CommandKind kind;
+int size; // With what follows it; a multiple of 8
     int device; // Among those that the rank lends
     int peer;
     Spot to, from;
@@ -48,9 +53,9 @@ typedef struct {
 // Agrees with the other ranks on the kind of device, and gives those that this one lends.
 int heddle_mpi_find_offers(Offer offers[MAX_DEVICES]);
 Device *heddle_mpi_lent(int index);
-// Gives the memory that was allocated, if any. A failure ends every rank.
-void *heddle_mpi_obey(const Command *command);
-// Obeys rank 0 until it says to stop.
+// Gives the memory that the last command allocated, if any. A failure ends every rank.
+void *heddle_mpi_obey(const char *batch, int size);
+// Obeys rank 0 until it sends an empty batch.
 void heddle_mpi_serve(void);
 // The two sides of a copy between ranks.
 void heddle_mpi_send(Device *device, Spot from, int64_t width, int64_t rows, int rank);

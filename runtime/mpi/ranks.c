@@ -9,23 +9,64 @@
 
 static const double RANK_BANDWIDTH = 5e9, RANK_LAUNCH_SECONDS = 1e-6;
 
+// The commands that a rank has yet to be sent.
+typedef struct {
+    _Alignas(Command) char bytes[BATCH_BYTES];
+    int size;
+} Outbox;
+
 static Device host;
+static Outbox *outboxes;
+static int rank_count;
 
 static const Offer *offer_of(const Device *device)
 {
     return device->identity;
 }
 
-// `extra` bytes follow the command.
-static void *give(const Device *device, Command *command, size_t extra)
+// Only the last command of a batch may ask for a reply. Gives the memory of rank 0's own.
+static void *send_batches(void)
+{
+    for (int rank = 1; rank < rank_count; rank++) {
+        Outbox *outbox = &outboxes[rank];
+        if (outbox->size > 0)
+            MPI_Send(outbox->bytes, outbox->size, MPI_BYTE, rank, TAG_COMMAND, MPI_COMM_WORLD);
+        outbox->size = 0;
+    }
+    void *memory = heddle_mpi_obey(outboxes[0].bytes, outboxes[0].size);
+    outboxes[0].size = 0;
+    return memory;
+}
+
+// Both sides of a copy must go out together, so room is made before the first.
+static void make_room(const Device *device, size_t bytes)
+{
+    if (bytes > BATCH_BYTES)
+        heddle_fail("a kernel has too many arguments for another rank");
+    if (outboxes[offer_of(device)->rank].size + bytes > BATCH_BYTES)
+        send_batches();
+}
+
+// Gives the queued command, which `extra` bytes follow.
+static Command *queue(const Device *device, const Command *command, size_t extra)
+{
+    Outbox *outbox = &outboxes[offer_of(device)->rank];
+    size_t size = (sizeof *command + extra + 7) / 8 * 8;
+    make_room(device, size);
+    Command *queued = memcpy(outbox->bytes + outbox->size, command, sizeof *command);
+    queued->size = (int)size;
+    queued->device = offer_of(device)->device;
+    outbox->size += (int)size;
+    return queued;
+}
+
+// Sends the command at once, and gives its reply if it has one.
+static void *give(const Device *device, const Command *command)
 {
     int rank = offer_of(device)->rank;
-    command->device = offer_of(device)->device;
-    if (rank == 0)
-        return heddle_mpi_obey(command);
-    MPI_Send(command, (int)(sizeof *command + extra), MPI_BYTE, rank, TAG_COMMAND, MPI_COMM_WORLD);
-    void *memory = NULL;
-    if (command->kind == COMMAND_ALLOCATE || command->kind == COMMAND_WAIT)
+    queue(device, command, 0);
+    void *memory = send_batches();
+    if (rank != 0 && (command->kind == COMMAND_ALLOCATE || command->kind == COMMAND_WAIT))
         MPI_Recv(&memory, sizeof memory, MPI_BYTE, rank, TAG_REPLY, MPI_COMM_WORLD,
                  MPI_STATUS_IGNORE);
     return memory;
@@ -38,23 +79,24 @@ static void start(Device *device)
 
 static void *allocate(Device *device, int64_t bytes)
 {
-    return give(device, &(Command){COMMAND_ALLOCATE, .width = bytes}, 0);
+    return give(device, &(Command){COMMAND_ALLOCATE, .width = bytes});
 }
 
 static void release(Device *device, void *memory)
 {
-    give(device, &(Command){COMMAND_RELEASE, .to.memory = memory}, 0);
+    give(device, &(Command){COMMAND_RELEASE, .to.memory = memory});
 }
 
 static void upload(Device *device, Spot to, Spot from, int64_t width, int64_t rows)
 {
     const Offer *offer = offer_of(device);
     if (offer->rank == 0) {
+        send_batches();
         Device *own = heddle_mpi_lent(offer->device);
         own->backend->upload(own, to, from, width, rows);
         return;
     }
-    give(device, &(Command){COMMAND_RECEIVE, .to = to, .width = width, .rows = rows}, 0);
+    give(device, &(Command){COMMAND_RECEIVE, .to = to, .width = width, .rows = rows});
     heddle_mpi_send(&host, from, width, rows, offer->rank);
 }
 
@@ -62,11 +104,12 @@ static void download(Device *device, Spot to, Spot from, int64_t width, int64_t 
 {
     const Offer *offer = offer_of(device);
     if (offer->rank == 0) {
+        send_batches();
         Device *own = heddle_mpi_lent(offer->device);
         own->backend->download(own, to, from, width, rows);
         return;
     }
-    give(device, &(Command){COMMAND_SEND, .from = from, .width = width, .rows = rows}, 0);
+    give(device, &(Command){COMMAND_SEND, .from = from, .width = width, .rows = rows});
     heddle_mpi_receive(&host, to, width, rows, offer->rank);
 }
 
@@ -74,20 +117,12 @@ static void copy(Device *device, Spot to, Device *source, Spot from, int64_t wid
 {
     int to_rank = offer_of(device)->rank, from_rank = offer_of(source)->rank;
     if (to_rank == from_rank) {
-        give(device,
-             &(Command){COMMAND_COPY, .peer = offer_of(source)->device, .to = to, .from = from,
-                        .width = width, .rows = rows},
-             0);
+        queue(device, &(Command){COMMAND_COPY, .peer = offer_of(source)->device, .to = to, .from = from, .width = width, .rows = rows}, 0);
         return;
     }
-    Command send = {COMMAND_SEND, .peer = to_rank, .from = from, .width = width, .rows = rows};
-    Command receive = {COMMAND_RECEIVE, .peer = from_rank, .to = to, .width = width, .rows = rows};
-    // Rank 0 blocks in its own side, so the other must know first.
-    if (from_rank != 0)
-        give(source, &send, 0);
-    give(device, &receive, 0);
-    if (from_rank == 0)
-        give(source, &send, 0);
+    make_room(device, sizeof(Command));
+    queue(source, &(Command){COMMAND_SEND, .peer = to_rank, .from = from, .width = width, .rows = rows}, 0);
+    queue(device, &(Command){COMMAND_RECEIVE, .peer = from_rank, .to = to, .width = width, .rows = rows}, 0);
 }
 
 static int64_t launch(Device *device, const Dispatch *dispatch)
@@ -95,11 +130,9 @@ static int64_t launch(Device *device, const Dispatch *dispatch)
     const HeddleRoutine *routine = dispatch->routine;
     size_t argument_bytes = routine->parameter_count * sizeof(Argument);
     size_t name_bytes = strlen(routine->name) + 1;
-    Command *command = heddle_allocate(1, sizeof *command + argument_bytes + name_bytes);
-    *command = (Command){COMMAND_LAUNCH, .module = dispatch->module->hash,
-                         .routine = routine->number, .argument_count = routine->parameter_count,
-                         .shared_bytes = routine->shared_bytes};
-    memcpy(command->arguments, dispatch->arguments, argument_bytes);
+    Command head = {COMMAND_LAUNCH, .module = dispatch->module->hash, .routine = routine->number, .argument_count = routine->parameter_count, .shared_bytes = routine->shared_bytes};
+    Command *command = queue(device, &head, argument_bytes + name_bytes);
+memcpy(command->arguments, dispatch->arguments, argument_bytes);
     memcpy(&command->arguments[routine->parameter_count], routine->name, name_bytes);
     int64_t threads = 1;
     for (int axis = 0; axis < 3; axis++) {
@@ -107,19 +140,18 @@ static int64_t launch(Device *device, const Dispatch *dispatch)
         command->block[axis] = routine->block[axis];
         threads *= dispatch->grid[axis] * routine->block[axis];
     }
-    give(device, command, argument_bytes + name_bytes);
-    free(command);
+    send_batches();
     return device->runs_cpu_routines ? device->limits.thread_limit : threads;
 }
 
 static void wait_for(Device *device)
 {
-    give(device, &(Command){.kind = COMMAND_WAIT}, 0);
+    give(device, &(Command){.kind = COMMAND_WAIT});
 }
 
 static void set_aside(Device *device, bool is_aside)
 {
-    give(device, &(Command){COMMAND_SET_ASIDE, .width = is_aside}, 0);
+    give(device, &(Command){COMMAND_SET_ASIDE, .width = is_aside});
 }
 
 static bool reaches(Device *device, Device *source)
@@ -185,16 +217,14 @@ static void gather_offers(int rank, int ranks)
 static void stop_ranks(void)
 {
     State *state = heddle_state();
-    int ranks = 0;
     if (state->is_forked)
         return;
     pthread_mutex_lock(&state->device_lock);
     state->has_lost_devices = true;
     state->may_use_devices = false;
-    MPI_Comm_size(MPI_COMM_WORLD, &ranks);
-    for (int rank = 1; rank < ranks; rank++)
-        MPI_Send(&(Command){.kind = COMMAND_STOP}, sizeof(Command), MPI_BYTE, rank, TAG_COMMAND,
-                 MPI_COMM_WORLD);
+    send_batches();
+    for (int rank = 1; rank < rank_count; rank++)
+        MPI_Send(NULL, 0, MPI_BYTE, rank, TAG_COMMAND, MPI_COMM_WORLD);
     MPI_Finalize();
     pthread_mutex_unlock(&state->device_lock);
 }
@@ -226,6 +256,8 @@ __attribute__((constructor(201))) static void start_ranks(void)
     }
     State *state = heddle_state();
     heddle_host_device(&host);
+rank_count = ranks;
+outboxes = heddle_allocate(ranks, sizeof *outboxes);
     state->ranks.is_listed = true;
     state->may_use_devices |= state->ranks.count > 0;
     atexit(stop_ranks);

@@ -164,7 +164,7 @@ static void launch(Device *device, const Command *command)
                             &(Dispatch){module, routine, command->grid, command->arguments});
 }
 
-void *heddle_mpi_obey(const Command *command)
+static void *obey(const Command *command)
 {
     Device *device = lent[command->device];
     void *memory = NULL;
@@ -193,28 +193,32 @@ void *heddle_mpi_obey(const Command *command)
     case COMMAND_WAIT:
         device->backend->wait(device);
         break;
-    case COMMAND_STOP:
-        break;
+    
     }
     check(device);
     return memory;
 }
 
+void *heddle_mpi_obey(const char *batch, int size)
+{
+    void *memory = NULL;
+    for (int at = 0; at < size;) {
+        const Command *command = (const Command *)(batch + at);
+        memory = obey(command);
+        if (own_rank != 0 && (command->kind == COMMAND_ALLOCATE || command->kind == COMMAND_WAIT))
+            MPI_Send(&memory, sizeof memory, MPI_BYTE, 0, TAG_REPLY, MPI_COMM_WORLD);
+        at += command->size;
+    }
+    return memory;
+}
+
 void heddle_mpi_serve(void)
 {
-    for (;;) {
+    static _Alignas(Command) char batch[BATCH_BYTES];
+    for (int size = 1; size > 0;) {
         MPI_Status status;
-        int size = 0;
-        MPI_Probe(0, TAG_COMMAND, MPI_COMM_WORLD, &status);
+        MPI_Recv(batch, sizeof batch, MPI_BYTE, 0, TAG_COMMAND, MPI_COMM_WORLD, &status);
         MPI_Get_count(&status, MPI_BYTE, &size);
-        Command *command = heddle_allocate(size, 1);
-        MPI_Recv(command, size, MPI_BYTE, 0, TAG_COMMAND, MPI_COMM_WORLD, MPI_STATUS_IGNORE);
-        CommandKind kind = command->kind;
-        void *memory = kind != COMMAND_STOP ? heddle_mpi_obey(command) : NULL;
-        free(command);
-        if (kind == COMMAND_STOP)
-            return;
-        if (kind == COMMAND_ALLOCATE || kind == COMMAND_WAIT)
-            MPI_Send(&memory, sizeof memory, MPI_BYTE, 0, TAG_REPLY, MPI_COMM_WORLD);
+        heddle_mpi_obey(batch, size);
     }
 }

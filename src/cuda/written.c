@@ -141,6 +141,8 @@ static Program *build_program(ThreadCode *code, const char *name, HelperSets *he
     Kernel *on_gpu = block_kernel(code, arena_printf("%s_kernel", name), program->footprints);
     if (!kernel->raised && !code->is_bare && has_arrays)
         on_gpu->footprints = block_footprints(&memory, on_gpu);
+    if (on_gpu->footprints != program->footprints && code->draft->options->uses_mpi)
+        on_cpu->footprints = block_footprints(&memory, on_cpu);
     add_variant(&memory, on_cpu, FOR_CPU, helpers, NULL);
     add_variant(&memory, on_gpu, FOR_CUDA, helpers, shared_bytes);
     add_variant(&memory, on_gpu, FOR_OPENCL, helpers, shared_bytes);

@@ -143,7 +143,7 @@ static void lower_for_cpu(Translation *translation)
     const Options *options = &translation->options;
     FOR_EACH (const Program, program, translation->module.programs) {
         work_on(translation, program->region);
-        FOR_EACH (Kernel, kernel, program->cpu->kernels) {
+        FOR_EACH (Kernel, kernel, program_cpu_kernels(program)) {
             if (kernel->variants)
                 continue;
             cpu_lower_kernel(kernel,

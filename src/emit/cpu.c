@@ -275,7 +275,7 @@ const char *emit_cpu_routines(const Module *module)
     List *routines = list_new();
     FOR_EACH (const Program, program, module->programs)
         FOR_EACH (const Kernel, kernel,
-                  module->has_cpu && program->cpu ? program->cpu->kernels : NULL)
+                  module->has_cpu && program->cpu ? program_cpu_kernels(program) : NULL)
             FOR_EACH (const Variant, variant, kernel->variants)
                 FOR_EACH (const Step, step, variant->steps)
                     list_add_once(routines, step->routine);

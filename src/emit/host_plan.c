@@ -263,12 +263,15 @@ static void print_estimate(PlanPrinter *plan)
 
 const char *host_print_plan(HostRegion *region, const Plan *plan, RoutineTarget target)
 {
+    const Plan *ranks = region->program->ranks;
+    const char *suffix = target == ROUTINE_GPU ? "gpu" : plan == ranks ? "ranks" : "cpu";
+    bool is_shared = region->file->module->options->uses_mpi && (ranks == NULL || plan == ranks);
     PlanPrinter printer = {
         .region = region,
         .plan = plan,
         .target = target,
-        .name = arena_printf("%s_%s", region->name, target == ROUTINE_CPU ? "cpu" : "gpu"),
-        .runs_in_place = target == ROUTINE_CPU && !region->file->module->options->uses_mpi,
+        .name = arena_printf("%s_%s", region->name, suffix),
+        .runs_in_place = target == ROUTINE_CPU && !is_shared,
         .kernel_reads = table_new(),
     };
     GString *kernels = arena_string();

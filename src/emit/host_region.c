@@ -182,7 +182,8 @@ static Expr *number_peek(Expr *expr, void *context)
     return expr_intrinsic("peek", expr->type, 2, operands);
 }
 
-static void print_tables(HostRegion *region, const char *cpu, const char *gpu, int peek_count)
+static void print_tables(HostRegion *region, const char *cpu, const char *ranks, const char *gpu,
+                         int peek_count)
 {
     const Program *program = region->program;
     GString *output = region->file->output;
@@ -215,9 +216,9 @@ static void print_tables(HostRegion *region, const char *cpu, const char *gpu, i
     if (program->inspector != NULL)
         g_string_append_printf(output, "    .inspect = %s_inspect,\n", name);
     g_string_append_printf(output,
-                           "    .describe = %s_describe, .cpu = %s, .gpu = %s,\n"
+                           "    .describe = %s_describe, .cpu = %s, .ranks = %s, .gpu = %s,\n"
                            "    .small_iterations = &%s_small};\n\n",
-                           name, cpu, gpu, name);
+                           name, cpu, ranks, gpu, name);
 }
 
 static const char *variable_name(Printer *printer, const Variable *variable)
@@ -304,6 +305,7 @@ void host_print_region(HostFile *file, const Program *program)
 {
     const Module *module = file->module;
     const Plan *cpu = module->has_cpu ? program->cpu : NULL;
+    const Plan *ranks = module->has_cpu ? program->ranks : NULL;
     const Plan *gpu = module->has_opencl || module->has_cuda ? program->gpu : NULL;
     HostRegion region = {
         .file = file,
@@ -318,6 +320,7 @@ void host_print_region(HostFile *file, const Program *program)
     };
     add_arrays(&region, program->footprints);
     add_plan(&region, cpu);
+    add_plan(&region, ranks);
     add_plan(&region, gpu);
 
     g_string_append_printf(file->output, "// The region at line %d\n\n",
@@ -326,9 +329,11 @@ void host_print_region(HostFile *file, const Program *program)
     if (program->inspector != NULL)
         print_inspector(&region);
     const char *cpu_plan = cpu != NULL ? host_print_plan(&region, cpu, ROUTINE_CPU) : "NULL";
+    const char *ranks_plan =
+        ranks != NULL ? host_print_plan(&region, ranks, ROUTINE_CPU) : cpu_plan;
     const char *gpu_plan = gpu != NULL ? host_print_plan(&region, gpu, ROUTINE_GPU) : "NULL";
     int peek_count = 0;
     Stmt *prologue = stmt_rewrite_exprs(program->region->prologue, number_peek, &peek_count);
-    print_tables(&region, cpu_plan, gpu_plan, peek_count);
+    print_tables(&region, cpu_plan, ranks_plan, gpu_plan, peek_count);
     print_entry(&region, prologue, peek_count);
 }

@@ -54,8 +54,12 @@ typedef struct {
     List *coinciding; // ArrayPair: may be the same memory, with equal base and strides
     Expr *iterations; // A cheap double for the size test; it needs no clause to hold
     Plan *cpu, *gpu;
+    Plan *ranks; // With --mpi: for the cores of several ranks, if `cpu` cannot be split; or NULL
     List *predictions;
     List *approximate_arrays; // Those that predicted values reach
 } Program;
+
+// Those of both plans for the CPU.
+List *program_cpu_kernels(const Program *program);
 
 #endif

@@ -121,7 +121,10 @@ static Kernel *finish_kernel(const Finish *finish, const Kernel *planned)
 {
     Kernel *kernel = arena_copy(planned, sizeof *planned);
     Plan *plan = finish->plan;
-    kernel->name = arena_printf("%s_%s%d", finish->name, finish->planner->is_gpu ? "kernel" : "cpu",
+    kernel->name = arena_printf("%s_%s%d", finish->name,
+                                finish->planner->is_gpu         ? "kernel"
+                                : finish->planner->is_for_ranks ? "rank"
+                                                                : "cpu",
                                 list_count(plan->kernels));
     list_add(plan->kernels, kernel);
 
@@ -129,8 +132,10 @@ static Kernel *finish_kernel(const Finish *finish, const Kernel *planned)
     kernel->before = finish_part(point, kernel->before);
     kernel->body = finish_part(enter_axes(point, kernel->sum_axes), kernel->body);
     kernel->after = finish_part(point, kernel->after);
-    bool needs_footprints = finish->planner->is_gpu || finish->planner->options->uses_mpi ||
-                            list_count(kernel->scattered) > 0;
+    bool needs_footprints =
+        finish->planner->is_gpu ||
+        (finish->planner->options->uses_mpi && kernel->shape != SHAPE_GENERAL) ||
+        list_count(kernel->scattered) > 0;
     kernel->footprints = needs_footprints ? box_footprints(finish->scope, kernel) : list_new();
     return kernel;
 }

@@ -215,6 +215,14 @@ static void limit_temporaries(Program *program, const Plan *plan)
                         "its temporaries would take far more memory than its data"));
 }
 
+static bool has_skewed_tiles(const Plan *plan)
+{
+    FOR_EACH (const Kernel, kernel, plan->kernels)
+        if (kernel->shape == SHAPE_GENERAL)
+            return true;
+    return false;
+}
+
 static bool plan_program(Scope scope, Program *program, const Options *options, Remark *refusal)
 {
     start_phase(scope, program->region->body);
@@ -228,6 +236,14 @@ static bool plan_program(Scope scope, Program *program, const Options *options, 
         return false;
     Planner planner = {.options = options, .refusal = refusal};
     program->cpu = plan_target(planner, scope, program, body);
+    if (options->uses_mpi && program->cpu && has_skewed_tiles(program->cpu)) {
+        Planner for_ranks = planner;
+        for_ranks.is_for_ranks = true;
+        program->ranks = plan_target(for_ranks, scope, program, body);
+        if (!program->ranks)
+            return false;
+        limit_temporaries(program, program->ranks);
+    }
     planner.is_gpu = true;
     program->gpu = program->cpu ? plan_target(planner, scope, program, body) : NULL;
     if (!program->gpu)

@@ -12,6 +12,7 @@ enum {
 typedef struct {
     const Options *options;
     bool is_gpu;
+    bool is_for_ranks;           // Ranks trade halos after each step, so time is not tiled
     bool is_modest;              // The full plan ran out of budget
     bool is_prepared;            // The loops were already freed of scalars and cut at tests
     bool is_rescheduled;         // The loops already come from a new schedule

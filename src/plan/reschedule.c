@@ -54,8 +54,8 @@ List *plan_blocked(const Planner *planner, Scope scope, Stmt *loop)
 
 List *plan_tiled(const Planner *planner, Scope scope, Stmt *loop)
 {
-    // Ranks trade halos after each step, and the boxes of skewed tiles would overlap.
-    if (planner->is_gpu || planner->options->uses_mpi || planner->is_rescheduled ||
+
+    if (planner->is_gpu || planner->is_for_ranks || planner->is_rescheduled ||
         !may_reschedule(planner, "tile"))
         return NULL;
     int tile_loops = 0;
