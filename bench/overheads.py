@@ -13,7 +13,7 @@ REPEATS = 5
 RANK_CASES = {
     "matrix product": ("matrix_product.c", ["-DROWS=3000", "-DCOLUMNS=3000", "-DDEPTH=3000"]),
     "n-body": ("n_body.c", ["-DSINGLE", "-DSTRUCTS"]),
-    "cached stencil": ("stencil_2d.c", ["-DKERNEL=swap", "-DSIZE=360", "-DSTEPS=1000"]),
+    "cached stencil": ("stencil_2d.c", ["-DKERNEL=swap", "-DSIZE=360", "-DSTEPS=4000"]),
 }
 # Shared memory and loopback only, with one thread for each rank.
 RANK_VARIABLES = {
@@ -29,13 +29,8 @@ RANK_VARIABLES = {
 
 
 def step_seconds(program: Path, size: int, steps: int, variables: dict[str, str]) -> float:
-    """The time of one further step, which leaves out what only the first steps do."""
-
-    def best(count: int) -> float:
-        command = [str(program), str(size), str(count)]
-        return min(float(execute(command, variables)) for _ in range(REPEATS))
-
-    return (best(2 * steps) - best(steps)) / steps
+    command = [str(program), str(size), str(steps)]
+    return min(float(execute(command, variables)) for _ in range(REPEATS))
 
 
 def measure_calls(heddle: str, folder: Path) -> None:
@@ -47,7 +42,7 @@ def measure_calls(heddle: str, folder: Path) -> None:
     print(f"{'a call too small to accelerate':48}{extra * 1e9:8.1f} ns extra")
     driver = str(BENCH / "runtime" / "idle_driver.c")
     execute(["cc", "-O2", "-shared", "-fPIC", driver, "-o", str(folder / "libcuda.so.1")])
-    for count, size in [(1, 4096), (16, 512), (16, 16384)]:
+    for count, size in [(1, 4096), (16, 512), (16, 4096), (16, 32768)]:
         variables = {
             "LD_LIBRARY_PATH": str(folder),
             "HEDDLE_DEVICE": "cuda",

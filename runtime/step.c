@@ -125,19 +125,26 @@ static void run_parts(Offload *offload, const HeddleKernel *kernel)
             run_box(offload, kernel, p, offload->parts[p].values);
 }
 
-// Whether a copy to the place lands on any of these bytes.
-static bool is_arriving(const Offload *offload, const Buffer *buffer, int place, const View *view)
+// The launch's copies of an array's buffer, or NULL if there are none.
+static const CopyPlan *copies_of(const Offload *offload, const OffloadArray *array)
 {
-    for (int i = 0; i < offload->array_count; i++) {
-        const CopyPlan *plan =
-            offload->arrays[i].buffer == buffer ? offload->arrays[i].copies : NULL;
-        for (int64_t c = 0; plan != NULL && c < plan->copy_count; c++) {
-            if (plan->copies[c].to != place)
-                continue;
-            View arriving = heddle_view_of_area(&plan->copies[c].area);
-            if (heddle_views_overlap(view, &arriving))
-                return true;
-        }
+    const OffloadArray *first = offload->arrays;
+    while (first->buffer != array->buffer)
+        first++;
+    return first->copies != NULL && first->copies->copy_count > 0 ? first->copies : NULL;
+}
+
+// Whether a copy to the place lands on any of these bytes.
+static bool is_arriving(const CopyPlan *plan, int place, const View *view)
+{
+    intptr_t end = heddle_view_end(view);
+    for (const Copy *copy = plan->copies; copy < plan->copies + plan->copy_count; copy++) {
+        if (copy->to != place || copy->area.begin >= end ||
+            heddle_area_end(&copy->area) <= view->begin)
+            continue;
+        View arriving = heddle_view_of_area(&copy->area);
+        if (heddle_views_overlap(view, &arriving))
+            return true;
     }
     return false;
 }
@@ -157,9 +164,12 @@ static bool find_interior(Offload *offload, const HeddleKernel *kernel, int part
     heddle_touch_box(offload, kernel, box, footprints);
     for (int i = 0; i < offload->array_count; i++) {
         const OffloadArray *array = &offload->arrays[i];
+        const CopyPlan *plan = copies_of(offload, array);
+        if (plan == NULL)
+            continue;
         heddle_box_join(&footprints[i].read, &footprints[i].written, array->grid.rank);
         View touched = heddle_view_of(&array->grid, &footprints[i].read);
-        if (is_arriving(offload, array->buffer, offload->devices[part]->place, &touched))
+        if (is_arriving(plan, offload->devices[part]->place, &touched))
             return false;
     }
     return true;

@@ -3,6 +3,7 @@
 
 #include <math.h>
 #include <stdlib.h>
+#include <string.h>
 
 // Spans stay below this, so sums of a few of them cannot overflow.
 static const double LARGEST_SPAN = 0x1p56;
@@ -84,31 +85,41 @@ bool heddle_grid_holds(const Grid *grid, const HeddleBox *box)
     return reach < LARGEST_SPAN;
 }
 
-// The dimensions that vary, by rising size of stride, around one element. They may overlap.
-static View sorted_dimensions(const Grid *grid, const HeddleBox *box)
+// Compilers clear a whole View with a slow string instruction, and each launch makes hundreds.
+static void start_view(View *view, intptr_t begin, int64_t run)
 {
-    View view = {.begin = grid->base, .run = grid->size};
-    for (int d = 0; d < grid->rank; d++) {
+    view->begin = begin;
+    view->run = run;
+    view->rank = 0;
+    memset(view->counts, 0, sizeof view->counts);
+    memset(view->strides, 0, sizeof view->strides);
+}
+
+// The dimensions that vary, by rising size of stride, around one element. They may overlap.
+static void sort_dimensions(View *view, const Grid *grid, const HeddleBox *box)
+{
+    start_view(view, grid->base, grid->size);
+    for (int d = grid->rank - 1; d >= 0; d--) {
         int64_t stride = grid->strides[d] * grid->size;
-        view.begin += stride * (stride < 0 ? box->ranges[d].upper - 1 : box->ranges[d].lower);
+        view->begin += stride * (stride < 0 ? box->ranges[d].upper - 1 : box->ranges[d].lower);
         if (extent(box, d) == 1)
             continue;
-        int64_t at = view.rank++;
-        for (; at > 0 && view.strides[at - 1] > llabs(stride); at--) {
-            view.strides[at] = view.strides[at - 1];
-            view.counts[at] = view.counts[at - 1];
+        int64_t at = view->rank++;
+        for (; at > 0 && view->strides[at - 1] > llabs(stride); at--) {
+            view->strides[at] = view->strides[at - 1];
+            view->counts[at] = view->counts[at - 1];
         }
-        view.strides[at] = llabs(stride);
-        view.counts[at] = extent(box, d);
+        view->strides[at] = llabs(stride);
+        view->counts[at] = extent(box, d);
     }
-    return view;
 }
 
 bool heddle_grid_is_injective(const Grid *grid, const HeddleBox *box)
 {
     if (!box->is_touched)
         return true;
-    View view = sorted_dimensions(grid, box);
+    View view;
+    sort_dimensions(&view, grid, box);
     int64_t span = view.run;
     for (int d = 0; d < view.rank; d++) {
         if (view.strides[d] < span)
@@ -163,9 +174,12 @@ static void absorb(View *view, int64_t count)
 
 View heddle_view_of(const Grid *grid, const HeddleBox *box)
 {
-    if (!box->is_touched)
-        return (View){0};
-    View view = sorted_dimensions(grid, box);
+    View view;
+    if (!box->is_touched) {
+        start_view(&view, 0, 0);
+        return view;
+    }
+    sort_dimensions(&view, grid, box);
     int64_t span = view.run, absorbed = 0;
     for (int d = 0; d < view.rank; d++) {
         if (view.strides[d] < span || (view.strides[d] == span && absorbed == d))

@@ -9,6 +9,13 @@
 
 static const double RANK_BANDWIDTH = 5e9, RANK_LAUNCH_SECONDS = 1e-6;
 
+// The first launches of a run go out one by one. Later ones wait for each other, so that the ranks
+// need no word from rank 0 between their steps.
+enum {
+    PROMPT_LAUNCHES = MAX_DEVICES,
+    BATCHED_LAUNCHES = 64,
+};
+
 // The commands that a rank has yet to be sent.
 typedef struct {
     _Alignas(Command) char bytes[BATCH_BYTES];
@@ -18,6 +25,7 @@ typedef struct {
 static Device host;
 static Outbox *outboxes;
 static int rank_count;
+static int64_t streak; // Launches since rank 0 last needed anything at once
 
 static const Offer *offer_of(const Device *device)
 {
@@ -64,6 +72,7 @@ static Command *queue(const Device *device, const Command *command, size_t extra
 static void *give(const Device *device, const Command *command)
 {
     int rank = offer_of(device)->rank;
+    streak = 0;
     queue(device, command, 0);
     void *memory = send_batches();
     if (rank != 0 && (command->kind == COMMAND_ALLOCATE || command->kind == COMMAND_WAIT))
@@ -117,12 +126,18 @@ static void copy(Device *device, Spot to, Device *source, Spot from, int64_t wid
 {
     int to_rank = offer_of(device)->rank, from_rank = offer_of(source)->rank;
     if (to_rank == from_rank) {
-        queue(device, &(Command){COMMAND_COPY, .peer = offer_of(source)->device, .to = to, .from = from, .width = width, .rows = rows}, 0);
+        queue(device,
+              &(Command){COMMAND_COPY, .peer = offer_of(source)->device, .to = to, .from = from,
+                         .width = width, .rows = rows},
+              0);
         return;
     }
     make_room(device, sizeof(Command));
-    queue(source, &(Command){COMMAND_SEND, .peer = to_rank, .from = from, .width = width, .rows = rows}, 0);
-    queue(device, &(Command){COMMAND_RECEIVE, .peer = from_rank, .to = to, .width = width, .rows = rows}, 0);
+    queue(source,
+          &(Command){COMMAND_SEND, .peer = to_rank, .from = from, .width = width, .rows = rows}, 0);
+    queue(device,
+          &(Command){COMMAND_RECEIVE, .peer = from_rank, .to = to, .width = width, .rows = rows},
+          0);
 }
 
 static int64_t launch(Device *device, const Dispatch *dispatch)
@@ -130,9 +145,11 @@ static int64_t launch(Device *device, const Dispatch *dispatch)
     const HeddleRoutine *routine = dispatch->routine;
     size_t argument_bytes = routine->parameter_count * sizeof(Argument);
     size_t name_bytes = strlen(routine->name) + 1;
-    Command head = {COMMAND_LAUNCH, .module = dispatch->module->hash, .routine = routine->number, .argument_count = routine->parameter_count, .shared_bytes = routine->shared_bytes};
+    Command head = {COMMAND_LAUNCH, .module = dispatch->module->hash, .routine = routine->number,
+                    .argument_count = routine->parameter_count,
+                    .shared_bytes = routine->shared_bytes};
     Command *command = queue(device, &head, argument_bytes + name_bytes);
-memcpy(command->arguments, dispatch->arguments, argument_bytes);
+    memcpy(command->arguments, dispatch->arguments, argument_bytes);
     memcpy(&command->arguments[routine->parameter_count], routine->name, name_bytes);
     int64_t threads = 1;
     for (int axis = 0; axis < 3; axis++) {
@@ -140,7 +157,8 @@ memcpy(command->arguments, dispatch->arguments, argument_bytes);
         command->block[axis] = routine->block[axis];
         threads *= dispatch->grid[axis] * routine->block[axis];
     }
-    send_batches();
+    if (++streak <= PROMPT_LAUNCHES || streak % BATCHED_LAUNCHES == 0)
+        send_batches();
     return device->runs_cpu_routines ? device->limits.thread_limit : threads;
 }
 
@@ -256,8 +274,8 @@ __attribute__((constructor(201))) static void start_ranks(void)
     }
     State *state = heddle_state();
     heddle_host_device(&host);
-rank_count = ranks;
-outboxes = heddle_allocate(ranks, sizeof *outboxes);
+    rank_count = ranks;
+    outboxes = heddle_allocate(ranks, sizeof *outboxes);
     state->ranks.is_listed = true;
     state->may_use_devices |= state->ranks.count > 0;
     atexit(stop_ranks);

@@ -193,10 +193,28 @@ static void *obey(const Command *command)
     case COMMAND_WAIT:
         device->backend->wait(device);
         break;
-    
     }
     check(device);
     return memory;
+}
+
+static bool is_one_message(const Command *command, CommandKind kind)
+{
+    return command->kind == kind && command->rows == 1 && command->width <= PIECE_BYTES &&
+           lent[command->device]->runs_cpu_routines;
+}
+
+// Neighbours trade halos both ways at once. False, with nothing done, if these are no such pair.
+static bool trade(const Command *send, const Command *receive)
+{
+    if (!is_one_message(send, COMMAND_SEND) || !is_one_message(receive, COMMAND_RECEIVE))
+        return false;
+    char *from = heddle_spot_address(send->from), *to = heddle_spot_address(receive->to);
+    if (from < to + receive->width && to < from + send->width)
+        return false;
+    MPI_Sendrecv(from, (int)send->width, MPI_BYTE, send->peer, TAG_DATA, to, (int)receive->width,
+                 MPI_BYTE, receive->peer, TAG_DATA, MPI_COMM_WORLD, MPI_STATUS_IGNORE);
+    return true;
 }
 
 void *heddle_mpi_obey(const char *batch, int size)
@@ -204,10 +222,15 @@ void *heddle_mpi_obey(const char *batch, int size)
     void *memory = NULL;
     for (int at = 0; at < size;) {
         const Command *command = (const Command *)(batch + at);
+        at += command->size;
+        const Command *next = (const Command *)(batch + at);
+        if (at < size && (trade(command, next) || trade(next, command))) {
+            at += next->size;
+            continue;
+        }
         memory = obey(command);
         if (own_rank != 0 && (command->kind == COMMAND_ALLOCATE || command->kind == COMMAND_WAIT))
             MPI_Send(&memory, sizeof memory, MPI_BYTE, 0, TAG_REPLY, MPI_COMM_WORLD);
-        at += command->size;
     }
     return memory;
 }

@@ -23,6 +23,11 @@ expect_equal "$(stat step bytes_between_devices)" $((traded + 4 * 2 * 3 * 68 * 4
 expect_equal "$(HEDDLE_DEVICE=cpu ranks ./product 8 40000 24)" "$(./product-cc 8 40000 24)"
 expect_equal "$(stat multiply device) $(stat multiply devices)" "cpu 4"
 
+# A time loop is tiled when the program runs alone, and takes a step at a time over ranks.
+stencil=$HEDDLE_SOURCE/tests/programs/split/swapped_stencil.c
+heddle explain --mpi "$stencil" >explained
+expect_text explained "[tile]"
+
 echo '#include <mpi.h>
 int main(void) { return MPI_Init(0, 0); }' >own.c
 read -ra flags <<<"$(mpicc --showme:compile)"

@@ -178,6 +178,50 @@ static void peers_take_shared_data_from_the_host_once(void **state)
     heddle_ledger_close(&ledger);
 }
 
+// The host holds bytes 0 to 300, the first device 100 to 300, and it alone 300 to 400.
+static void open_with_three_states(Ledger *ledger)
+{
+    const Access accesses[] = {
+        {PLACE_HOST, ACCESS_OVERWRITE, heddle_view_of_range(0, 300)},
+        {FIRST_DEVICE_PLACE, ACCESS_READ, heddle_view_of_range(100, 300)},
+        {FIRST_DEVICE_PLACE, ACCESS_OVERWRITE, heddle_view_of_range(300, 400)},
+    };
+    assert_true(heddle_ledger_open(ledger, false));
+    for (size_t i = 0; i < G_N_ELEMENTS(accesses); i++)
+        heddle_ledger_apply(ledger, &accesses[i], 1);
+}
+
+static void copies_elsewhere_start_where_the_bytes_are(void **state)
+{
+    (void)state;
+    Ledger ledger;
+    open_with_three_states(&ledger);
+    Access access = {PLACE_HOST, ACCESS_COPY_TO_HOST, heddle_view_of_range(0, 500)};
+    const CopyPlan *plan = heddle_ledger_apply(&ledger, &access, 1);
+    assert_int_equal(bytes_of(plan), 400);
+    assert_int_equal(plan->copies[1].from, FIRST_DEVICE_PLACE);
+    assert_int_equal(plan->copies[1].area.width, 100);
+    access.kind = ACCESS_COPY_IN_PLACE;
+    plan = heddle_ledger_apply(&ledger, &access, 1);
+    assert_int_equal(bytes_of(plan), 400);
+    assert_int_equal(plan->copies[1].to, FIRST_DEVICE_PLACE);
+    assert_int_equal(plan->copies[1].area.width, 300);
+    assert_true(heddle_tracker_equal(plan->before, plan->after));
+    heddle_ledger_close(&ledger);
+}
+
+static void settling_copies_only_what_no_device_has(void **state)
+{
+    (void)state;
+    Ledger ledger;
+    open_with_three_states(&ledger);
+    Access access = {PLACE_HOST, ACCESS_SETTLE, heddle_view_of_range(0, 500)};
+    assert_int_equal(bytes_of(heddle_ledger_apply(&ledger, &access, 1)), 100);
+    access.kind = ACCESS_READ;
+    assert_int_equal(bytes_of(heddle_ledger_apply(&ledger, &access, 1)), 300);
+    heddle_ledger_close(&ledger);
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -185,6 +229,8 @@ int main(void)
         cmocka_unit_test(a_swapped_stencil_settles_on_two_plans_that_move_only_halos),
         cmocka_unit_test(peers_take_shared_data_from_the_host_once),
         cmocka_unit_test(a_block_of_columns_is_one_copy),
+cmocka_unit_test(copies_elsewhere_start_where_the_bytes_are),
+cmocka_unit_test(settling_copies_only_what_no_device_has),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }
