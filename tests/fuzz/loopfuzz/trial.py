@@ -162,7 +162,8 @@ class Trial:
             variables["LD_LIBRARY_PATH"] = str(standin_folder(self.heddle))
         command = [*target.wrapper, "./program", str(target.runs), *map(str, numbers)]
         output, problem = self.execute(command, variables | target.variables)
-        return parse(output), problem
+        # A driver that crashes may have written its own words there.
+        return {} if problem else parse(output), problem
 
     def accelerated_lines(self) -> set[int]:
         path = self.folder / "statistics.jsonl"
