@@ -264,6 +264,7 @@ typedef enum {
 // The state that all copies of the runtime in a process share. Its first word is positive while
 // small calls need no attention.
 extern int heddle_state_v2[];
+#define HEDDLE_STATE_NAME "heddle_state_v2"
 
 HeddleOutcome heddle_run(const HeddleRegion *region, HeddleValue *values, const HeddlePeek *peeks,
                          double iterations);

@@ -10,6 +10,7 @@
 #include "driver/source_copy.h"
 #include "driver/system.h"
 #include "front/lexer.h"
+#include "heddle_runtime.h"
 
 #include <stdio.h>
 #include <string.h>
@@ -299,7 +300,7 @@ static void add_runtime(const CommandLine *line, List *command)
                 installed_runtime_library(), NULL);
     if (!command_line_find(line, "-nostdlib") && !command_line_find(line, "-nodefaultlibs"))
         command_add(command, "-lgomp", "-lm", may_link_cxx(line) ? "-lstdc++" : NULL, NULL);
-    command_add(command, "-Wl,--pop-state,--export-dynamic-symbol=heddle_state_v2", NULL);
+    command_add(command, "-Wl,--pop-state,--export-dynamic-symbol=" HEDDLE_STATE_NAME, NULL);
 }
 
 // Says -x only where the language changes, since the host warns of one that no input follows.

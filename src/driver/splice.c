@@ -83,15 +83,27 @@ static const char *quoted_path(const char *path)
     return arena_adopt(g_strescape(path, kept), g_free);
 }
 
+static void add_glue(const Module *module, const Program *program, List *insertions)
+{
+    insertions_wrap(insertions, program->region->begin, program->region->end, LAYER_REGION,
+                    arena_printf("%s ", emit_glue_before(module, program)),
+                    arena_printf(" %s", emit_glue_after(module, program)));
+    List *sources = list_new();
+    FOR_EACH (const Stmt, stmt, program->region->kept)
+        list_add_once(sources, stmt->source);
+    FOR_EACH (const Source, source, sources)
+        insertions_wrap(insertions, source->whole_begin, source->whole_end, LAYER_KEPT,
+                        arena_printf("%s ", emit_glue_pause()),
+                        arena_printf(" %s", emit_glue_resume(program)));
+}
+
 GString *splice(const Translation *translation)
 {
     const Module *module = &translation->module;
     const Unit *unit = translation->unit;
     List *insertions = list_copy(translation->insertions);
     FOR_EACH (const Program, program, module->programs)
-        insertions_wrap(insertions, program->region->begin, program->region->end, LAYER_REGION,
-                        arena_printf("%s ", emit_glue_before(module, program)),
-                        arena_printf(" %s", emit_glue_after(module, program)));
+        add_glue(module, program, insertions);
     g_ptr_array_sort(insertions, compare_insertions);
 
     Copier copier = {unit->text,

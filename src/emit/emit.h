@@ -34,5 +34,8 @@ const char *emit_host(const Module *module);
 const char *emit_glue_declarations(const Module *module);
 const char *emit_glue_before(const Module *module, const Program *program);
 const char *emit_glue_after(const Module *module, const Program *program);
+// These go around each of its kept statements.
+const char *emit_glue_pause(void);
+const char *emit_glue_resume(const Program *program);
 
 #endif

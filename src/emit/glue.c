@@ -1,7 +1,8 @@
 // Gives the text that goes around a region in the user's file. With `n` read and `i` written:
 //
-//     { int heddle_0 = 0; int heddle_outcome = entry(n, &heddle_0);
-//       if (heddle_outcome == 1) { i = heddle_0; } else { { the original text } ... } }
+//     { int copy = 0; int outcome = 0;
+//       if (!is_small) { outcome = entry(n, &copy); if (outcome == 1) { i = copy; } }
+//       if (outcome != 1) { { the original text } ... } }
 //
 // The outcomes are those of HeddleOutcome. Written scalars go through copies, so that the address
 // of a user's variable is never taken.
@@ -10,6 +11,7 @@
 #include "heddle_runtime.h"
 
 static const char RUNTIME_DECLARATIONS[] =
+    "extern int " HEDDLE_STATE_NAME "[]; "
     "void heddle_finish_original(void); "
     "void heddle_check_integer(const char *, long, long); "
     "void heddle_check_real(const char *, double, double, int); "
@@ -53,7 +55,7 @@ const char *emit_glue_declarations(const Module *module)
     return g_string_append(text, module->is_cxx ? "} " : "")->str;
 }
 
-static const char *cast(const Module *module, const char *type, const char *value)
+const char *glue_cast(const Module *module, const char *type, const char *value)
 {
     return arena_printf(module->is_cxx ? "static_cast< %s >(%s)" : "(%s)(%s)", type, value);
 }
@@ -65,28 +67,60 @@ static const char *passed_value(const Module *module, const Capture *capture)
         return "0";
     if (type->kind == TYPE_POINTER)
         return arena_printf("(%s)", capture->text);
-    return cast(module, host_passed_type(type), capture->text);
+    return glue_cast(module, host_passed_type(type), capture->text);
 }
 
 static const char *returned_value(const Module *module, const Capture *capture, const char *copy)
 {
     const char *type = arena_printf("__typeof__(%s)", capture->text);
     if (capture->variable->type->kind != TYPE_POINTER)
-        return cast(module, type, copy);
+        return glue_cast(module, type, copy);
     // By way of an integer or const_cast, which -Wcast-qual does not mind.
     if (module->is_cxx)
-        return cast(module, type, arena_printf("const_cast< void * >(%s)", copy));
+        return glue_cast(module, type, arena_printf("const_cast< void * >(%s)", copy));
     return arena_printf("(%s)(unsigned long)%s", type, copy);
 }
 
 static const char *copy_name(const Program *program, const Capture *capture)
 {
-    return arena_printf("heddle_%d", list_find(program->region->captures, capture));
+    return arena_printf("heddle_%s_%d", program->name,
+                        list_find(program->region->captures, capture));
+}
+
+static const char *outcome_name(const Program *program)
+{
+    return arena_printf("heddle_%s_outcome", program->name);
+}
+
+// What a region's text declares for the statements after it must stay in their block.
+static bool has_braces(const Program *program)
+{
+    FOR_EACH (const Stmt, stmt, program->region->kept)
+        if (stmt->kind == STMT_DECLARE)
+            return false;
+    return true;
+}
+
+const char *emit_glue_pause(void)
+{
+    return "} }";
+}
+
+const char *emit_glue_resume(const Program *program)
+{
+    return arena_printf("if (%s != %d) { {", outcome_name(program), HEDDLE_DONE);
+}
+
+static const char *in_own_instance(const Program *program, const char *statement)
+{
+    const char *test = program->region->instance_test;
+    return test ? arena_printf("%s{ %s }", test, statement) : statement;
 }
 
 const char *emit_glue_before(const Module *module, const Program *program)
 {
-    GString *copies = arena_string(), *arguments = arena_string(), *results = arena_string();
+    GString *copies = arena_string(), *starts = arena_string();
+    GString *arguments = arena_string(), *results = arena_string();
     FOR_EACH (Capture, capture, program->region->captures) {
         g_string_append(arguments, arguments->len > 0 ? ", " : "");
         if (!capture->is_written) {
@@ -94,15 +128,23 @@ const char *emit_glue_before(const Module *module, const Program *program)
             continue;
         }
         const char *copy = copy_name(program, capture);
-        g_string_append_printf(copies, "%s %s = %s; ", host_passed_type(capture->variable->type),
-                               copy, passed_value(module, capture));
+        g_string_append_printf(copies, "%s %s = 0; ", host_passed_type(capture->variable->type),
+                               copy);
+        if (capture->is_read)
+            g_string_append_printf(starts, "%s = %s; ", copy, passed_value(module, capture));
         g_string_append_printf(arguments, "&%s", copy);
         g_string_append_printf(results, "%s = %s; ", capture->text,
                                returned_value(module, capture, copy));
     }
-    return arena_printf("{ %sint heddle_outcome = %s(%s); if (heddle_outcome == %d) { %s} else { {",
-                        copies->str, host_entry_name(module, program), arguments->str, HEDDLE_DONE,
-                        results->str);
+    const char *is_small = glue_size_test(module, program);
+    const char *outcome = outcome_name(program);
+    const char *call = arena_printf("%s{ %s%s = %s(%s); if (%s == %d) { %s} }",
+                                    is_small ? arena_printf("if (!(%s)) ", is_small) : "",
+                                    starts->str, outcome, host_entry_name(module, program),
+                                    arguments->str, outcome, HEDDLE_DONE, results->str);
+    return arena_printf("%s %sint %s = %d; %s %s", has_braces(program) ? "{" : ";", copies->str,
+                        outcome, HEDDLE_RUN_ORIGINAL, in_own_instance(program, call),
+                        emit_glue_resume(program));
 }
 
 static const char *check_call(const Module *module, const Capture *capture, const char *copy)
@@ -113,10 +155,10 @@ static const char *check_call(const Module *module, const Capture *capture, cons
         return arena_printf("heddle_check_integer(%s, 1, (%s) == %s); ", name, capture->text, copy);
     if (type_is_float(type))
         return arena_printf("heddle_check_real(%s, %s, %s, %d); ", name,
-                            cast(module, "double", capture->text), cast(module, "double", copy),
-                            (int)type->size);
+                            glue_cast(module, "double", capture->text),
+                            glue_cast(module, "double", copy), (int)type->size);
     return arena_printf("heddle_check_integer(%s, %s, %s); ", name,
-                        cast(module, "long", capture->text), cast(module, "long", copy));
+                        glue_cast(module, "long", capture->text), glue_cast(module, "long", copy));
 }
 
 const char *emit_glue_after(const Module *module, const Program *program)
@@ -125,9 +167,11 @@ const char *emit_glue_after(const Module *module, const Program *program)
     FOR_EACH (Capture, capture, program->region->captures)
         if (capture->is_written)
             g_string_append(checks, check_call(module, capture, copy_name(program, capture)));
-    const char *check = checks->len == 0 ? ""
-                                         : arena_printf("if (heddle_outcome == %d) { %s} ",
-                                                        HEDDLE_RUN_AND_CHECK, checks->str);
-    return arena_printf("} if (heddle_outcome != %d) { %sheddle_finish_original(); } } }",
-                        HEDDLE_RUN_ORIGINAL, check);
+    const char *check = checks->len == 0
+                            ? ""
+                            : arena_printf("if (%s == %d) { %s} ", outcome_name(program),
+                                           HEDDLE_RUN_AND_CHECK, checks->str);
+    return arena_printf("} if (%s != %d) { %sheddle_finish_original(); } }%s",
+                        outcome_name(program), HEDDLE_RUN_ORIGINAL, in_own_instance(program, check),
+                        has_braces(program) ? " }" : "");
 }

@@ -67,4 +67,8 @@ void host_print_region(HostFile *file, const Program *program);
 const char *host_entry_name(const Module *module, const Program *program);
 const char *host_passed_type(const Type *type);
 
+// Text for the user's file: a conversion, and whether a call is surely small, or NULL.
+const char *glue_cast(const Module *module, const char *type, const char *value);
+const char *glue_size_test(const Module *module, const Program *program);
+
 #endif

@@ -69,6 +69,8 @@ static const char *array_entry(const Program *program, const Array *array, List 
                                array->table_offsets[level]);
     if (list_has(program->approximate_arrays, array))
         g_string_append(text, ", .is_approximate = true");
+    if (array->is_read_ahead)
+        g_string_append(text, ", .is_read_ahead = true");
     if (array->is_dead_after)
         g_string_append(text, ", .is_dead_after = true");
     g_string_append_printf(text, ",\n         .cpu_fixed_strides = %#x, .gpu_fixed_strides = %#x}",
@@ -163,9 +165,11 @@ static void print_inspector(HostRegion *region)
         printer_line(printer, "boxes[%d] = heddle_untouched_box();", box);
     host_function_stmt(function, body);
     for (int i = 0; i < list_count(noted); i++)
-        printer_line(printer,
-                     "footprints[%d] = (HeddleFootprint){.read = boxes[%d], .written = boxes[%d]};",
-                     host_array_index(region, list_at(noted, i)), 2 * i, 2 * i + 1);
+        printer_line(
+            printer,
+            "footprints[%d] = (HeddleFootprint){.read = boxes[%d], .written = boxes[%d]%s};",
+            host_array_index(region, list_at(noted, i)), 2 * i, 2 * i + 1,
+            region->program->inspects_loosely ? ", .is_uncertain = true" : "");
     host_function_finish(function,
                          "static void %s_inspect(const HeddleValue *values,\n"
                          "    const HeddleLayout *layouts, HeddleFootprint *footprints)",

@@ -186,6 +186,22 @@ static bool is_self_contained(Stmt *block, const List *declared)
     return true;
 }
 
+// A branch whose arms are expressions, as one void expression; else NULL.
+static Expr *as_expression(const Stmt *stmt)
+{
+    if (stmt && stmt->kind == STMT_BLOCK && list_count(stmt->children) == 1)
+        return as_expression(list_at(stmt->children, 0));
+    if (stmt && (list_count(stmt->source->pragmas) > 0 || stmt->source->doubt))
+        return NULL;
+    if (stmt_is_empty(stmt) || stmt->kind == STMT_EVALUATE)
+        return make_conversion(type_void, stmt_is_empty(stmt) ? expr_index(0) : stmt->expr);
+    if (stmt->kind != STMT_IF)
+        return NULL;
+    Expr *operands[] = {stmt->branch.condition, as_expression(stmt->branch.then),
+                        as_expression(stmt->branch.otherwise)};
+    return operands[1] && operands[2] ? expr_new(EXPR_SELECT, type_void, 3, operands) : NULL;
+}
+
 // ({ int a = x, b = y; a < b ? a : b; }) is read as the call of a function of x and y.
 Expr *read_statement_expression(Reader *reader, CXCursor cursor)
 {
@@ -195,6 +211,9 @@ Expr *read_statement_expression(Reader *reader, CXCursor cursor)
                            .location = cursor_location(reader, cursor),
                            .result = read_type(reader, clang_getCursorType(cursor)),
                            .parameters = list_new()};
+    Expr *plain = function->result == type_void ? as_expression(block) : NULL;
+    if (plain)
+        return plain;
     Outline outline = {list_new(), list_new(), function, table_new()};
     FOR_EACH (const Stmt, declare, stmt_find(block, STMT_DECLARE))
         list_add(outline.declared, declare->declare.variable);

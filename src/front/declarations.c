@@ -165,20 +165,11 @@ Variable *read_variable(Reader *reader, CXCursor cursor)
     return variable;
 }
 
-static bool is_in_template(CXCursor cursor)
-{
-    for (; clang_isDeclaration(cursor.kind); cursor = clang_getCursorSemanticParent(cursor))
-        if (cursor.kind == CXCursor_FunctionTemplate || cursor.kind == CXCursor_ClassTemplate ||
-            cursor.kind == CXCursor_ClassTemplatePartialSpecialization ||
-            !clang_Cursor_isNull(clang_getSpecializedCursorTemplate(cursor)))
-            return true;
-    return false;
-}
-
-static bool can_hold_region(Reader *reader, CXCursor definition)
+static bool can_hold_region(Reader *reader, const Function *function, CXCursor definition)
 {
     if (reader->request->is_cxx)
-        return !is_in_template(definition) && !is_declared_with(definition, "constexpr consteval");
+        return (function->instance_test || !cursor_is_in_template(definition)) &&
+               !is_declared_with(definition, "constexpr consteval");
     return !clang_Cursor_isFunctionInlined(definition) ||
            clang_getCursorLinkage(definition) == CXLinkage_Internal;
 }
@@ -220,7 +211,12 @@ Function *read_function(Reader *reader, CXCursor cursor)
     function->result = read_type(reader, clang_getCursorResultType(cursor));
     function->parameters = list_new();
     function->is_in_main_file = is_defined && file && file->is_main;
-    function->can_hold_region = function->is_in_main_file && can_hold_region(reader, cursor);
+    if (function->is_in_main_file && reader->request->is_cxx && !reader->request->is_cuda)
+        function->instance_test = read_instance_test(reader, cursor);
+    function->can_hold_region =
+        function->is_in_main_file && can_hold_region(reader, function, cursor);
+    if (function->instance_test && function->can_hold_region)
+        list_add(reader->instances, function);
     if (is_defined && (!function->is_from_system || is_worth_reading(reader, cursor))) {
         Unread unread = {function, cursor, function->is_from_system ? reader->system_depth + 1 : 0};
         list_add(reader->unread, arena_copy(&unread, sizeof unread));

@@ -482,9 +482,12 @@ static Expr *read_unfolded(Reader *reader, CXCursor cursor)
     case CXCursor_LambdaExpr:
         return reader->request->is_cuda ? read_lambda(reader, cursor)
                                         : read_opaque(reader, cursor, "a lambda");
+    case CXCursor_CXXThrowExpr:
+        return read_opaque(reader, cursor, "a throw");
     case CXCursor_CXXNewExpr:
+        return read_new(reader, cursor);
     case CXCursor_CXXDeleteExpr:
-        return read_opaque(reader, cursor, "new or delete");
+        return read_delete(reader, cursor);
     case CXCursor_CompoundLiteralExpr:
         return read_compound_literal(reader, cursor);
     default:

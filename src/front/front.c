@@ -141,6 +141,10 @@ static Unit *read_unit(Reader *reader)
     FOR_EACH (const CXCursor, definition, reader->request->is_cuda ? NULL : survey.definitions)
         list_add(functions, read_function(reader, *definition));
     declarations_read_bodies(reader);
+
+    FOR_EACH (Function, instance, reader->instances)
+        if (instance->body)
+            list_add(unit->functions, instance);
     FOR_EACH (Function, function, functions)
         if (function->body)
             list_add(unit->functions, function);
@@ -185,6 +189,7 @@ Unit *front_read(FrontRequest *request)
                      .globals = table_new_by_name(),
                      .naming_pragmas = list_new(),
                      .doubted_names = table_new_by_name(),
+                     .instances = list_new(),
                      .unread = list_new()};
     List *arguments = clang_arguments(request);
     GArray *changed = files_with_launches_joined(request);

@@ -238,6 +238,10 @@ static PragmaKind read_openmp(Reader *reader, Lexer *lexer, Pragma *pragma)
     if (!reader->has_openmp)
         return ignored_kind(directive);
     bool has_copies = list_count(pragma->privates) || list_count(pragma->first_privates);
+    if (is_understood && word_is_among(directive, "parallel for"))
+        pragma->role = pragma->starts_threads ? TEAM_START : TEAM_LOOP;
+    else if (is_understood && !has_copies && word_is_among(directive, "barrier single master"))
+        pragma->role = TEAM_ORDER;
     return g_str_equal(directive, "simd") && is_understood && !has_copies ? PRAGMA_HINT
                                                                           : PRAGMA_FOREIGN;
 }
@@ -289,6 +293,8 @@ Pragma *read_pragma(Reader *reader, const PlacedPragma *placed)
                        .reductions = list_new(),
                        .ranges = list_new()};
     pragma->kind = read_kind(reader, &lexer, pragma);
+    if (placed->is_misplaced)
+        pragma->role = TEAM_NONE;
     if (placed->is_misplaced && pragma->kind != PRAGMA_OFF && pragma->kind != PRAGMA_FOREIGN)
         pragma->kind = pragma->starts_threads ? PRAGMA_FOREIGN : PRAGMA_HINT;
     return pragma;

@@ -47,6 +47,7 @@ typedef struct {
     List *naming_pragmas;              // The text of those that change what a name means
     GHashTable *doubted_names;
     const char *doubt; // About the whole file
+    List *instances;   // Function: of the main file's templates, that can hold regions
     List *unread;      // Functions whose bodies are still to be read
 
     // The function being read.
@@ -156,6 +157,17 @@ Function *read_callee(Reader *reader, CXCursor cursor);
 void declarations_read_bodies(Reader *reader);
 // NULL where an object is left uninitialised.
 Expr *read_initialiser(Reader *reader, CXCursor declaration);
+
+// templates.c
+
+bool cursor_is_in_template(CXCursor cursor);
+// See Function.instance_test; NULL if there can be none.
+const char *read_instance_test(Reader *reader, CXCursor definition);
+
+// allocations.c
+
+Expr *read_new(Reader *reader, CXCursor cursor);
+Expr *read_delete(Reader *reader, CXCursor cursor);
 
 // build.c
 

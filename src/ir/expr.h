@@ -54,6 +54,7 @@ typedef struct Array {
     bool starts_undefined; // Nothing was stored in it before the region
     bool is_dead_after;    // Nothing reads it after the region
     bool may_coincide;     // The guard lets it be the very same memory as another array
+    bool is_read_ahead;    // The body reads elements that the source may stop short of
     int alignment;         // In bytes, of a private or shared array; 0 for the element's
 } Array;
 

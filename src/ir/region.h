@@ -29,9 +29,11 @@ typedef struct {
 
 typedef struct {
     const char *function;
+    const char *instance_test; // That of its Function, or NULL
     Location location;
     int begin, end;   // Its bytes in the main file
     List *statements; // The source statements that it stands for
+    List *kept;       // Those of them that run in place as well, after the region if it is taken
     List *loops;      // SourceLoop: all of them, inlined ones too
     List *captures;
     // Runs on the host first, for any input without a trap. Its top-level declarations are values

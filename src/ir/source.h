@@ -30,8 +30,16 @@ typedef enum {
     PRAGMA_EXTENT,
     PRAGMA_RESIDENT,
     PRAGMA_HINT,    // Changes no meaning: unroll, ivdep, omp simd
-    PRAGMA_FOREIGN, // Any other, such as an orphaned `omp for`; no region may hold it
+    PRAGMA_FOREIGN, // Any other, such as an orphaned `omp for`; but see TeamRole
 } PragmaKind;
+
+// The foreign pragmas that a region may still hold, if it holds the whole `omp parallel` block.
+typedef enum {
+    TEAM_NONE,
+    TEAM_START,
+    TEAM_LOOP,  // omp for
+    TEAM_ORDER, // omp barrier, single and master
+} TeamRole;
 
 // A pointer and a count of elements, each as text and, where that could be read, as a tree.
 typedef struct {
@@ -41,6 +49,7 @@ typedef struct {
 
 typedef struct {
     PragmaKind kind;
+    TeamRole role;
     Location location;
     const char *text;
     bool starts_threads; // An OpenMP parallel directive that the host compiler will obey
@@ -72,7 +81,9 @@ typedef struct Function {
     const char *launch_bounds; // Of a CUDA kernel: the numbers of its __launch_bounds__, or NULL
     bool is_in_main_file;
     bool is_from_system;  // Declared in a system header or built in, so its name tells what it does
-    bool can_hold_region; // Not a template, constexpr, C99 inline definition, ...
+    bool can_hold_region; // Not constexpr, a C99 inline definition, a template's own text, ...
+    // Of a template's instance: "if (...) ", which picks it from the others that share its text.
+    const char *instance_test;
 } Function;
 
 // A CUDA kernel, or one instance of a kernel template.

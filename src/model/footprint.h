@@ -20,5 +20,7 @@ const Stmt *model_add_requirements(Scope scope, Stmt *tree, List *clauses);
 // Code that reports every access to these arrays, as Program.inspector describes; or NULL if the
 // tree's own results decide what it touches.
 Stmt *model_inspector(Stmt *tree, const List *arrays);
+// One that may report more than is touched. `doubtful` are all the uncertain and unbounded arrays.
+Stmt *model_loose_inspector(Stmt *tree, const List *arrays, const List *doubtful);
 
 #endif

@@ -1,14 +1,19 @@
 // Slices a tree down to the control and scalars that decide where some arrays are accessed.
 //
 //     for (i) y[i] += weight[i] * x[column[i]];    becomes    for (i) note_read(x[column[i]]);
+//
+// A test of the tree's own results is taken to go both ways, so the boxes may be too large.
 #include "model/footprint.h"
 
 #include "ir/walk.h"
 
 typedef struct {
-    const List *arrays; // Those to report on
-    List *needed;       // Variables and private arrays that the slice reads
-    List *written;      // Memory that the tree changes, which the slice cannot read
+    const List *arrays;   // Those to report on
+    List *needed;         // Variables and private arrays that the slice reads
+    List *written;        // Memory that the tree changes, which the slice cannot read
+    const List *doubtful; // Arrays that only the source's own tests make safe to read
+    bool is_loose;        // It leaves out tests that read `written`
+    bool has_failed;
 } Slice;
 
 static Stmt *note(const char *name, Expr *load)
@@ -16,16 +21,59 @@ static Stmt *note(const char *name, Expr *load)
     return stmt_evaluate(expr_intrinsic(name, type_void, 1, &load));
 }
 
-static Stmt *notes_of_reads(const Slice *slice, Expr *expr);
+static Stmt *notes_of_reads(Slice *slice, Expr *expr);
 
-static Stmt *if_any(Expr *condition, Stmt *then, Stmt *otherwise)
+static bool reads_any(Expr *expr, const List *arrays)
+{
+    FOR_EACH (const Expr, load, expr_find(expr, EXPR_LOAD))
+        if (list_has(arrays, load->array))
+            return true;
+    return false;
+}
+
+static bool note_need(Expr *expr, void *needed);
+
+// Whether it only takes notes, and can do so where the source would not have come.
+static bool can_run_anyway(const Slice *slice, Stmt *notes)
+{
+    List *needed = list_new();
+    stmt_visit_exprs(notes, note_need, needed);
+    FOR_EACH (const Array, array, slice->doubtful)
+        if (list_has(needed, array))
+            return false;
+    FOR_EACH (Expr, operation, stmt_find_exprs(notes, EXPR_BINARY))
+        if (expr_without_traps(operation) != operation)
+            return false;
+    return list_count(stmt_find(notes, STMT_ASSIGN)) + list_count(stmt_find(notes, STMT_UPDATE)) +
+               list_count(stmt_find(notes, STMT_BREAK)) +
+               list_count(stmt_find(notes, STMT_WHILE)) ==
+           0;
+}
+
+static Stmt *if_any(Slice *slice, Expr *condition, Stmt *then, Stmt *otherwise)
 {
     if (stmt_is_empty(then) && stmt_is_empty(otherwise))
         return NULL;
-    return stmt_if(condition, then ? then : stmt_block(NULL), otherwise);
+    if (!slice->is_loose || !reads_any(condition, slice->written))
+        return stmt_if(condition, then ? then : stmt_block(NULL), otherwise);
+    if (condition->kind == EXPR_BINARY && condition->op == OP_AND)
+        return if_any(slice, condition->operands[0],
+                      if_any(slice, condition->operands[1], then, otherwise),
+                      otherwise ? stmt_clone(otherwise) : NULL);
+    if (condition->kind == EXPR_BINARY && condition->op == OP_OR)
+        return if_any(slice, condition->operands[0], then ? stmt_clone(then) : NULL,
+                      if_any(slice, condition->operands[1], then, otherwise));
+    if (condition->kind == EXPR_UNARY && condition->op == OP_NOT)
+        return if_any(slice, condition->operands[0], otherwise, then);
+    slice->has_failed |= condition->kind == EXPR_SELECT;
+    Stmt *both = stmt_block(NULL);
+    stmt_append(both, then);
+    stmt_append(both, otherwise);
+    slice->has_failed |= !can_run_anyway(slice, both);
+    return both;
 }
 
-static Stmt *notes_of_operands(const Slice *slice, Expr *expr)
+static Stmt *notes_of_operands(Slice *slice, Expr *expr)
 {
     Stmt *notes = stmt_block(NULL);
     bool is_logic = expr->kind == EXPR_BINARY && (expr->op == OP_AND || expr->op == OP_OR);
@@ -38,11 +86,12 @@ static Stmt *notes_of_operands(const Slice *slice, Expr *expr)
     stmt_splice(notes, notes_of_reads(slice, condition));
     Stmt *otherwise = is_logic ? NULL : notes_of_reads(slice, expr->operands[2]);
     condition = is_logic && expr->op == OP_OR ? expr_not(condition) : condition;
-    stmt_append(notes, if_any(condition, notes_of_reads(slice, expr->operands[1]), otherwise));
+    stmt_append(notes,
+                if_any(slice, condition, notes_of_reads(slice, expr->operands[1]), otherwise));
     return notes;
 }
 
-static Stmt *notes_of_reads(const Slice *slice, Expr *expr)
+static Stmt *notes_of_reads(Slice *slice, Expr *expr)
 {
     Stmt *notes = notes_of_operands(slice, expr);
     if (expr->kind == EXPR_LOAD && list_has(slice->arrays, expr->array))
@@ -50,7 +99,7 @@ static Stmt *notes_of_reads(const Slice *slice, Expr *expr)
     return notes;
 }
 
-static Stmt *notes_of_stmt(const Slice *slice, const Stmt *stmt)
+static Stmt *notes_of_stmt(Slice *slice, const Stmt *stmt)
 {
     Stmt *notes = stmt_block(NULL);
     Expr *target = stmt_target(stmt);
@@ -66,7 +115,7 @@ static Stmt *notes_of_stmt(const Slice *slice, const Stmt *stmt)
     return notes;
 }
 
-static bool is_needed(const Slice *slice, const Stmt *stmt)
+static bool is_needed(Slice *slice, const Stmt *stmt)
 {
     const Expr *target = stmt_target(stmt);
     if (!target)
@@ -100,7 +149,7 @@ static Stmt *slice_while(const Stmt *stmt, Stmt *notes)
 // Its parts are already sliced.
 static Stmt *slice_stmt(Stmt *stmt, void *context)
 {
-    const Slice *slice = context;
+    Slice *slice = context;
     if (stmt->kind == STMT_BLOCK) {
         Stmt *flat = stmt_block(NULL);
         FOR_EACH (Stmt, child, stmt->children)
@@ -111,8 +160,8 @@ static Stmt *slice_stmt(Stmt *stmt, void *context)
     if (stmt->kind == STMT_WHILE)
         return slice_while(stmt, sliced);
     if (stmt->kind == STMT_IF)
-        stmt_append(sliced,
-                    if_any(stmt->branch.condition, stmt->branch.then, stmt->branch.otherwise));
+        stmt_append(sliced, if_any(slice, stmt->branch.condition, stmt->branch.then,
+                                   stmt->branch.otherwise));
     else if (stmt->kind == STMT_FOR ? !stmt_is_empty(stmt->loop.body)
                                     : stmt->kind == STMT_BREAK || is_needed(slice, stmt))
         stmt_append(sliced, stmt);
@@ -140,10 +189,9 @@ static Stmt *spell_out_winner(Stmt *stmt, void *context)
     return stmt->kind == STMT_UPDATE && stmt->update.on_win ? update_spelled_out(stmt) : stmt;
 }
 
-Stmt *model_inspector(Stmt *tree, const List *arrays)
+static Stmt *try_slice(Stmt *tree, Slice slice)
 {
-    tree = stmt_rewrite(tree, spell_out_winner, NULL);
-    Slice slice = {arrays, list_new(), stmt_uses(tree).arrays_written};
+    slice.needed = list_new();
     Stmt *sliced;
     int needed_before;
     do {
@@ -154,5 +202,20 @@ Stmt *model_inspector(Stmt *tree, const List *arrays)
     FOR_EACH (const Array, array, slice.written)
         if (list_has(slice.needed, array))
             return NULL;
-    return sliced;
+    return slice.has_failed ? NULL : sliced;
+}
+
+Stmt *model_inspector(Stmt *tree, const List *arrays)
+{
+    return try_slice(stmt_rewrite(tree, spell_out_winner, NULL),
+                     (Slice){.arrays = arrays, .written = stmt_uses(tree).arrays_written});
+}
+
+Stmt *model_loose_inspector(Stmt *tree, const List *arrays, const List *doubtful)
+{
+    Slice slice = {.arrays = arrays,
+                   .written = stmt_uses(tree).arrays_written,
+                   .doubtful = doubtful,
+                   .is_loose = true};
+    return try_slice(stmt_rewrite(tree, spell_out_winner, NULL), slice);
 }

@@ -119,6 +119,14 @@ bool expr_is_operation(const Expr *expr, Operator op)
     return (expr->kind == EXPR_BINARY || expr->kind == EXPR_UNARY) && expr->op == op;
 }
 
+const Pragma *stmt_team_pragma(const Stmt *stmt, TeamRole role)
+{
+    FOR_EACH (const Pragma, pragma, stmt->source->pragmas)
+        if (pragma->role == role)
+            return pragma;
+    return NULL;
+}
+
 bool stmt_is_marker(const Stmt *stmt, const char *name)
 {
     return stmt->kind == STMT_EVALUATE && expr_is_intrinsic(stmt->expr, name);

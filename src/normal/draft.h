@@ -6,11 +6,12 @@
 // entry, or a load from a table of rows.
 //
 // Until declare_scalars, a variable is set by STMT_ASSIGN and has no scope; a STMT_DECLARE only
-// says that its value is forgotten. Four intrinsics stand as statements:
+// says that its value is forgotten. Five intrinsics stand as statements:
 //
 //     "declare" (address)        a local object starts its life
 //     "assume" (condition)       the user's promise
 //     "extent" (pointer, count)  likewise
+//     "check" (condition, line)  the program stops if it is false
 //     "result" (capture, value)  at the very end: what the user's variable must become
 #ifndef HEDDLE_NORMAL_DRAFT_H
 #define HEDDLE_NORMAL_DRAFT_H
@@ -117,6 +118,7 @@ bool object_is_small(const Object *object);
 bool type_is_scalar(const Type *type);
 bool expr_is_intrinsic(const Expr *expr, const char *name);
 bool expr_is_operation(const Expr *expr, Operator op);
+const Pragma *stmt_team_pragma(const Stmt *stmt, TeamRole role);
 bool stmt_is_marker(const Stmt *stmt, const char *name);
 Stmt *stmt_marker(const char *name, int count, Expr *const *operands);
 Stmt *stmt_requirement(Expr *value, int64_t lowest, int64_t highest, const char *reason);
@@ -145,6 +147,8 @@ void recover_arrays(Draft *draft);
 void privatise_arrays(Draft *draft);
 void move_results_to_host(Draft *draft);
 void remember_winners(Draft *draft);
+void free_flags(Draft *draft);
+void free_extremes(Draft *draft);
 void find_updates(Draft *draft);
 void isolate_last_values(Draft *draft);
 void declare_scalars(Draft *draft);

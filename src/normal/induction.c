@@ -254,8 +254,7 @@ Recurrence recurrence_find(Symbolic *symbolic, Stmt *loop)
     List *rebased = symbolic->rebased;
     bool read_table = symbolic->reads_table;
     int64_t weight = symbolic->weight;
-    bool may_trade = options_enable(symbolic->draft->options, "rotate") && recurrence.goes_on &&
-                     !recurrence.tests_last;
+    bool may_trade = options_enable(symbolic->draft->options, "rotate") && recurrence.goes_on;
     recurrence.period = 1;
     do {
         run_trial(symbolic, &recurrence, &trial);

@@ -45,6 +45,8 @@ typedef struct {
     int statement_count;
     int inlined_loop_count; // Of functions that can hold regions of their own
     bool is_threaded;       // Inside a loop that the source runs in several threads
+    const Stmt *team;       // The `omp parallel` block around this place, or NULL
+    bool team_has_memory;   // Its threads have had arrays or objects of their own
 } Lowering;
 
 // A variable of the user's function that the body works on a copy of.
@@ -68,7 +70,14 @@ Jumps lower_statement(Lowering *lowering, Stmt *stmt, Jumps free_jumps);
 Variable *lower_flag(Lowering *lowering, const char *name);
 Expr *frame_has_jumped(const Frame *frame, Jumps jumps);
 
+// lower_team.c
+Jumps lower_team(Lowering *lowering, Stmt *stmt, Jumps free_jumps);
+// Whether a foreign pragma of the statement is a part of the team's work.
+bool team_allows(const Lowering *lowering, const Stmt *stmt, const Pragma *pragma);
+
 // lower_loop.c
+// Gives a variable its place in a Frame; a GHFunc.
+void frame_restore_place(void *variable, void *place, void *frame);
 Jumps lower_loop(Lowering *lowering, Stmt *stmt);
 // Opens a loop of 0 <= counter < count that the source does not spell, and closes it.
 typedef struct {
@@ -100,10 +109,19 @@ Expr *place_at(const Type *type, Expr *address);
 Expr *pointer_advanced(Expr *pointer, Expr *bytes);
 bool expr_is_constant_table(const Expr *expr);
 
+// lower_check.c
+// Whether it surely ends the program, as a failed assertion does.
+bool lower_expr_stops(const Lowering *lowering, const Expr *expr);
+bool lower_stmt_stops(const Lowering *lowering, Stmt *stmt);
+// The original must run unless the guard can show that `condition` always holds here.
+void lower_check(Lowering *lowering, Expr *condition);
+
 // lower_call.c
 Expr *lower_call(Lowering *lowering, Expr *call);
 // Handles a value that is a constructor's call, or gives false.
 bool lower_construction(Lowering *lowering, Expr *place, Expr *value);
+// Whether a kept statement gives the pointer its memory.
+bool lower_is_kept(const Lowering *lowering, const Variable *pointer);
 // Handles `pointer = malloc(...)`, or gives false.
 bool lower_allocation(Lowering *lowering, Variable *pointer, Expr *value);
 

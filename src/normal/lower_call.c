@@ -1,6 +1,8 @@
 // Needs a source call; inlines it, or spells out what a function of the C library does.
 #include "normal/lower.h"
 
+#include "normal/kept.h"
+
 #include <math.h>
 #include <string.h>
 
@@ -165,6 +167,15 @@ static Expr *lower_fill(Lowering *lowering, Expr *call)
     return values[0];
 }
 
+bool lower_is_kept(const Lowering *lowering, const Variable *pointer)
+{
+    FOR_EACH (const Stmt, stmt, lowering->draft->region->kept)
+        if (stmt_managed_pointer(lowering->draft->facts, stmt) == pointer &&
+            (stmt->kind == STMT_DECLARE || stmt->expr->kind == EXPR_ASSIGN))
+            return true;
+    return false;
+}
+
 // Memory that is allocated and freed within the region is a local object. Only a pointer that is
 // given nothing else qualifies, so that its `free` is known to free this.
 bool lower_allocation(Lowering *lowering, Variable *pointer, Expr *value)
@@ -175,9 +186,11 @@ bool lower_allocation(Lowering *lowering, Variable *pointer, Expr *value)
         return false;
     const Facts *facts = lowering->frame->facts;
     const Usage *usage = facts_usage(facts, pointer);
-    if (list_count(usage->values) != 1 || usage->is_addressed || !usage->declaration ||
-        !facts_holders(facts, &usage->value) ||
-        (!lowering->frame->caller && usage->last_mention > lowering->draft->stretch.after->number))
+    bool is_kept = lower_is_kept(lowering, pointer);
+    if (!is_kept && (list_count(usage->values) != 1 || usage->is_addressed || !usage->declaration ||
+                     !facts_holders(facts, &usage->value) ||
+                     (!lowering->frame->caller &&
+                      usage->last_mention > lowering->draft->stretch.after->number)))
         return false;
     Expr *sizes[2];
     lower_values(lowering, call->count, call->operands, sizes);
@@ -188,8 +201,17 @@ bool lower_allocation(Lowering *lowering, Variable *pointer, Expr *value)
         emit_fill(lowering, pointee_of(expr_variable(pointer)), address, NULL, expr_index(0),
                   expr_multiply(sizes[0], sizes[1]));
     lower_copy(lowering, lower_variable(lowering, pointer), address);
-    list_add(lowering->allocations, pointer);
+    if (!is_kept)
+        list_add(lowering->allocations, pointer);
     return true;
+}
+
+static bool is_kept_call(const Lowering *lowering, const Expr *call)
+{
+    FOR_EACH (const Stmt, stmt, lowering->draft->region->kept)
+        if (stmt->kind == STMT_EVALUATE && stmt->expr == call)
+            return true;
+    return false;
 }
 
 static bool frees_own_allocation(Lowering *lowering, Expr *call)
@@ -197,7 +219,8 @@ static bool frees_own_allocation(Lowering *lowering, Expr *call)
     const Expr *pointer =
         call_is_among(call, "free") ? expr_without_casts(call->operands[0]) : NULL;
     return pointer && pointer->kind == EXPR_VARIABLE &&
-           g_ptr_array_remove(lowering->allocations, pointer->variable);
+           (g_ptr_array_remove(lowering->allocations, pointer->variable) ||
+            is_kept_call(lowering, call));
 }
 
 static void lower_assumption(Lowering *lowering, Expr *promise)

@@ -256,8 +256,12 @@ void lower_effects(Lowering *lowering, Expr *expr)
         Expr *condition = lower_value(lowering, expr->operands[0]);
         Stmt *arms[2];
         for (int side = 0; side < 2; side++) {
+            bool stops = lower_expr_stops(lowering, expr->operands[1 + side]);
+            if (stops)
+                lower_check(lowering, side ? condition : expr_not(condition));
             Stmt *outer = lower_open(lowering);
-            lower_effects(lowering, expr->operands[1 + side]);
+            if (!stops)
+                lower_effects(lowering, expr->operands[1 + side]);
             arms[side] = lower_close(lowering, outer);
         }
         lower_emit_branch(lowering, condition, arms[0], arms[1]);

@@ -50,7 +50,11 @@ static const Pragma *independence_pragma(const Stmt *loop)
     FOR_EACH (const Pragma, pragma, loop->source->pragmas)
         if (pragma->kind == PRAGMA_INDEPENDENT)
             return pragma;
-    return NULL;
+    if (!stmt_team_pragma(loop, TEAM_LOOP))
+        return NULL;
+    Pragma *shared = arena_copy(stmt_team_pragma(loop, TEAM_LOOP), sizeof *shared);
+    shared->starts_threads = true;
+    return shared;
 }
 
 static Stmt *only_inner_loop(const Stmt *loop)
@@ -83,7 +87,7 @@ static void set_aside(Lowering *lowering, Sharing *sharing, Variable *variable)
         g_hash_table_insert(sharing->usual_places, variable, lower_variable(lowering, variable));
 }
 
-static void restore_place(void *variable, void *place, void *frame)
+void frame_restore_place(void *variable, void *place, void *frame)
 {
     g_hash_table_insert(((Frame *)frame)->places, variable, place);
 }
@@ -92,7 +96,9 @@ static void restore_place(void *variable, void *place, void *frame)
 // the pragma there are no copies, and the promise holds only if no private array is left shared.
 static Sharing share_variables(Lowering *lowering, Stmt *loop, const Pragma *pragma)
 {
-    Sharing sharing = {true, list_new(), table_new()};
+    // Iterations on one thread may hand things on through what the thread has to itself.
+    Sharing sharing = {pragma->role != TEAM_LOOP || !lowering->team_has_memory, list_new(),
+                       table_new()};
     const Facts *facts = lowering->frame->facts;
     List *counters = counters_set_by(loop->repeat.start);
     FOR_EACH (Variable, variable, pragma->privates) {
@@ -113,9 +119,9 @@ static Sharing share_variables(Lowering *lowering, Stmt *loop, const Pragma *pra
         if (!pragma->starts_threads || strstr(pragma->text, "lastprivate"))
             continue;
         set_aside(lowering, &sharing, variable);
-        restore_place(variable,
-                      lower_temporary(lowering, variable->name, lower_variable(lowering, variable)),
-                      lowering->frame);
+        frame_restore_place(
+            variable, lower_temporary(lowering, variable->name, lower_variable(lowering, variable)),
+            lowering->frame);
     }
     FOR_EACH (Variable, variable, pragma->reductions) {
         const Expr *place = lower_variable(lowering, variable);
@@ -166,7 +172,7 @@ Jumps lower_loop(Lowering *lowering, Stmt *stmt)
                      "the functions that it calls have more than %d loops, which are considered "
                      "on their own",
                      MAX_INLINED_LOOPS);
-    bool was_threaded = lowering->is_threaded;
+    bool was_threaded = lowering->is_threaded, had_memory = lowering->team_has_memory;
     const Pragma *pragma = independence_pragma(stmt);
     Sharing sharing = pragma ? share_variables(lowering, stmt, pragma) : (Sharing){0};
     lowering->is_threaded |= pragma && pragma->starts_threads;
@@ -182,6 +188,7 @@ Jumps lower_loop(Lowering *lowering, Stmt *stmt)
     Jumps jumps = lower_iteration(lowering, stmt, &sharing);
     *frame = saved;
     lowering->is_threaded = was_threaded;
+    lowering->team_has_memory = had_memory;
     close_loop(lowering, outer);
 
     const Stmt *covered = pragma && sharing.is_promised ? stmt : NULL;
@@ -190,7 +197,7 @@ Jumps lower_loop(Lowering *lowering, Stmt *stmt)
         covered = only_inner_loop(covered);
     }
     if (pragma)
-        g_hash_table_foreach(sharing.usual_places, restore_place, frame);
+        g_hash_table_foreach(sharing.usual_places, frame_restore_place, frame);
     if (jumps && frame->loop_depth > 0)
         emit_exit(lowering, frame_has_jumped(frame, jumps));
     return jumps;

@@ -133,6 +133,7 @@ Expr *lower_new_object(Lowering *lowering, const char *name, const Type *type)
 {
     Expr *address = expr_variable(variable_new(name, type_pointer(type_void)));
     add_object(lowering->draft, name, type, address->variable)->is_local = true;
+    lowering->team_has_memory = true;
     lower_emit(lowering, stmt_marker("declare", 1, &address));
     return place_at(type, address);
 }

@@ -96,11 +96,14 @@ static Jumps lower_branch(Lowering *lowering, const Stmt *stmt, const List *rest
         List *statements = arms[side] ? list_of(arms[side]) : list_new();
         if (!always_jumps(lowering, arms[side]))
             list_add_all(statements, rest);
+        bool stops = lower_stmt_stops(lowering, arms[side]);
+        if (stops)
+            lower_check(lowering, side ? condition : expr_not(condition));
         Stmt *outer = lower_open(lowering);
         // Dead code may hold anything, such as output under `if (DEBUG)`, but no way in.
         bool is_dead = expr_is_integer(condition, side) && !lowering->frame->facts->has_goto &&
                        !list_count(stmt_find(arms[side], STMT_CASE));
-        if (!is_dead)
+        if (!is_dead && !stops)
             jumps |= lower_sequence(lowering, statements, free_jumps);
         arms[side] = lower_close(lowering, outer);
     }
@@ -228,8 +231,9 @@ static void lower_pragmas(Lowering *lowering, const Stmt *stmt)
         if (pragma->kind == PRAGMA_OFF)
             draft_refuse(draft, NULL, "'#pragma heddle off' on line %d asks for that",
                          pragma->location.line);
-        if (pragma->kind == PRAGMA_FOREIGN ||
-            (pragma->starts_threads && stmt->kind != STMT_SOURCE_LOOP))
+        if (!team_allows(lowering, stmt, pragma) &&
+            (pragma->kind == PRAGMA_FOREIGN ||
+             (pragma->starts_threads && stmt->kind != STMT_SOURCE_LOOP)))
             draft_refuse(draft, NULL, "Heddle cannot keep the meaning of '#pragma %s' on line %d",
                          pragma->text, pragma->location.line);
         if (pragma->kind == PRAGMA_EXTENT)
@@ -269,6 +273,8 @@ static void lower_opaque(Lowering *lowering, const Stmt *stmt)
 
 Jumps lower_statement(Lowering *lowering, Stmt *stmt, Jumps free_jumps)
 {
+    if (stmt != lowering->team && stmt_team_pragma(stmt, TEAM_START))
+        return lower_team(lowering, stmt, free_jumps);
     lower_pragmas(lowering, stmt);
     switch (stmt->kind) {
     case STMT_BLOCK:
@@ -330,6 +336,7 @@ static void emit_results(Lowering *lowering)
         bool may_change =
             outer->place->kind != EXPR_VARIABLE || list_has(changed, outer->place->variable);
         if (may_change && !outer->source->declaration->is_const &&
+            !lower_is_kept(lowering, outer->source) &&
             facts_is_live_after(draft->facts, outer->source, draft->stretch))
             lower_emit(lowering, stmt_marker("result", 2,
                                              (Expr *[]){expr_variable(outer->capture->variable),

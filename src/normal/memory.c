@@ -111,39 +111,9 @@ static Expr *expanded(Draft *draft, Expr *expr)
     return expr_rewrite(draft_without_landmarks(draft, expr), expand_definition, draft);
 }
 
-// The fixed conditions on the path, outermost first; or NULL if the rest may be what keeps the
-// access from a bad address. What a pointer or a member names is there if the pointer is not NULL.
-static List *peek_conditions(Symbolic *symbolic, const Expr *access)
+static Expr *is_not_null(Expr *base)
 {
-    Draft *draft = symbolic->draft;
-    const Object *object = draft_object(draft, access->operands[0]);
-    const Expr *offset = draft_without_landmarks(draft, access->operands[1]);
-    bool is_within_object = object && !object->is_pointee && offset->kind == EXPR_INTEGER &&
-                            offset->integer >= 0 &&
-                            offset->integer + access->type->size <= object->type->size;
-    if (is_within_object)
-        return list_new();
-    bool is_member =
-        offset->kind == EXPR_INTEGER && list_count(draft_fields(draft, access->operands[1]));
-    List *conditions = list_new();
-    bool is_sure = true;
-    for (const Path *path = symbolic->path; path; path = path->outer) {
-        int place = 0;
-        bool is_fixed = path->condition != NULL;
-        FOR_EACH (Expr, conjunct, is_fixed ? expr_conjuncts(path->condition) : NULL) {
-            if (draft_is_invariant(draft, conjunct))
-                g_ptr_array_insert(conditions, place++, expanded(draft, conjunct));
-            else
-                is_fixed = false;
-        }
-        if (!is_fixed && !is_member && !(path->is_loop && expr_is_integer(offset, 0)))
-            return NULL;
-        is_sure &= is_fixed;
-    }
-    if (!is_sure)
-        list_add(conditions, expr_binary(OP_NOT_EQUAL, expr_cast(type_index, access->operands[0]),
-                                         expr_index(0)));
-    return conditions;
+    return expr_binary(OP_NOT_EQUAL, expr_cast(type_index, base), expr_index(0));
 }
 
 static bool has_all(const List *conditions, const List *wanted)
@@ -158,13 +128,70 @@ static bool has_all(const List *conditions, const List *wanted)
     return true;
 }
 
+static bool is_peek_of(const Peek *known, const Expr *access, const Peek *peek)
+{
+    const Type *type = known->variable->type;
+    return (type == access->type ||
+            (type->kind == TYPE_POINTER && access->type->kind == TYPE_POINTER)) &&
+           expr_equal(known->base, peek->base) && index_equal(known->offset, peek->offset);
+}
+
+// The conditions of an earlier peek of the same place, which is made whenever these hold; or NULL.
+static List *earlier_conditions(const Symbolic *symbolic, const Expr *access, const Peek *peek,
+                                const List *conditions)
+{
+    FOR_EACH (const Peek, known, symbolic->is_trial ? symbolic->peeked : symbolic->draft->peeks) {
+        bool is_made = is_peek_of(known, access, peek);
+        FOR_EACH (Expr, condition, known->conditions)
+            is_made &= symbolic->is_trial || has_all(conditions, list_of(condition)) ||
+                       expr_equal(condition, is_not_null(peek->base));
+        if (is_made)
+            return known->conditions;
+    }
+    return NULL;
+}
+
+// The fixed conditions on the path, outermost first; or NULL if the rest may be what keeps the
+// access from a bad address. What a pointer or a member names is there if the pointer is not NULL.
+static List *peek_conditions(Symbolic *symbolic, const Expr *access, const Peek *peek)
+{
+    Draft *draft = symbolic->draft;
+    const Object *object = draft_object(draft, access->operands[0]);
+    const Expr *offset = draft_without_landmarks(draft, access->operands[1]);
+    bool is_within_object = object && !object->is_pointee && offset->kind == EXPR_INTEGER &&
+                            offset->integer >= 0 &&
+                            offset->integer + access->type->size <= object->type->size;
+    if (is_within_object)
+        return list_new();
+    bool is_member =
+        offset->kind == EXPR_INTEGER && list_count(draft_fields(draft, access->operands[1]));
+    List *conditions = list_new();
+    bool is_sure = true, is_safe = true;
+    for (const Path *path = symbolic->path; path; path = path->outer) {
+        int place = 0;
+        bool is_fixed = path->condition != NULL;
+        FOR_EACH (Expr, conjunct, is_fixed ? expr_conjuncts(path->condition) : NULL) {
+            if (draft_is_invariant(draft, conjunct))
+                g_ptr_array_insert(conditions, place++, expanded(draft, conjunct));
+            else
+                is_fixed = false;
+        }
+        is_safe &= is_fixed || is_member || (path->is_loop && expr_is_integer(offset, 0));
+        is_sure &= is_fixed;
+    }
+    if (!is_safe)
+        return earlier_conditions(symbolic, access, peek, conditions);
+    if (!is_sure)
+        list_add(conditions, is_not_null(peek->base));
+    return conditions;
+}
+
 static Variable *peeked_variable(Symbolic *symbolic, const Expr *access, const Peek *peek)
 {
     Draft *draft = symbolic->draft;
     const Type *type = access->type->kind == TYPE_POINTER ? type_pointer(type_void) : access->type;
     FOR_EACH (const Peek, known, symbolic->peeked)
-        if (known->variable->type == type && expr_equal(known->base, peek->base) &&
-            index_equal(known->offset, peek->offset))
+        if (is_peek_of(known, access, peek))
             return known->variable;
     const List *fields = draft_fields(draft, access->operands[1]);
     const Object *object = draft_object(draft, peek->base);
@@ -187,10 +214,10 @@ static Expr *try_peek(Symbolic *symbolic, Expr *access)
     if (peek.base->kind != EXPR_VARIABLE || !draft_is_invariant(draft, access->operands[1]) ||
         is_row_of_table(symbolic, access))
         return NULL;
-    peek.conditions = peek_conditions(symbolic, access);
+    peek.offset = expanded(draft, access->operands[1]);
+    peek.conditions = peek_conditions(symbolic, access, &peek);
     if (!peek.conditions)
         return NULL;
-    peek.offset = expanded(draft, access->operands[1]);
     peek.variable = peeked_variable(symbolic, access, &peek);
     bool is_needed = !symbolic->is_trial;
     FOR_EACH (const Peek, earlier, draft->peeks)

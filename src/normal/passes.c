@@ -44,9 +44,10 @@ static void check_loops(Draft *draft)
 static Pass *const PASSES[] = {
     promote_objects, // Out-parameters and struct values become scalars
     propagate,       // Count loops; fold indices and pointers
-    remove_dead_code,    check_loops,          unflatten_loops,  privatise_arrays,
-    recover_arrays,      move_results_to_host, remember_winners, find_updates,
-    isolate_last_values, declare_scalars,      build_entry,
+    remove_dead_code, check_loops,          unflatten_loops,     privatise_arrays,
+    recover_arrays,   move_results_to_host, remember_winners,    free_flags,
+    free_extremes,    find_updates,         isolate_last_values, declare_scalars,
+    build_entry,
 };
 
 Draft *draft_new(const Setting *setting, List *statements)
@@ -54,10 +55,12 @@ Draft *draft_new(const Setting *setting, List *statements)
     const Source *first = ((const Stmt *)list_at(statements, 0))->source;
     Region *region = ARENA_NEW(Region);
     *region = (Region){.function = setting->function->name,
+                       .instance_test = setting->function->instance_test,
                        .location = first->location,
                        .begin = first->begin,
                        .end = ((const Stmt *)list_last(statements))->source->end,
                        .statements = statements,
+                       .kept = setting->kept,
                        .loops = list_new(),
                        .captures = list_new(),
                        .clauses = list_new(),

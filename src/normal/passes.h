@@ -11,6 +11,7 @@ typedef struct {
     const Function *function;
     GHashTable *known_facts;
     List *promises; // See Draft
+    List *kept;     // See Region
 } Setting;
 
 // Gives NULL and fills `refusal`, whose location is that of the loop at fault if one is known.

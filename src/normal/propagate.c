@@ -281,6 +281,27 @@ static void run_promise(Symbolic *symbolic, Expr *promise)
     g_hash_table_insert(draft->extents, pointer.base->variable, end);
 }
 
+static void run_check(Symbolic *symbolic, Expr *condition, int line)
+{
+    const char *reason = arena_printf("the test on line %d may stop the program", line);
+    FOR_EACH (Expr, part,
+              symbolic->is_trial ? NULL : expr_conjuncts(symbolic_value(symbolic, condition))) {
+        // With assert(0), the branch that leads here decides.
+        const Expr *decider =
+            part->kind == EXPR_INTEGER && symbolic->path ? symbolic->path->condition : part;
+        if (!decider || symbolic_grade(symbolic, decider) > GRADE_COUNTED)
+            draft_refuse(symbolic->draft,
+                         "test the data before the nest, or define NDEBUG if it is an assertion",
+                         "its data decides whether line %d stops the program", line);
+        Expr *margin = comparison_margin(part);
+        Need need = {margin ? expr_bool(true) : expr_not(part),
+                     margin ? margin : expr_index(-1),
+                     {1, INT64_MAX},
+                     reason};
+        symbolic_require(symbolic, list_of(&need));
+    }
+}
+
 static void run_declaration(Symbolic *symbolic, Variable *variable)
 {
     stmt_append(symbolic->block, stmt_declare(symbolic_storage(symbolic, variable), NULL));
@@ -305,6 +326,8 @@ void symbolic_run(Symbolic *symbolic, Stmt *stmt)
         symbolic_run_loop(symbolic, stmt);
     else if (stmt_is_marker(stmt, "result"))
         run_result(symbolic, stmt->expr->operands[0], stmt->expr->operands[1]);
+    else if (stmt_is_marker(stmt, "check"))
+        run_check(symbolic, stmt->expr->operands[0], (int)stmt->expr->operands[1]->integer);
     else if (stmt_is_marker(stmt, "assume") || stmt_is_marker(stmt, "extent"))
         run_promise(symbolic, stmt->expr);
     else

@@ -1,12 +1,13 @@
 // Needs a source file; offers the runs of statements that could be regions, largest first.
 //
-// A run starts and ends with a nest, or with a call that hands a temporary array to another. It
-// takes in whatever lies between that a region may hold.
+// A run starts and ends with a nest, with a call that hands a temporary array to another, or with a
+// call of loops that can be in no region where they stand. It takes in whatever lies between that a
+// region may hold.
 #include "normal/normal.h"
 
 #include <string.h>
 
-#include "normal/passes.h"
+#include "normal/kept.h"
 
 typedef struct {
     Setting setting;
@@ -14,6 +15,7 @@ typedef struct {
     RegionJudge *judge;
     void *context;
     List *remarks;
+    List *shared;             // Region: those so far in the instances of templates
     bool is_marked;           // By a pragma on a statement around this place
     const char *outer_reason; // Why the loop around this place was left alone
     bool has_tried_calls; // They were turned down together, and their functions have regions anyway
@@ -57,17 +59,25 @@ static bool holds_loop(Stmt *stmt)
     return false;
 }
 
-static bool calls_nest(const Stmt *stmt)
+// The function with loops that a statement is a call of, or whose result it assigns; or NULL.
+static const Function *called_nest(const Stmt *stmt)
 {
-    if (stmt->kind != STMT_EVALUATE || stmt->expr->kind != EXPR_CALL)
-        return false;
-    const Function *callee = stmt->expr->function;
-    return callee->body && !callee->is_from_system && holds_loop(callee->body);
+    Expr *call = stmt->kind == STMT_EVALUATE ? stmt->expr : NULL;
+    if (call && call->kind == EXPR_ASSIGN)
+        call = expr_without_casts(call->operands[1]);
+    const Function *callee = call && call->kind == EXPR_CALL ? call->function : NULL;
+    return callee && callee->body && !callee->is_from_system && holds_loop(callee->body) ? callee
+                                                                                         : NULL;
+}
+
+static bool calls_homeless_nest(const Stmt *stmt)
+{
+    return called_nest(stmt) && !called_nest(stmt)->can_hold_region;
 }
 
 static bool holds_work(Stmt *stmt)
 {
-    if (stmt->kind == STMT_SOURCE_LOOP || calls_nest(stmt))
+    if (stmt->kind == STMT_SOURCE_LOOP || called_nest(stmt))
         return true;
     FOR_EACH (Stmt, part, stmt_parts(stmt))
         if (holds_work(part))
@@ -117,6 +127,9 @@ static void search_inside(Search search, Stmt *stmt, const Remark *reason)
     if (is_loop) {
         add_remark(&search, stmt, reason);
         search.outer_reason = reason->text;
+    } else if (calls_homeless_nest(stmt) && called_nest(stmt)->is_in_main_file &&
+               stmt->source->begin >= 0) {
+        remark_on_nests(&search, called_nest(stmt)->body, reason);
     } else if (stmt->kind == STMT_OPAQUE && strstr(stmt->opaque.what, " loop")) {
         add_remark(&search, stmt,
                    &(Remark){.text = arena_printf("it is %s", stmt->opaque.what),
@@ -124,6 +137,8 @@ static void search_inside(Search search, Stmt *stmt, const Remark *reason)
     }
     const char *barrier = reason_to_keep_out(stmt);
     if (barrier) {
+        if (stmt_team_pragma(stmt, TEAM_START) && reason->text && stmt->source->begin >= 0)
+            barrier = arena_printf("%s, where %s", barrier, reason->text);
         if (!is_loop)
             remark_on_nests(&search, stmt, &(Remark){.text = barrier});
         return;
@@ -137,41 +152,6 @@ static void search_inside(Search search, Stmt *stmt, const Remark *reason)
     else
         FOR_EACH (Stmt, part, is_loop ? list_of(stmt->repeat.body) : stmt_parts(stmt))
             search_statements(search, list_of(part));
-}
-
-static bool has_word(const char *text, size_t length, const char *word)
-{
-    size_t size = strlen(word);
-    const char *end = text + length;
-    for (const char *at = text; (at = g_strstr_len(at, end - at, word)) != NULL; at += size)
-        if (!g_ascii_isalnum(at[-1]) && at[-1] != '_' && !g_ascii_isalnum(at[size]) &&
-            at[size] != '_')
-            return true;
-    return false;
-}
-
-// The braces around a region would end the scope of what it declares. A name can be used without a
-// trace in the tree, as by sizeof, so the text is searched too.
-static int find_lasting_declaration(const Search *search, Run run)
-{
-    const Stmt *last = run_at(run, run.last);
-    int end = facts_stretch(search->facts, list_of(last)).after->number;
-    for (int index = run.first; index <= run.last; index++) {
-        const Stmt *stmt = run_at(run, index);
-        if (stmt->kind != STMT_DECLARE)
-            continue;
-        const Variable *variable = stmt->declare.variable;
-        const Usage *usage = facts_usage(search->facts, variable);
-        if (usage->last_mention > end ||
-            !facts_is_contained(
-                search->facts, variable,
-                (Stretch){facts_stretch(search->facts, list_of(run_at(run, run.first))).before,
-                          facts_stretch(search->facts, list_of(last)).after}) ||
-            has_word(search->setting.unit->text + last->source->end,
-                     (size_t)MAX(search->scope_end - last->source->end, 0), variable->name))
-            return index;
-    }
-    return -1;
 }
 
 static bool is_before(Location first, Location second)
@@ -204,7 +184,8 @@ static bool passes_temporary(const Search *search, Run run, Stmt *stmt)
 {
     List *ends = list_of(run_at(run, run.first));
     list_add(ends, run_at(run, run.last));
-    FOR_EACH (const Expr, name, calls_nest(stmt) ? expr_find(stmt->expr, EXPR_VARIABLE) : NULL)
+    bool is_call = called_nest(stmt) && stmt->expr->kind == EXPR_CALL;
+    FOR_EACH (const Expr, name, is_call ? expr_find(stmt->expr, EXPR_VARIABLE) : NULL)
         if (name->type->element && variable_is_automatic(name->variable) &&
             facts_lifetime(search->facts, name->variable, facts_stretch(search->facts, ends))
                 .starts_undefined)
@@ -216,7 +197,15 @@ static bool can_end_run(const Search *search, Run run, int index)
 {
     Stmt *stmt = run_at(run, index);
     return stmt->source->begin >= 0 &&
-           (holds_loop(stmt) || (!search->has_tried_calls && passes_temporary(search, run, stmt)));
+           (holds_loop(stmt) || calls_homeless_nest(stmt) ||
+            (!search->has_tried_calls && passes_temporary(search, run, stmt)));
+}
+
+// Of any other statement, the nests inside make better regions.
+static bool can_be_alone(const Stmt *stmt)
+{
+    return stmt->kind == STMT_SOURCE_LOOP || calls_homeless_nest(stmt) ||
+           stmt_team_pragma(stmt, TEAM_START);
 }
 
 static void offer(const Search *search, Run run);
@@ -235,6 +224,17 @@ static void offer_halves(const Search *search, Run run)
     offer(search, (Run){run.statements, middle + 1, run.last});
 }
 
+// Text can be put around two runs only if one holds the other.
+static bool cuts_shared_region(const Search *search, Run run)
+{
+    int begin = run_at(run, run.first)->source->begin, end = run_at(run, run.last)->source->end;
+    FOR_EACH (const Region, other, search->setting.function->instance_test ? search->shared : NULL)
+        if ((other->begin < begin && begin < other->end && other->end < end) ||
+            (begin < other->begin && other->begin < end && end < other->end))
+            return true;
+    return false;
+}
+
 static void offer_trimmed(const Search *search, Run run)
 {
     List *statements = list_new();
@@ -243,12 +243,18 @@ static void offer_trimmed(const Search *search, Run run)
         list_add(statements, run_at(run, index));
         nests += holds_loop(run_at(run, index));
     }
-    int fault = find_lasting_declaration(search, run);
+    Setting setting = search->setting;
+    setting.kept = list_new();
+    int fault = find_kept(&setting, statements, search->scope_end, setting.kept);
+    fault += fault < 0 ? 0 : run.first;
     Remark reason = {.kind = REMARK_LEFT_ALONE};
-    if (fault < 0 && nests <= MAX_NESTS) {
-        Region *region = normalise(&search->setting, statements, &reason);
-        if (region && search->judge(region, &reason, search->context))
+    if (fault < 0 && nests <= MAX_NESTS && !cuts_shared_region(search, run)) {
+        Region *region = normalise(&setting, statements, &reason);
+        if (region && search->judge(region, &reason, search->context)) {
+            if (region->instance_test)
+                list_add(search->shared, region);
             return;
+        }
         fault = find_fault(run, region, reason.location);
     }
     Search parts = *search;
@@ -276,7 +282,7 @@ static void offer(const Search *search, Run run)
     int last = run.last;
     while (run.first <= run.last && !can_end_run(search, run, run.last))
         run.last--;
-    if (run.first == run.last && run_at(run, run.first)->kind != STMT_SOURCE_LOOP)
+    if (run.first == run.last && !can_be_alone(run_at(run, run.first)))
         leave_out(search, run_at(run, run.first));
     else if (run.first <= run.last)
         offer_trimmed(search, run);
@@ -324,7 +330,8 @@ static void search_statements(Search search, const List *statements)
                          .advice = "put '#pragma scop' before it and '#pragma endscop' after it"};
         bool is_wanted = (run.first <= run.last || holds_work(stmt)) &&
                          (!search.setting.options->only_marked || is_marked(&search, stmt));
-        if (is_wanted && can_be_in_region(&search.setting, stmt, &reason)) {
+        if (is_wanted && (stmt_managed_pointer(search.facts, stmt) ||
+                          can_be_in_region(&search.setting, stmt, &reason))) {
             run.last = index;
             continue;
         }
@@ -342,25 +349,43 @@ static void search_statements(Search search, const List *statements)
     offer(&search, run);
 }
 
+// A loop that has no remark from any call or instance.
+static void remark_on_homeless(List *remarks, Stmt *stmt)
+{
+    if (stmt->kind != STMT_SOURCE_LOOP) {
+        FOR_EACH (Stmt, part, stmt_parts(stmt))
+            remark_on_homeless(remarks, part);
+        return;
+    }
+    Location place = stmt->source->location;
+    FOR_EACH (const Remark, remark, remarks)
+        if (remark->location.line == place.line &&
+            g_strcmp0(remark->location.file, place.file) == 0)
+            return;
+    remark_add(remarks, REMARK_LEFT_ALONE, place,
+               "it is in a template, a constexpr function or an inline definition, and no "
+               "statement of this file is just a call of that")
+        ->advice = "call it by itself, or move the loop to an ordinary or static function";
+}
+
 void normal_find_regions(const Unit *unit, const Options *options, RegionJudge *judge,
                          void *context, List *remarks)
 {
     GHashTable *known_facts = table_new();
+    List *shared = list_new();
     FOR_EACH (const Function, function, unit->functions) {
-        if (!function->body || !holds_work(function->body))
+        if (!function->can_hold_region || !holds_work(function->body))
             continue;
-        Search search = {.setting = {options, unit, function, known_facts, NULL},
+        Search search = {.setting = {options, unit, function, known_facts, NULL, NULL},
                          .facts = facts_of(known_facts, function),
                          .judge = judge,
                          .context = context,
                          .remarks = remarks,
+                         .shared = shared,
                          .scope_end = (int)unit->length};
-        if (function->can_hold_region)
-            search_statements(search, list_of(function->body));
-        else
-            remark_on_nests(&search, function->body,
-                            &(Remark){.text = "it is in a template, a constexpr function or an "
-                                              "inline definition",
-                                      .advice = "move it to an ordinary or static function"});
+        search_statements(search, list_of(function->body));
     }
+    FOR_EACH (const Function, function, unit->functions)
+        if (!function->can_hold_region)
+            remark_on_homeless(remarks, function->body);
 }

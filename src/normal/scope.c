@@ -151,13 +151,19 @@ static Place place_in(Placer *placer, const Function *function)
     return (Place){placer, locals};
 }
 
+// What is acquired would differ between the instances of a template.
+static bool can_hold_scope(const Function *function)
+{
+    return function->can_hold_region && !function->instance_test;
+}
+
 static Cover *cover_function(Placer *placer, const Function *function)
 {
     if (g_hash_table_contains(placer->covers, function))
         return g_hash_table_lookup(placer->covers, function);
     g_hash_table_insert(placer->covers, (void *)function, NULL);
     Cover *cover = cover_new();
-    if (!function->can_hold_region ||
+    if (!can_hold_scope(function) ||
         !cover_statements(place_in(placer, function), list_of(function->body), cover) ||
         list_count(cover->insertions) > MOST_INSERTIONS)
         return NULL;
@@ -383,10 +389,11 @@ List *normal_place_scopes(const Unit *unit, const List *programs, const Options 
     Placer placer = {{table_new(), table_new()}, table_new(), table_new(), list_new(), remarks, 0};
     FOR_EACH (const Program, program, programs)
         FOR_EACH (Stmt, stmt, program->region->statements)
-            g_hash_table_add(placer.cache.region_statements, stmt);
+            if (!list_has(program->region->kept, stmt))
+                g_hash_table_add(placer.cache.region_statements, stmt);
     bool seeks_loops = list_count(programs) > 0 && options_enable(options, "residency");
     FOR_EACH (const Function, function, unit->functions)
-        if (function->can_hold_region)
+        if (can_hold_scope(function))
             place_scopes_in(place_in(&placer, function), function->body, seeks_loops);
     if (list_count(placer.insertions))
         insertions_wrap(placer.insertions, 0, (int)unit->length, LAYER_PASS, ACQUIRE_DECLARATIONS,

@@ -7,6 +7,7 @@
 
 // The order, from the outside in, of insertions that wrap the same bytes.
 typedef enum {
+    LAYER_KEPT, // Around a statement that a region leaves in place
     LAYER_PASS, // Around a loop's body
     LAYER_OPAQUE,
     LAYER_RESIDENT,

@@ -61,6 +61,15 @@ static void touch_always(Footprint *footprint)
     footprint->is_uncertain = false;
 }
 
+static bool add_inspector(Program *program, Stmt *body, const List *arrays, const List *doubtful)
+{
+    program->inspector = model_inspector(body, arrays);
+    program->inspects_loosely = !program->inspector;
+    if (program->inspects_loosely)
+        program->inspector = model_loose_inspector(body, arrays, doubtful);
+    return program->inspector != NULL;
+}
+
 static bool add_footprints(Scope scope, Program *program, Stmt *body, Remark *refusal)
 {
     program->footprints = list_new();
@@ -76,12 +85,10 @@ static bool add_footprints(Scope scope, Program *program, Stmt *body, Remark *re
         if (footprint->is_unbounded)
             list_add(unbounded, footprint->array);
     }
-    if (list_count(doubtful) > 0)
-        program->inspector = model_inspector(body, doubtful);
-    if (program->inspector || list_count(unbounded) == 0)
+    if (list_count(doubtful) == 0 || add_inspector(program, body, doubtful, doubtful) ||
+        list_count(unbounded) == 0 || add_inspector(program, body, unbounded, doubtful))
         return true;
-    program->inspector = model_inspector(body, unbounded);
-    return program->inspector || refuse_unbounded(refusal, body, list_at(unbounded, 0));
+    return refuse_unbounded(refusal, body, list_at(unbounded, 0));
 }
 
 static bool add_guard(Scope scope, Program *program, Stmt *body, Remark *refusal)
