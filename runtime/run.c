@@ -233,13 +233,20 @@ static Target choose(Call *call)
     return target.site == SITE_ORIGINAL && state->settings.checks ? on_cpu : target;
 }
 
-static void open_record(Call *call, const HeddlePlan *plan, const char *device)
+static void open_record(Call *call, const HeddlePlan *plan, const char *device, DeviceModel model,
+                        int count)
 {
     HeddleCost cost = {0};
+    call->counts = (Counts){0};
     call->record = heddle_record(call->region, plan, device, NULL);
-    if (call->record != NULL)
-        plan->estimate(call->values, &cost);
-    call->counts = (Counts){.operations = cost.operations, .kernel_bytes = cost.bytes};
+    if (call->record == NULL)
+        return;
+    plan->estimate(call->values, &cost);
+    double rate = heddle_uses_doubles(call->region) ? model.double_rate : model.float_rate;
+    call->counts = (Counts){.operations = cost.operations,
+                            .kernel_bytes = cost.bytes,
+                            .model_rate = rate * count,
+                            .model_bandwidth = model.bandwidth * count};
 }
 
 static bool run_on_cpu(Call *call, int threads)
@@ -247,7 +254,8 @@ static bool run_on_cpu(Call *call, int threads)
     if (call->region->cpu == NULL)
         return heddle_refuse(call, "the program has no CPU code for it");
     heddle_acquire_footprints(call);
-    open_record(call, call->region->cpu, "cpu");
+    open_record(call, call->region->cpu, "cpu",
+                heddle_cpu_model(threads, call->state->settings.cpu_level), 1);
     return heddle_run_on_cpu(call, threads);
 }
 
@@ -264,7 +272,7 @@ static bool run_on_devices(Call *call, const Target *target)
     lock_devices(call->state);
     for (int i = 0; i < target->count; i++)
         devices[i] = heddle_fleet_start(target->fleet, target->first + i);
-    open_record(call, plan, target->fleet->devices[0]->backend->name);
+    open_record(call, plan, devices[0]->backend->name, devices[0]->model, target->count);
     bool has_run = heddle_run_on_devices(call, plan, devices, target->count);
     unlock_devices(call->state);
     return has_run;

@@ -58,6 +58,8 @@ void heddle_record_add(Record *record, const Counts *counts)
     total->devices = GREATEST(total->devices, counts->devices);
     total->threads = GREATEST(total->threads, counts->threads);
     total->peak_device_bytes = GREATEST(total->peak_device_bytes, counts->peak_device_bytes);
+    total->model_rate = GREATEST(total->model_rate, counts->model_rate);
+    total->model_bandwidth = GREATEST(total->model_bandwidth, counts->model_bandwidth);
     total->calls += counts->calls;
     total->launches += counts->launches;
     total->bytes_to_device += counts->bytes_to_device;
@@ -98,8 +100,11 @@ static void write_record(FILE *file, const Record *record)
         write_string(file, record->reason);
     }
     if (record->reason[0] == '\0')
-        fprintf(file, ", \"operations\": %.0f, \"kernel_bytes\": %.0f", counts->operations,
-                counts->kernel_bytes);
+        fprintf(file,
+                ", \"operations\": %.0f, \"kernel_bytes\": %.0f"
+                ", \"model_rate\": %.0f, \"model_bandwidth\": %.0f",
+                counts->operations, counts->kernel_bytes, counts->model_rate,
+                counts->model_bandwidth);
     // In whole numbers, since the program's locale may have a decimal comma.
     int64_t nanoseconds = (int64_t)(counts->seconds * 1e9);
     fprintf(file,

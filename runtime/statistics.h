@@ -9,7 +9,8 @@ typedef struct {
     int64_t calls, launches;                     // The rest are sums
     int64_t bytes_to_device, bytes_from_device, bytes_between_devices;
     double seconds;
-    double operations, kernel_bytes; // As the plan estimates them
+    double operations, kernel_bytes;    // As the plan estimates them
+    double model_rate, model_bandwidth; // The most that the model allows the devices in use
 } Counts;
 
 typedef struct Record Record;

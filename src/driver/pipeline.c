@@ -9,7 +9,6 @@
 #include "gpu/gpu.h"
 #include "normal/normal.h"
 #include "plan/plan.h"
-#include "report/devices.h"
 #include "report/report.h"
 #include "target/gpu_target.h"
 
@@ -244,26 +243,27 @@ static void write_code(Translation *translation)
     file_write(job_file(job, JOB_SPLICED), spliced->str, (gssize)spliced->len);
 }
 
-static const char *device_tables(const Translation *translation)
+static const char *device_tables(const Translation *translation, const Report *report)
 {
     const CommandLine *line = translation->job->line;
     const char *error = NULL, *tables = "";
     if (line->values && !line->device_count)
         error = "--values needs --devices";
-    else if (line->device_count && line->gives_json)
-        error = "--devices prints text, so it cannot go with --json";
     else if (line->device_count)
-        tables = report_devices(&translation->module, line->device_count, line->values, &error);
+        tables = report_devices(report, &error);
     if (error)
         refuse_option(translation, error);
-    return tables;
+    return line->gives_json ? "" : tables;
 }
 
 static void write_report(Translation *translation)
 {
     const Job *job = translation->job;
-    Report report = {
-        .unit = translation->unit, .module = &translation->module, .remarks = translation->remarks};
+    Report report = {.unit = translation->unit,
+                     .module = &translation->module,
+                     .remarks = translation->remarks,
+                     .device_count = job->line->device_count,
+                     .sizes = job->line->values};
     if (job->line->shows_remarks)
         g_string_append(translation->notes, report_remarks(&report));
     file_write(job_file(job, JOB_NOTES), translation->notes->str, -1);
@@ -278,8 +278,8 @@ static void write_report(Translation *translation)
     if (job->line->html)
         file_write(job_file(job, JOB_PAGE), report_html(&report), -1);
     const char *text = job->line->gives_json ? report_json(&report) : report_text(&report);
-    file_write(job_file(job, JOB_REPORT), arena_printf("%s%s", text, device_tables(translation)),
-               -1);
+    file_write(job_file(job, JOB_REPORT),
+               arena_printf("%s%s", text, device_tables(translation, &report)), -1);
 }
 
 typedef struct {

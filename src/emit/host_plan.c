@@ -184,7 +184,7 @@ static const char *print_kernel(PlanPrinter *plan, const Kernel *kernel)
     g_hash_table_insert(plan->kernel_reads, (void *)kernel, region->launch_values);
     region->launch_values = list_new();
     // The blocks of a CUDA kernel that keeps its own code may talk through atomics.
-    bool is_as_written = stmt_is_empty(region->program->region->body);
+    bool is_as_written = region_is_as_written(region->program->region);
     return arena_printf("        {.name = \"%s\", .hash = 0x%016" PRIx64 ",\n"
                         "         .axis_count = %d, .sum_axis_count = %d, .divisible_axes = %#x,\n"
                         "         .writes_apart = %s, .touch = %s, .set_up = %s_set_up,\n"

@@ -16,3 +16,8 @@ Clause *clause_new(Expr *condition, const char *reason)
 {
     return arena_copy(&(Clause){condition, reason}, sizeof(Clause));
 }
+
+bool region_is_as_written(const Region *region)
+{
+    return stmt_is_empty(region->body);
+}

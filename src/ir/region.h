@@ -62,6 +62,8 @@ typedef struct {
 
 Remark *remark_add(List *remarks, RemarkKind kind, Location location, const char *format, ...)
     G_GNUC_PRINTF(4, 5);
+// Whether it stands for a CUDA kernel that keeps its own code, and so has no body.
+bool region_is_as_written(const Region *region);
 Clause *clause_new(Expr *condition, const char *reason);
 
 #endif

@@ -1,57 +1,124 @@
-// Needs a report's facts; gives its pictures, as inline SVG.
+// Needs a report's facts; gives its plots and bars.
 #include "report/page.h"
 
 #include <math.h>
 
 enum {
-    ROW = 34,
+    SLICES_SIDE = 110,
+    STRIPE = 8,
+    DEVICE_COLOURS = 4,
     PLOT_WIDTH = 300,
     PLOT_HEIGHT = 110,
     MARGIN = 40
 };
 
-static void open_chart(GString *page, int width, int height, const char *label)
-{
-    page_add(page, "<svg width='%d' height='%d' viewBox='0 0 %d %d' role='img' aria-label='%s'>",
-             width, height, width, height, label);
-}
-
 static void add_label(GString *page, double x, double y, const char *anchor, const char *text)
 {
-    page_add(page, "<text x='%.0f' y='%.0f' text-anchor='%s'>%s</text>", x, y, anchor, text);
+    svg_label(page, x, y, anchor, "quiet", text);
 }
 
-static void add_node(GString *page, int x, int row, int width, const char *style, const char *text)
+static double bound_of(const json_t *slice, size_t dimension, size_t side)
 {
-    page_add(page, "<rect class='%s' x='%d' y='%d' width='%d' height='26' rx='6'/>", style, x,
-             row * ROW + 2, width);
-    add_label(page, x + width / 2.0, row * ROW + 19, "middle", text);
+    return json_number_value(json_array_get(json_array_get(slice, dimension), side));
 }
 
-// The source's nests on the left, and the kernels that they went into on the right.
-void chart_fusion(GString *page, const json_t *region, const char *device)
+// How a dimension of an array maps to one side of its picture.
+typedef struct {
+    size_t dimension;
+    double lower, upper;
+    bool is_cut;
+} Scale;
+
+static Scale scale_of(const List *slices, size_t dimension)
 {
-    List *kernels = fact_list(region, device);
-    List *lines = list_new();
-    FOR_EACH (const json_t, kernel, kernels)
-        FOR_EACH (const json_t, line, fact_list(kernel, "nests"))
-            list_add_once(lines, GINT_TO_POINTER(json_integer_value(line)));
-    open_chart(page, 400, MAX(list_count(lines), list_count(kernels)) * ROW, "nests and kernels");
-    for (int row = 0; row < list_count(lines); row++)
-        add_node(page, 1, row, 120, "nest",
-                 arena_printf("nest at line %d", GPOINTER_TO_INT(list_at(lines, row))));
-    for (int row = 0; row < list_count(kernels); row++) {
-        const json_t *kernel = list_at(kernels, row);
-        add_node(page, 230, row, 165, "kernel",
-                 arena_printf("kernel %d: %s", row + 1, fact_text(kernel, "shape")));
-        FOR_EACH (const json_t, line, fact_list(kernel, "nests")) {
-            int from = list_find(lines, GINT_TO_POINTER(json_integer_value(line))) * ROW + 15;
-            int to = row * ROW + 15;
-            page_add(page, "<path class='curve' d='M121 %d C175 %d 175 %d 230 %d'/>", from, from,
-                     to, to);
-        }
+    Scale scale = {dimension, INFINITY, -INFINITY, false};
+    FOR_EACH (const json_t, slice, slices) {
+        scale.lower = fmin(scale.lower, bound_of(slice, dimension, 0));
+        scale.upper = fmax(scale.upper, bound_of(slice, dimension, 1));
     }
-    g_string_append(page, "</svg>");
+    FOR_EACH (const json_t, slice, slices)
+        scale.is_cut |= bound_of(slice, dimension, 0) > scale.lower ||
+                        bound_of(slice, dimension, 1) < scale.upper;
+    return scale;
+}
+
+static double position_of(const Scale *scale, const json_t *slice, size_t side)
+{
+    return (bound_of(slice, scale->dimension, side) - scale->lower) /
+           fmax(scale->upper - scale->lower, 1);
+}
+
+// Devices that hold the same slice share it in stripes.
+static void add_slice(GString *page, const List *slices, const json_t *slice, const Scale *scales,
+                      int height)
+{
+    double left = position_of(&scales[1], slice, 0) * SLICES_SIDE,
+           right = position_of(&scales[1], slice, 1) * SLICES_SIDE;
+    double top = height < SLICES_SIDE ? 0 : position_of(&scales[0], slice, 0) * height;
+    double bottom = height < SLICES_SIDE ? height : position_of(&scales[0], slice, 1) * height;
+    int device = list_find(slices, slice), sharers = 0, turn = 0;
+    for (int other = 0; other < list_count(slices); other++) {
+        sharers += json_equal(slice, list_at(slices, other));
+        turn += other < device && json_equal(slice, list_at(slices, other));
+    }
+    page_add(page, "<svg x='%.1f' y='%.1f' width='%.1f' height='%.1f'>", left, top, right - left,
+             bottom - top);
+    for (int stripe = turn; stripe * STRIPE < 2 * SLICES_SIDE; stripe += sharers)
+        page_add(
+            page,
+            "<path stroke='var(--device%d)' stroke-width='%.1f' opacity='.8' d='M%d -9 l-%d %d'/>",
+            device % DEVICE_COLOURS, STRIPE / M_SQRT2 + 0.3, stripe * STRIPE + 9, 2 * SLICES_SIDE,
+            2 * SLICES_SIDE);
+    g_string_append(page, "<rect class='slice' width='100%' height='100%'/></svg>");
+}
+
+// Of an array with more than two subscripts it shows two, those that are cut first.
+void chart_slices(GString *page, const json_t *array)
+{
+    List *slices = list_new();
+    FOR_EACH (const json_t, slice, fact_list(array, "slices"))
+        if (json_array_size(slice) > 0)
+            list_add(slices, slice);
+    size_t rank = list_count(slices) > 0 ? json_array_size(list_at(slices, 0)) : 0;
+    if (rank == 0)
+        return;
+    Scale scales[2] = {scale_of(slices, 0), scale_of(slices, rank - 1)};
+    for (size_t dimension = 1; dimension + 1 < rank; dimension++) {
+        Scale *spare = scales[0].is_cut ? &scales[1] : &scales[0];
+        *spare = spare->is_cut ? *spare : scale_of(slices, dimension);
+    }
+    int height = rank > 1 ? SLICES_SIDE : SLICES_SIDE / 5;
+    g_string_append(page, "<figure>");
+    svg_open(page, SLICES_SIDE, height, "", "the devices' slices");
+    FOR_EACH (const json_t, slice, slices)
+        add_slice(page, slices, slice, scales, height);
+    page_add(page, "</svg><code>%s</code> <span class='quiet'>%s</span></figure>",
+             fact_text(array, "name"), fact_holds(array, "written") ? "written" : "read");
+}
+
+static void add_bar(GString *page, const char *label, double share, const char *style,
+                    const char *figure)
+{
+    page_add(page,
+             "<tr><td>%s<td class='track'><div class='bar %s' style='width:%.1f%%'></div><td>%s",
+             label, style, 100 * share, figure);
+}
+
+void chart_schemes(GString *page, const json_t *split)
+{
+    double most = 1;
+    FOR_EACH (const json_t, scheme, fact_list(split, "schemes"))
+        most = fmax(most, fact_number(scheme, "cost"));
+    g_string_append(page, "<table>");
+    FOR_EACH (const json_t, scheme, fact_list(split, "schemes")) {
+        bool is_chosen = g_str_has_suffix(fact_text(split, "verdict"),
+                                          arena_printf("by %s", fact_text(scheme, "name")));
+        g_autofree char *bytes = g_format_size((guint64)fact_number(scheme, "cost"));
+        if (fact_holds(scheme, "legal"))
+            add_bar(page, fact_text(scheme, "name"), fact_number(scheme, "cost") / most,
+                    is_chosen ? "yes" : "", arena_printf("%s to move", bytes));
+    }
+    g_string_append(page, "</table>");
 }
 
 static void add_axes(GString *page, int width, int height, const char *across)
@@ -62,8 +129,8 @@ static void add_axes(GString *page, int width, int height, const char *across)
 
 void chart_occupancy(GString *page, const json_t *occupancy)
 {
-    open_chart(page, PLOT_WIDTH + MARGIN + 20, PLOT_HEIGHT + 48, "occupancy by registers");
-    add_axes(page, PLOT_WIDTH, PLOT_HEIGHT, "occupancy by registers per thread");
+    svg_open(page, PLOT_WIDTH + MARGIN + 20, PLOT_HEIGHT + 48, "plot", "occupancy by registers");
+    add_axes(page, PLOT_WIDTH, PLOT_HEIGHT, "registers per thread");
     double across = PLOT_WIDTH / 256.0, up = PLOT_HEIGHT / 100.0, base = 10 + PLOT_HEIGHT;
     g_string_append(page, "<polyline class='curve' points='");
     double previous = 0;
@@ -101,13 +168,12 @@ void chart_times(GString *page, const List *records)
         double seconds = fact_number(record, "seconds");
         double copied =
             fact_number(record, "bytes_to_device") + fact_number(record, "bytes_from_device");
-        page_add(page,
-                 "<tr><td>%s<td class='track'><div class='bar %s' style='width:%.1f%%'></div>"
-                 "<td>%.3f ms<td class='quiet'>%.0f calls, %.1f MB copied. %s",
-                 record_name(record),
-                 g_str_equal(fact_text(record, "device"), "original") ? "no" : "yes",
-                 100 * seconds / most, 1000 * seconds, fact_number(record, "calls"), copied / 1e6,
-                 fact_text(record, "reason"));
+        bool is_original = g_str_equal(fact_text(record, "device"), "original");
+        add_bar(page, record_name(record), seconds / most, is_original ? "no" : "yes",
+                is_original ? "not timed" : arena_printf("%.3f\u00a0ms", 1000 * seconds));
+        page_add(page, "<td class='quiet'>%.0f\u00d7, %s", fact_number(record, "calls"),
+                 is_original ? fact_text(record, "reason")
+                             : arena_printf("%.1f MB copied", copied / 1e6));
     }
     g_string_append(page, "</table>");
 }
@@ -115,51 +181,52 @@ void chart_times(GString *page, const List *records)
 // Both axes are logarithmic: 0.01 to 1,000 operations a byte, and 0.1 to 100,000 billion a second.
 static double roofline_x(double intensity)
 {
-    return MARGIN + (CLAMP(log10(intensity), -2, 3) + 2) * 100;
+    return MARGIN + (CLAMP(log10(intensity), -2, 3) + 2) * 80;
 }
 
 static double roofline_y(double rate)
 {
-    return 10 + (5 - CLAMP(log10(rate / 1e9), -1, 5)) * 40;
+    return 10 + (5 - CLAMP(log10(rate / 1e9), -1, 5)) * 32;
 }
 
-// The roof is that of the best bandwidth and the best rate among the records themselves.
-void chart_roofline(GString *page, const List *records)
+static void add_roof(GString *page, const json_t *record)
 {
-    List *measured = list_new();
-    double bandwidth = 0, rate = 0;
-    FOR_EACH (const json_t, record, records) {
-        double seconds = fact_number(record, "seconds");
-        if (seconds <= 0 || fact_number(record, "operations") <= 0 ||
-            fact_number(record, "kernel_bytes") <= 0)
-            continue;
-        list_add(measured, record);
-        bandwidth = fmax(bandwidth, fact_number(record, "kernel_bytes") / seconds);
-        rate = fmax(rate, fact_number(record, "operations") / seconds);
-    }
-    if (!list_count(measured))
+    double rate = fact_number(record, "model_rate"),
+           bandwidth = fact_number(record, "model_bandwidth");
+    if (rate <= 0 || bandwidth <= 0)
         return;
-    g_string_append(page,
-                    "<h3>Roofline</h3><p class='quiet'>Billions of operations a second, from the "
-                    "plan's estimates. The roof is the best bandwidth and rate seen in this run.");
-    open_chart(page, 700, 290, "roofline");
-    add_axes(page, 500, 240, "operations per byte");
-    for (int power = -2; power <= 3; power++)
-        add_label(page, roofline_x(pow(10, power)), 265, "middle",
-                  arena_printf("%g", pow(10, power)));
-    for (int power = -1; power <= 4; power++)
-        add_label(page, MARGIN - 4, roofline_y(pow(10, power + 9)) + 4, "end",
-                  arena_printf("%g", pow(10, power)));
     double start = fmax(0.01, 1e8 / bandwidth);
     page_add(page, "<polyline class='curve' points='%.0f,%.0f %.0f,%.0f %.0f,%.0f'/>",
              roofline_x(start), roofline_y(start * bandwidth), roofline_x(rate / bandwidth),
              roofline_y(rate), roofline_x(1000), roofline_y(rate));
+}
+
+void chart_roofline(GString *page, const List *records)
+{
+    List *measured = list_new();
+    FOR_EACH (const json_t, record, records)
+        if (fact_number(record, "seconds") > 0 && fact_number(record, "operations") > 0 &&
+            fact_number(record, "kernel_bytes") > 0)
+            list_add(measured, record);
+    if (!list_count(measured))
+        return;
+    g_string_append(page, "<h4>Roofline: billions of operations a second</h4>");
+    svg_open(page, 460, 240, "plot", "roofline");
+    add_axes(page, 400, 192, "operations per byte");
+    for (int power = -2; power <= 3; power++)
+        add_label(page, roofline_x(pow(10, power)), 217, "middle",
+                  arena_printf("%g", pow(10, power)));
+    for (int power = -1; power <= 4; power++)
+        add_label(page, MARGIN - 4, roofline_y(pow(10, power + 9)) + 4, "end",
+                  arena_printf("%g", pow(10, power)));
     FOR_EACH (const json_t, record, measured) {
+        add_roof(page, record);
         double operations = fact_number(record, "operations");
         double x = roofline_x(operations / fact_number(record, "kernel_bytes"));
         double y = roofline_y(operations / fact_number(record, "seconds"));
         page_add(page, "<circle class='dot' r='5' cx='%.0f' cy='%.0f'/>", x, y);
-        add_label(page, x + 8, y - 7, "start", record_name(record));
+        svg_label(page, x, y + 20, x > 300 ? "end" : "start", "", record_name(record));
     }
-    g_string_append(page, "</svg>");
+    g_string_append(page, "</svg><small>Operations and bytes are the plan's estimates. Roofs are "
+                          "the model's, for the devices that ran.</small>");
 }

@@ -1,195 +1,22 @@
-// Needs planned programs and sizes; gives the runtime's own cost calculator a region whose
-// functions evaluate the plan's trees, and prints what it weighs and chooses.
+// Needs planned programs and sizes; gives what the cost calculator weighs and chooses for each GPU
+// kernel.
 #include "report/devices.h"
 
 #include "emit/host_split.h"
-#include "emit/signature.h"
 #include "ir/walk.h"
-#include "report/evaluate.h"
-
-#include "calculator.h"
+#include "report/nests.h"
 
 #include <inttypes.h>
 #include <string.h>
 
 enum {
-    DEFAULT_SIZE = 1024,
-    MOST_LAUNCHES = 4096,
-    BOX_VALUES = 64,
+    PICTURED_DEVICES = 4
 };
 
-// A call with made-up arrays. Its address is the last of the call's values.
-typedef struct {
-    Calculation calculation;
-    const Program *program;
-    List *arrays;
-    GHashTable *bindings;
-    const Kernel *kernel; // Being launched
-    int launches;
-    List *tabulated; // Kernel: those whose table has been printed
-    GString *rows, *text;
-} Trial;
-
-static Trial *trial_of(const HeddleValue *values)
+static const char *why_whole(const KernelSplit *split)
 {
-    return values[BOX_VALUES].pointer;
-}
-
-static int64_t whole(const Trial *trial, const Expr *expr)
-{
-    return (int64_t)CLAMP(evaluate(expr, trial->bindings), -0x1p62, 0x1p62);
-}
-
-static HeddleBox evaluate_box(const Trial *trial, const Footprint *footprint, const Box *box)
-{
-    HeddleBox result = {.is_touched = box && (!box->is_touched || whole(trial, box->is_touched))};
-    for (int d = 0; d < footprint->array->rank && result.is_touched && !footprint->is_unbounded;
-         d++)
-        result.ranges[d] = (HeddleRange){whole(trial, box->lower[d]), whole(trial, box->upper[d])};
-    return result;
-}
-
-static void evaluate_footprints(const Trial *trial, const List *footprints, const Kernel *kernel,
-                                HeddleFootprint *results)
-{
-    FOR_EACH (const Footprint, footprint, footprints) {
-        bool folds = kernel != NULL && footprint->written != NULL &&
-                     kernel_fold_operator(kernel, footprint) != OP_NONE;
-        results[list_find(trial->arrays, footprint->array)] = (HeddleFootprint){
-            evaluate_box(trial, footprint, footprint->read),
-            evaluate_box(trial, footprint, footprint->written),
-            footprint->written && footprint->fills_written &&
-                whole(trial, footprint->fills_written),
-            footprint->is_uncertain,
-            footprint->is_unbounded,
-            folds ? HEDDLE_ADD : HEDDLE_NO_OPERATOR, // Which operator changes no count.
-        };
-    }
-}
-
-// Arrays lie far apart, but those of a family together. The rows of a table lie side by side.
-static const char *describe(HeddleValue *values, HeddleLayout *layouts, HeddleFootprint *footprints)
-{
-    const Trial *trial = trial_of(values);
-    evaluate_footprints(trial, trial->program->footprints, NULL, footprints);
-    for (int i = 0; i < list_count(trial->arrays); i++) {
-        const Array *array = list_at(trial->arrays, i);
-        int place = 0;
-        while (place < i && (!array->family ||
-                             array->family != ((Array *)list_at(trial->arrays, place))->family))
-            place++;
-        layouts[i].base = (void *)((intptr_t)(place + 1) << 48);
-        for (int d = array->table_depth; d < array->rank; d++)
-            layouts[i].strides[d] = array->strides[d] ? whole(trial, array->strides[d]) : 0;
-        for (int d = array->table_depth - 1; d >= 0; d--)
-            layouts[i].strides[d] = MAX(MAX(footprints[i].read.ranges[d + 1].upper, 1),
-                                        footprints[i].written.ranges[d + 1].upper) *
-                                    MAX(layouts[i].strides[d + 1], 1);
-    }
-    return NULL;
-}
-
-static void touch_plan(const HeddleValue *values, HeddleFootprint *footprints)
-{
-    evaluate_footprints(trial_of(values), trial_of(values)->program->gpu->footprints, NULL,
-                        footprints);
-}
-
-static void touch_kernel(const HeddleValue *values, HeddleFootprint *footprints)
-{
-    const Trial *trial = trial_of(values);
-    const HeddleValue *bound = values;
-    const List *groups[] = {trial->kernel->axes, trial->kernel->sum_axes};
-    for (size_t group = 0; group < G_N_ELEMENTS(groups); group++) {
-        FOR_EACH (const Axis, axis, groups[group]) {
-            bind_value(trial->bindings, axis->box_lower, (double)(bound++)->i64);
-            bind_value(trial->bindings, axis->box_upper, (double)(bound++)->i64);
-        }
-    }
-    evaluate_footprints(trial, trial->kernel->footprints, trial->kernel, footprints);
-}
-
-static void estimate(const HeddleValue *values, HeddleCost *result)
-{
-    GHashTable *bindings = trial_of(values)->bindings;
-    const Cost *cost = &trial_of(values)->program->gpu->cost;
-    *result = (HeddleCost){evaluate(cost->operations, bindings),
-                           evaluate(cost->serial_operations, bindings),
-                           evaluate(cost->tiled_operations, bindings),
-                           evaluate(cost->bytes, bindings), evaluate(cost->launches, bindings)};
-}
-
-static bool set_up(HeddleValue *values, const HeddleLimits *limits, int variant, HeddleSetup *setup)
-{
-    (void)values, (void)limits, (void)variant;
-    return setup->is_preferred = true;
-}
-
-static void launch(const Kernel *kernel, HeddleValue *values, HeddleLauncher *launcher)
-{
-    Trial *trial = trial_of(values);
-    HeddleValue *bound = values;
-    FOR_EACH (const Axis, axis, kernel_all_axes(kernel)) {
-        (bound++)->i64 = whole(trial, axis->hull_lower);
-        (bound++)->i64 = whole(trial, axis->hull_upper);
-    }
-    trial->kernel = kernel;
-    trial->launches++;
-    heddle_launch(launcher, list_find(trial->program->gpu->kernels, kernel));
-}
-
-// Runs host code: a prologue, which has no launches, or a plan's.
-static void interpret(const Stmt *stmt, HeddleValue *values, HeddleLauncher *launcher)
-{
-    Trial *trial = trial_of(values);
-    if (stmt == NULL || trial->launches > MOST_LAUNCHES)
-        return;
-    if (stmt->kind == STMT_BLOCK) {
-        FOR_EACH (const Stmt, child, stmt->children)
-            interpret(child, values, launcher);
-    } else if (stmt->kind == STMT_DECLARE && stmt->declare.value != NULL) {
-        bind_value(trial->bindings, stmt->declare.variable,
-                   evaluate(stmt->declare.value, trial->bindings));
-    } else if (stmt->kind == STMT_ASSIGN) {
-        bind_value(trial->bindings, stmt->assign.target->variable,
-                   evaluate(stmt->assign.value, trial->bindings));
-    } else if (stmt->kind == STMT_UPDATE) {
-        interpret(update_spelled_out(stmt), values, launcher);
-    } else if (stmt->kind == STMT_IF) {
-        bool holds = whole(trial, stmt->branch.condition);
-        interpret(holds ? stmt->branch.then : stmt->branch.otherwise, values, launcher);
-    } else if (stmt->kind == STMT_FOR) {
-        int64_t upper = whole(trial, stmt->loop.upper);
-        for (int64_t at = whole(trial, stmt->loop.lower);
-             at < upper && trial->launches <= MOST_LAUNCHES; at += whole(trial, stmt->loop.step)) {
-            bind_value(trial->bindings, stmt->loop.counter, (double)at);
-            interpret(stmt->loop.body, values, launcher);
-        }
-    } else if (stmt->kind == STMT_LAUNCH) {
-        launch(stmt->kernel, values, launcher);
-    }
-}
-
-static void run(HeddleValue *values, HeddleLauncher *launcher)
-{
-    trial_of(values)->launches = 0;
-    interpret(trial_of(values)->program->gpu->host, values, launcher);
-}
-
-static const char *scheme_name(const Kernel *kernel, const Scheme *scheme)
-{
-    GString *name = arena_string();
-    for (int i = 0; i < scheme->axis_count; i++) {
-        const Axis *axis = list_at(kernel_all_axes(kernel), scheme->axes[i]);
-        g_string_append_printf(name, "%s%s in %d", i > 0 ? ", " : "", axis->counter->name,
-                               scheme->pieces[i]);
-    }
-    return name->str;
-}
-
-static const char *why_whole(const Kernel *kernel, bool has_rows)
-{
-    if (has_rows)
+    const Kernel *kernel = split->kernel;
+    if (list_count(split->rows) > 0)
         return "its parts write boxes that overlap, and merging copies would cost more than it "
                "saves";
     if (kernel_divisible_axes(kernel) != 0)
@@ -200,119 +27,64 @@ static const char *why_whole(const Kernel *kernel, bool has_rows)
                               : "its totals are not simply folded into an array";
 }
 
-// Prints the table of each kernel's first launch.
-static void observe(Calculation *calculation, const SchemeRow *row, bool is_chosen)
+static const char *verdict_of(const KernelSplit *split)
 {
-    Trial *trial = (Trial *)calculation;
-    const Kernel *kernel = trial->kernel;
-    const char *name = scheme_name(kernel, &row->scheme);
-    if (list_has(trial->tabulated, kernel))
+    if (split->scheme.axis_count == 0)
+        return arena_printf("runs on one device: %s", why_whole(split));
+    return arena_printf("is cut by %s", scheme_name(split->kernel, &split->scheme));
+}
+
+static bool follows_the_box(const Kernel *kernel, const Footprint *footprint)
+{
+    FOR_EACH (const Axis, axis, kernel->axes)
+        for (int d = 0; d < footprint->array->rank; d++)
+            if (expr_mentions(footprint->written->lower[d], axis->box_lower) ||
+                expr_mentions(footprint->written->upper[d], axis->box_lower))
+                return true;
+    return false;
+}
+
+static const char *verdict_as_written(const Kernel *kernel)
+{
+    FOR_EACH (const Footprint, footprint, kernel->footprints)
+        if (footprint->written != NULL && !follows_the_box(kernel, footprint))
+            return arena_printf("runs on one device: any block may write anywhere in '%s', as far "
+                                "as Heddle can tell",
+                                footprint->array->name);
+    return "is cut by blocks, if the launch's grid keeps their writes apart";
+}
+
+static void print_split(GString *text, const KernelSplit *split)
+{
+    const Kernel *kernel = split->kernel;
+    g_string_append_printf(text, "  kernel %s (line %d) %s\n", kernel->name, kernel->location.line,
+                           verdict_of(split));
+    if (split->scheme.axis_count == 0)
         return;
-    if (!is_chosen && row->is_legal)
-        g_string_append_printf(trial->rows, "    %-32s %16.0f %16.0f\n", name, row->cost,
-                               row->largest_bytes);
-    else if (!is_chosen)
-        g_string_append_printf(trial->rows, "    %-32s %33s\n", name, "writes overlap");
-    if (!is_chosen)
-        return;
-    list_add(trial->tabulated, kernel);
-    g_string_append_printf(trial->text, "  kernel %s (line %d)", kernel->name,
-                           kernel->location.line);
-    if (row->scheme.axis_count == 0)
-        g_string_append_printf(trial->text, " runs on one device: %s\n",
-                               why_whole(kernel, trial->rows->len > 0));
-    else
-        g_string_append_printf(trial->text, " is cut by %s\n    %-32s %16s %16s\n%s", name,
-                               "scheme", "cost in bytes", "largest part", trial->rows->str);
-    g_string_truncate(trial->rows, 0);
-}
-
-static HeddleArray array_table_entry(const Array *array)
-{
-    HeddleArray entry = {.name = array->name,
-                         .size = (int)array->element->size,
-                         .rank = array->rank,
-                         .family = array->family != NULL,
-                         .is_temporary = array->storage == STORAGE_TEMPORARY,
-                         .is_dead_after = array->is_dead_after};
-    for (int d = array->table_depth; d < array->rank; d++)
-        entry.gpu_fixed_strides |= !window_stride_is_passed(array, d, ROUTINE_GPU) << d;
-    return entry;
-}
-
-static void calculate(Trial *trial, HeddleValue *values, int device_count)
-{
-    static const HeddleModule MODULE = {0};
-    static const HeddleVariant VARIANT = {"", 0, NULL};
-    const Plan *plan = trial->program->gpu;
-    const List *footprints[] = {trial->program->footprints, plan->footprints};
-    for (size_t i = 0; i < G_N_ELEMENTS(footprints); i++)
-        FOR_EACH (const Footprint, footprint, footprints[i])
-            list_add_once(trial->arrays, footprint->array);
-    HeddleArray *arrays = ARENA_ARRAY(HeddleArray, list_count(trial->arrays));
-    for (int i = 0; i < list_count(trial->arrays); i++)
-        arrays[i] = array_table_entry(list_at(trial->arrays, i));
-    HeddleKernel *kernels = ARENA_ARRAY(HeddleKernel, list_count(plan->kernels));
-    for (int i = 0; i < list_count(plan->kernels); i++) {
-        const Kernel *kernel = list_at(plan->kernels, i);
-        kernels[i] = (HeddleKernel){kernel->name,
-                                    0,
-                                    list_count(kernel->axes),
-                                    list_count(kernel->sum_axes),
-                                    kernel_divisible_axes(kernel),
-                                    touch_kernel,
-                                    set_up,
-                                    1,
-                                    &VARIANT,
-                                    true};
-    }
-    HeddlePlan gpu = {touch_plan, estimate, run, list_count(plan->kernels), kernels, NULL, 0};
-    HeddleRegion region = {.module = &MODULE,
-                           .value_count = BOX_VALUES + 1,
-                           .array_count = list_count(trial->arrays),
-                           .arrays = arrays,
-                           .describe = describe,
-                           .gpu = &gpu};
-    heddle_calculate(&region, values, device_count, &trial->calculation);
-}
-
-// An integer that comes from the user's function or memory takes the size of its name.
-static void give_size(Trial *trial, const Variable *variable, GHashTable *sizes, List *used)
-{
-    if (variable->type->kind != TYPE_INTEGER)
-        return;
-    const double *given = g_hash_table_lookup(sizes, variable->name);
-    bind_value(trial->bindings, variable, given != NULL ? *given : DEFAULT_SIZE);
-    list_add(used, given != NULL ? given : (const void *)variable);
-    g_string_append_printf(trial->text, " %s=%.0f", variable->name, given ? *given : DEFAULT_SIZE);
-}
-
-static void bind_entry(Trial *trial, HeddleValue *values, GHashTable *sizes, List *used)
-{
-    const Region *region = trial->program->region;
-    FOR_EACH (const Capture, capture, region->captures)
-        if (capture->is_read)
-            give_size(trial, capture->variable, sizes, used);
-    FOR_EACH (Stmt, stmt, stmt_children(region->prologue)) {
-        if (stmt->kind == STMT_DECLARE && list_count(stmt_find_exprs(stmt, EXPR_INTRINSIC)) > 0)
-            give_size(trial, stmt->declare.variable, sizes, used);
+    g_string_append_printf(text, "    %-32s %16s %16s\n", "scheme", "cost in bytes",
+                           "largest part");
+    FOR_EACH (const SchemeRow, row, split->rows) {
+        const char *name = scheme_name(kernel, &row->scheme);
+        if (row->is_legal)
+            g_string_append_printf(text, "    %-32s %16.0f %16.0f\n", name, row->cost,
+                                   row->largest_bytes);
         else
-            interpret(stmt, values, NULL);
+            g_string_append_printf(text, "    %-32s %33s\n", name, "writes overlap");
     }
 }
 
-static void print_totals(const Trial *trial)
+static void print_totals(GString *text, const Outcome *outcome)
 {
-    const Calculation *calculation = &trial->calculation;
+    const Calculation *calculation = &outcome->calculation;
     const Counts *counts = &calculation->counts;
     if (calculation->refusal[0] != '\0') {
-        g_string_append_printf(trial->text, "  cannot be worked out: %s\n", calculation->refusal);
+        g_string_append_printf(text, "  cannot be worked out: %s\n", calculation->refusal);
         return;
     }
-    if (trial->launches > MOST_LAUNCHES)
-        g_string_append_printf(trial->text, "  the bytes are those of the first %d launches\n",
-                               trial->launches);
-    g_string_append_printf(trial->text,
+    if (outcome->is_cut_short)
+        g_string_append_printf(text, "  the bytes are those of the first %d launches\n",
+                               outcome->launches);
+    g_string_append_printf(text,
                            "  bytes: %" PRId64 " to devices, %" PRId64 " from devices, %" PRId64
                            " between devices, %" PRId64 " at most on one\n"
                            "  model of H100s: %.3f ms in kernels and launches, %.3f ms in copies\n",
@@ -322,51 +94,83 @@ static void print_totals(const Trial *trial)
                            calculation->copy_seconds * 1e3);
 }
 
-static void report_program(const Program *program, int device_count, GHashTable *sizes, List *used,
-                           GString *text)
+static void print_program(GString *text, const Program *program, const Question *question)
 {
-    Trial trial = {.calculation.observe = observe,
-                   .program = program,
-                   .arrays = list_new(),
-                   .bindings = table_new(),
-                   .tabulated = list_new(),
-                   .rows = arena_string(),
-                   .text = text};
-    HeddleValue values[BOX_VALUES + 1] = {[BOX_VALUES].pointer = &trial};
     const Region *region = program->region;
-    g_string_append_printf(text, "\n%s:%d: one call in %s, on %d device%s, with",
-                           region->location.file, region->location.line, region->function,
-                           device_count, device_count > 1 ? "s" : "");
-    size_t length = text->len;
-    bind_entry(&trial, values, sizes, used);
-    g_string_append(text, text->len == length ? " its fixed sizes\n" : "\n");
-    calculate(&trial, values, device_count);
-    print_totals(&trial);
+    g_string_append_printf(text, "\n%s:%d: ", region->location.file, region->location.line);
+    if (region_is_as_written(region)) {
+        g_string_append_printf(text, "%s as written %s\n", region->function,
+                               verdict_as_written(list_at(program->gpu->kernels, 0)));
+        return;
+    }
+    const Outcome *outcome = trial_run(program, question);
+    g_string_append_printf(text, "one call in %s, on %d device%s, with %s\n", region->function,
+                           question->device_count, question->device_count > 1 ? "s" : "",
+                           outcome->sizes);
+    FOR_EACH (const KernelSplit, split, outcome->splits)
+        print_split(text, split);
+    print_totals(text, outcome);
 }
 
-const char *report_devices(const Module *module, int device_count, const List *sizes,
-                           const char **error)
+const char *report_devices(const Report *report, const char **error)
 {
-    GHashTable *by_name = table_new_by_name();
-    FOR_EACH (const char, size, sizes) {
-        double *value = ARENA_NEW(double);
-        const char *equals = strchr(size, '=');
-        *value = g_ascii_strtod(equals + 1, NULL);
-        g_hash_table_insert(by_name, arena_printf("%.*s", (int)(equals - size), size), value);
-    }
+    Question question = {report->device_count, report->sizes, list_new(), true};
     GString *text = arena_string();
-    List *used = list_new();
-    FOR_EACH (const Program, program, module->programs)
-        if (!stmt_is_empty(program->region->body)) // Else it is a CUDA kernel as written.
-            report_program(program, device_count, by_name, used, text);
-    GHashTableIter next;
-    g_hash_table_iter_init(&next, by_name);
-    for (void *name, *value; g_hash_table_iter_next(&next, &name, &value);) {
-        if (!list_has(used, value)) {
-            *error = arena_printf("no region of %s reads an integer named '%s'", module->path,
-                                  (const char *)name);
+    FOR_EACH (const Program, program, report->module->programs)
+        if (!report_is_fallback(report, program))
+            print_program(text, program, &question);
+    FOR_EACH (const char, size, report->sizes) {
+        if (!list_has(question.used_sizes, size)) {
+            *error = arena_printf("no region of %s reads an integer named '%.*s'",
+                                  report->module->path, (int)strcspn(size, "="), size);
             return NULL;
         }
     }
     return text->str;
+}
+
+const Outcome *devices_outcome(const Report *report, const Program *program)
+{
+    Question question = {report->device_count > 0 ? report->device_count : PICTURED_DEVICES,
+                         report->sizes, list_new(), false};
+    return region_is_as_written(program->region) ? NULL : trial_run(program, &question);
+}
+
+// For each device, the [lower, upper] of each subscript that it writes or else reads; or null.
+static json_t *slice_facts(const KernelSplit *split, const Array *array, int index)
+{
+    json_t *slices = json_array();
+    bool is_written = kernel_footprint(split->kernel, array)->written != NULL;
+    FOR_EACH (const HeddleFootprint, footprints, split->parts) {
+        const HeddleBox *box = is_written ? &footprints[index].written : &footprints[index].read;
+        json_t *ranges =
+            box->is_touched && !footprints[index].is_unbounded ? json_array() : json_null();
+        for (int d = 0; d < array->rank && json_is_array(ranges); d++)
+            json_array_append_new(ranges, json_pack("[II]", (json_int_t)box->ranges[d].lower,
+                                                    (json_int_t)box->ranges[d].upper));
+        json_array_append_new(slices, ranges);
+    }
+    return json_pack("{so sb so}", "name", text_fact(array->name), "written", is_written, "slices",
+                     slices);
+}
+
+json_t *devices_facts(const Outcome *outcome, const Kernel *kernel)
+{
+    if (outcome == NULL)
+        return json_pack("{so}", "verdict", text_fact(verdict_as_written(kernel)));
+    const KernelSplit *split = outcome_split(outcome, kernel);
+    if (split == NULL)
+        return json_null();
+    json_t *schemes = json_array(), *arrays = json_array();
+    FOR_EACH (const SchemeRow, row, split->rows)
+        json_array_append_new(schemes, json_pack("{so sb sf sf}", "name",
+                                                 text_fact(scheme_name(kernel, &row->scheme)),
+                                                 "legal", row->is_legal, "cost", row->cost,
+                                                 "largest_part", row->largest_bytes));
+    FOR_EACH (const Footprint, footprint, split->scheme.axis_count > 0 ? kernel->footprints : NULL)
+        json_array_append_new(arrays, slice_facts(split, footprint->array,
+                                                  list_find(outcome->arrays, footprint->array)));
+    return json_pack("{so so si so so}", "verdict", text_fact(verdict_of(split)), "sizes",
+                     text_fact(outcome->sizes), "devices", list_count(split->parts), "schemes",
+                     schemes, "arrays", arrays);
 }

@@ -1,11 +1,12 @@
-// `heddle explain --devices=N`: the cost calculator's table for each region.
+// How kernels split over devices, as the text of `heddle explain --devices=N` and as facts.
 #ifndef HEDDLE_REPORT_DEVICES_H
 #define HEDDLE_REPORT_DEVICES_H
 
-#include "emit/emit.h"
+#include "report/facts.h"
+#include "report/trial.h"
 
-// `sizes` holds texts such as "n=4096". Gives NULL, and sets `error`, if one is of no use.
-const char *report_devices(const Module *module, int device_count, const List *sizes,
-                           const char **error);
+// NULL for a CUDA kernel kept as written, whose grid is not known.
+const Outcome *devices_outcome(const Report *report, const Program *program);
+json_t *devices_facts(const Outcome *outcome, const Kernel *kernel);
 
 #endif

@@ -2,6 +2,8 @@
 #include "report/facts.h"
 
 #include "ir/print.h"
+#include "ir/walk.h"
+#include "report/devices.h"
 #include "report/nests.h"
 #include "target/gpu_target.h"
 
@@ -17,7 +19,7 @@ const char *valid_text(const char *text, gssize length)
     return arena_adopt(g_utf8_make_valid(text, length), g_free);
 }
 
-static json_t *text_fact(const char *text)
+json_t *text_fact(const char *text)
 {
     return text ? json_string(valid_text(text, -1)) : json_null();
 }
@@ -148,21 +150,48 @@ static json_t *source_nests(const Kernel *kernel)
     return lines;
 }
 
-static json_t *plan_facts(const Report *report, const Plan *plan)
+static json_t *array_names(const List *arrays)
 {
-    json_t *kernels = json_array();
-    FOR_EACH (const Kernel, kernel, plan->kernels) {
-        json_t *variants = json_array();
-        FOR_EACH (const Variant, variant, kernel->variants)
-            json_array_append_new(variants, variant_facts(report, variant));
-        json_array_append_new(
-            kernels, json_pack("{so si ss so so so so so}", "name", text_fact(kernel->name), "line",
-                               kernel->location.line, "shape", shape_name(kernel->shape), "nests",
-                               source_nests(kernel), "parallel_axes", axis_names(kernel->axes),
-                               "summed_axes", axis_names(kernel->sum_axes), "arrays",
-                               array_facts(kernel), "variants", variants));
-    }
-    return kernels;
+    json_t *names = json_array();
+    FOR_EACH (const Array, array, arrays)
+        json_array_append_new(names, text_fact(array->name));
+    return names;
+}
+
+// An array that the code both reads and writes counts only as written.
+static json_t *with_flow(json_t *facts, Uses uses)
+{
+    FOR_EACH (Array, array, uses.arrays_written)
+        g_ptr_array_remove(uses.arrays_read, array);
+    json_object_set_new(facts, "reads", array_names(uses.arrays_read));
+    json_object_set_new(facts, "writes", array_names(uses.arrays_written));
+    return facts;
+}
+
+static json_t *lines_of(const List *nests, const Kernel *kernel)
+{
+    json_t *lines = json_array();
+    FOR_EACH (const Stmt, nest, nests)
+        if (report_kernel_takes_from(kernel, nest->origin))
+            json_array_append_new(lines, json_integer(nest->origin->location.line));
+    return lines;
+}
+
+static json_t *kernel_facts(const Report *report, const Kernel *kernel, const List *nests)
+{
+    json_t *variants = json_array();
+    FOR_EACH (const Variant, variant, kernel->variants)
+        json_array_append_new(variants, variant_facts(report, variant));
+    json_t *facts = json_pack(
+        "{so si ss so so so so so so}", "name", text_fact(kernel->name), "line",
+        kernel->location.line, "shape", shape_name(kernel->shape), "nests", source_nests(kernel),
+        "lines", lines_of(nests, kernel), "parallel_axes", axis_names(kernel->axes), "summed_axes",
+        axis_names(kernel->sum_axes), "arrays", array_facts(kernel), "variants", variants);
+    Uses uses = stmt_uses(kernel_point(kernel));
+    FOR_EACH (const Footprint, footprint, kernel->footprints)
+        list_add_once(footprint->written ? uses.arrays_written : uses.arrays_read,
+                      footprint->array);
+    return with_flow(facts, uses);
 }
 
 static int line_at(const Unit *unit, int offset)
@@ -173,17 +202,53 @@ static int line_at(const Unit *unit, int offset)
     return line;
 }
 
+// A CUDA kernel's region has no bytes of its own, so it runs from its name to its closing brace.
+static void find_lines(const Unit *unit, const Region *region, int *first, int *last)
+{
+    *first = line_at(unit, region->begin);
+    *last = line_at(unit, region->end);
+    if (region->end > region->begin)
+        return;
+    *first = g_str_equal(region->location.file, unit->path) ? region->location.line : 0;
+    *last = 1;
+    int depth = 0;
+    for (const char *at = unit->text; *at && *first > 0; at++) {
+        *last += *at == '\n';
+        depth += *last >= *first && *at == '{';
+        if (*last >= *first && *at == '}' && --depth <= 0)
+            return;
+    }
+    *last = 0;
+}
+
 static json_t *region_facts(const Report *report, const Program *program)
 {
     const Region *region = program->region;
     json_t *guard = json_array();
     FOR_EACH (const char, reason, report_guard_reasons(program))
         json_array_append_new(guard, text_fact(reason));
-    return json_pack("{so so si si so so so}", "name", text_fact(program->name), "function",
-                     text_fact(region->function), "first_line",
-                     line_at(report->unit, region->begin), "last_line",
-                     line_at(report->unit, region->end), "original_runs_if", guard, "cpu",
-                     plan_facts(report, program->cpu), "gpu", plan_facts(report, program->gpu));
+    json_t *written = json_array(), *cpu = json_array(), *gpu = json_array();
+    List *nests = report_sibling_nests(region->body);
+    FOR_EACH (Stmt, nest, nests)
+        json_array_append_new(
+            written,
+            with_flow(json_pack("{si}", "line", nest->origin->location.line), stmt_uses(nest)));
+    FOR_EACH (const Kernel, kernel, program->cpu->kernels)
+        json_array_append_new(cpu, kernel_facts(report, kernel, nests));
+    int first_line = 0, last_line = 0;
+    find_lines(report->unit, region, &first_line, &last_line);
+    bool is_fallback = report_is_fallback(report, program);
+    const Outcome *outcome = devices_outcome(report, program);
+    FOR_EACH (const Kernel, kernel, program->gpu->kernels) {
+        json_t *facts = kernel_facts(report, kernel, nests);
+        json_object_set_new(facts, "split",
+                            is_fallback ? json_null() : devices_facts(outcome, kernel));
+        json_array_append_new(gpu, facts);
+    }
+    return json_pack("{so so si si sb so so so so}", "name", text_fact(program->name), "function",
+                     text_fact(region->function), "first_line", first_line, "last_line", last_line,
+                     "is_fallback", is_fallback, "original_runs_if", guard, "nests", written, "cpu",
+                     cpu, "gpu", gpu);
 }
 
 const char *report_read_statistics(Report *report, const char *path, const char *text)

@@ -11,5 +11,7 @@ json_t *report_facts(const Report *report);
 
 // Bytes that are not UTF-8 become the replacement character.
 const char *valid_text(const char *text, gssize length);
+// The same as a JSON string; null for NULL.
+json_t *text_fact(const char *text);
 
 #endif

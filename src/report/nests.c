@@ -130,3 +130,43 @@ List *report_kernel_nests(const Kernel *kernel)
     stmt_visit(kernel->after, note_nest, nests);
     return nests;
 }
+
+static bool note_loop(Stmt *stmt, void *loops)
+{
+    if (stmt->kind == STMT_FOR && stmt->origin)
+        list_add(loops, stmt);
+    return stmt->kind != STMT_FOR;
+}
+
+List *report_sibling_nests(Stmt *body)
+{
+    List *outer = list_new(), *inner = list_new();
+    stmt_visit(body, note_loop, outer);
+    if (list_count(outer) == 1)
+        stmt_visit(((Stmt *)list_at(outer, 0))->loop.body, note_loop, inner);
+    return list_count(inner) > 1 ? inner : outer;
+}
+
+static bool note_origins(Stmt *stmt, void *loops)
+{
+    for (const SourceLoop *loop = stmt->origin; loop; loop = loop->parent)
+        list_add_once(loops, loop);
+    return true;
+}
+
+bool report_kernel_takes_from(const Kernel *kernel, const SourceLoop *loop)
+{
+    List *loops = list_new();
+    stmt_visit(kernel_point(kernel), note_origins, loops);
+    return list_has(loops, loop);
+}
+
+bool report_is_fallback(const Report *report, const Program *program)
+{
+    FOR_EACH (const Program, other,
+              region_is_as_written(program->region) ? report->module->programs : NULL)
+        if (!region_is_as_written(other->region) &&
+            g_str_equal(other->region->function, program->region->function))
+            return true;
+    return false;
+}

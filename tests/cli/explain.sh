@@ -28,7 +28,15 @@ expect_text text "2 of 4 loop nests accelerated"
 heddle explain --json --disable=skip-trivial "$name" >facts
 expect_equal "$(jq -c '[.version, [.nests[].accelerated]]' facts)" "[1,[true,true,false,true]]"
 expect_equal "$(jq -c '[.regions[0].gpu[] | [.shape, .nests]]' facts)" '[["map",[6,8]]]'
+expect_equal "$(jq -c '[.regions[0].nests[] | [.line, .reads, .writes]]' facts)" \
+    '[[6,[],["a"]],[8,["a"],["b"]]]'
 expect_equal "$(jq -r .file facts)" "$name"
+heddle explain --json --devices=2 "$name" >facts
+expect_equal "$(jq -c '.regions[0].gpu[0].split | [.verdict, .arrays[0].slices]' facts)" \
+    '["is cut by i in 2",[[[0,450]],[[450,900]]]]'
+heddle explain --devices=4 "$HEDDLE_SOURCE"/tests/programs/cuda/{colliding_writes,shared_tile_stencil}.cu >text
+expect_text text "bucket as written runs on one device: any block may write anywhere in"
+expect_text text "smooth as written is cut by blocks"
 
 echo '{"function": "<i>main", "device": "cpu", "seconds": 0.25, "calls": 1, "operations": 9e6, "kernel_bytes": 4e6}' >statistics
 expect_equal "$(heddle explain "$name" --html=page.html --stats=statistics)" ""
