@@ -263,12 +263,25 @@ Stmt *nest_share(Lowering *lowering, bool is_fixed)
     return block;
 }
 
+// The plan sizes tiles so that each is worth a thread.
+static Expr *is_worth_threads(Lowering *lowering)
+{
+    const Kernel *kernel = lowering->kernel;
+    if (kernel->shape != SHAPE_GENERAL || !kernel->optimisation)
+        return team_is_worthwhile(lowering, nest_work(lowering));
+    Expr *tiles = expr_index(1);
+    FOR_EACH (const Axis, axis, kernel->axes)
+        tiles = expr_multiply(tiles, range_extent(axis_launched(kernel, axis)));
+    return lowering_allows(lowering, TACTIC_SMALL_LAUNCH) ? expr_less(expr_index(1), tiles)
+                                                          : expr_bool(true);
+}
+
 Stmt *lower_nest(Lowering *lowering)
 {
     if (list_count(lowering->kernel->scattered) > 0 || !can_share(lowering))
         return run_alone(lowering);
     Stmt *block = stmt_block(NULL);
-    stmt_append(block, team_start(lowering, team_is_worthwhile(lowering, nest_work(lowering))));
+    stmt_append(block, team_start(lowering, is_worth_threads(lowering)));
     stmt_splice(block, nest_share(lowering, false));
     return block;
 }

@@ -33,11 +33,22 @@ static const Access *widest_write(const ScheduleUnit *unit)
     return widest;
 }
 
-static bool find_step_counter(Blocking *blocking)
+static bool reads_place(const ScheduleUnit *unit, const Expr *place)
+{
+    FOR_EACH (const Access, access, unit->accesses)
+        if (access->reads && expr_equal(access->place, place))
+            return true;
+    return false;
+}
+
+// Only updates make a contraction, but any step gains by having its own row and column set apart.
+static bool find_step_counter(Blocking *blocking, int size)
 {
     const List *counters = blocking->main->counters;
     blocking->target = widest_write(blocking->main);
-    if (list_count(counters) < 3 || !blocking->target || !blocking->target->reads)
+    if (list_count(counters) < 3 || !blocking->target ||
+        !(size > 1 ? blocking->target->reads
+                   : reads_place(blocking->main, blocking->target->place)))
         return false;
     int missing = 0;
     for (int index = 0; index < list_count(counters); index++)
@@ -57,6 +68,39 @@ static bool is_written(const List *units, const void *object)
     return false;
 }
 
+static bool follows_inner_loop(const ScheduleUnit *unit, Expr *subscript)
+{
+    const List *loops = stmt_find(unit->body, STMT_FOR);
+    FOR_EACH (const Stmt, loop, loops)
+        if (expr_mentions(subscript, loop->loop.counter))
+            return true;
+    FOR_EACH (const Stmt, local, list_count(loops) > 0 ? stmt_find(unit->body, STMT_DECLARE) : NULL)
+        if (expr_mentions(subscript, local->declare.variable))
+            return true;
+    return false;
+}
+
+// NULL unless it is affine in the unit's counters.
+static isl_pw_aff *give_subscript(Model *model, const ScheduleUnit *unit, Expr *subscript)
+{
+    if (follows_inner_loop(unit, subscript))
+        return NULL;
+    Reader reader = reader_open(model, unit_as_loops(unit));
+    isl_pw_aff *value = reader_give_value(&reader, subscript);
+    reader_close(&reader);
+    bool is_exact = true;
+    isl_set_free(set_forget_unknowns(isl_set_from_pw_aff(isl_pw_aff_copy(value)), &is_exact));
+    return is_exact ? value : isl_pw_aff_free(value);
+}
+
+static bool is_affine(const Blocking *blocking, Expr *subscript)
+{
+    isl_pw_aff *value = give_subscript(blocking->scope.model, blocking->main, subscript);
+    bool is_found = value != NULL;
+    isl_pw_aff_free(value);
+    return is_found;
+}
+
 // A subscript that follows the step alone, in an operand that the nest itself produces.
 static Expr *find_step_subscript(const Blocking *blocking, const List *units)
 {
@@ -65,7 +109,7 @@ static Expr *find_step_subscript(const Blocking *blocking, const List *units)
     FOR_EACH (const Access, access, blocking->main->accesses)
         for (int dimension = 0; dimension < access->place->count; dimension++) {
             Expr *subscript = access->place->operands[dimension];
-            if (access->is_exact && is_written(units, access->object) &&
+            if (is_written(units, access->object) && is_affine(blocking, subscript) &&
                 expr_mentions(subscript, counter) && !expr_mentions_any(subscript, others))
                 return subscript;
         }
@@ -107,17 +151,6 @@ static void choose_cuts(Blocking *blocking, const List *units)
     }
 }
 
-// NULL unless it is affine in the unit's counters.
-static isl_pw_aff *give_subscript(Model *model, const ScheduleUnit *unit, Expr *subscript)
-{
-    Reader reader = reader_open(model, unit_as_loops(unit));
-    isl_pw_aff *value = reader_give_value(&reader, subscript);
-    reader_close(&reader);
-    bool is_exact = true;
-    isl_set_free(set_forget_unknowns(isl_set_from_pw_aff(isl_pw_aff_copy(value)), &is_exact));
-    return is_exact ? value : isl_pw_aff_free(value);
-}
-
 // Takes `instances`, and gives the unit's among them that belong to the block, over parameters.
 static isl_set *give_in_block(const Blocking *blocking, const ScheduleUnit *unit,
                               isl_set *instances, Variable *block, int size)
@@ -147,7 +180,12 @@ static void find_block_subscripts(Blocking *blocking, Expr *subscript, Variable 
 static List *cut_unit(const Blocking *blocking, const ScheduleUnit *unit, int dimension)
 {
     const Access *write = widest_write(unit);
-    if (!write || write->place->count != blocking->target->place->count)
+    // A vector that is summed step by step, such as a diagonal, is cut like the matrix.
+    bool is_summed_vector =
+        write && write->place->count == 1 && write->reads && list_count(unit->loops) > 1;
+    if (is_summed_vector)
+        dimension = 0;
+    else if (!write || write->place->count != blocking->target->place->count)
         return list_of(unit);
     isl_pw_aff *subscript =
         give_subscript(blocking->scope.model, unit, write->place->operands[dimension]);
@@ -229,7 +267,7 @@ Stmt *model_block(Scope scope, Stmt *loop, int *size)
     const List *units = units_of_nest(scope, loop);
     Blocking blocking = {.scope = scope, .main = units_deepest(units)};
     Expr *subscript =
-        units && find_step_counter(&blocking) ? find_step_subscript(&blocking, units) : NULL;
+        units && find_step_counter(&blocking, *size) ? find_step_subscript(&blocking, units) : NULL;
     if (!subscript)
         return NULL;
     isl_union_set *instances = units_give_instances(scope, units);

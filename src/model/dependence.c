@@ -128,17 +128,47 @@ static isl_set *give_stored_before(Model *model, const Access *write, const Acce
     return set_forget_counters(model, isl_set_copy(write->elements), finished);
 }
 
+// What a write has stored in earlier iterations of one loop that is around a later access too.
+static isl_set *give_stored_earlier(Model *model, const Access *write, int depth)
+{
+    List *same = list_copy(write->counters);
+    g_ptr_array_set_size(same, depth);
+    const Symbol *symbol = symbol_of_counter(model, list_at(write->counters, depth));
+    isl_pw_aff *then = affine_give_symbol(model, &(Symbol){.id = symbol->primed});
+    isl_set *stored =
+        isl_set_intersect_params(give_primed(model, write, same),
+                                 isl_pw_aff_lt_set(then, affine_give_symbol(model, symbol)));
+    FOR_EACH (Variable, counter, write->counters)
+        stored = isl_set_project_out_param_id(
+            stored, isl_id_copy(symbol_of_counter(model, counter)->primed));
+    return stored;
+}
+
+// Takes `elements`, and gives those that the write has not surely stored when `read` runs.
+static isl_set *without_stored(Model *model, isl_set *elements, const Access *write,
+                               const Access *read, bool is_earlier_in_text)
+{
+    if (!write->writes || write->reads || !write->is_exact)
+        return elements;
+    if (is_earlier_in_text)
+        elements = isl_set_subtract(elements, give_stored_before(model, write, read));
+    for (int depth = 0; depth < list_count(write->counters) &&
+                        list_has(read->counters, list_at(write->counters, depth));
+         depth++)
+        elements = isl_set_subtract(elements, give_stored_earlier(model, write, depth));
+    return elements;
+}
+
 bool accesses_write_first(Model *model, const List *accesses)
 {
-    List *writes = list_new();
-    FOR_EACH (const Access, access, accesses) {
-        if (access->writes && !access->reads && access->is_exact)
-            list_add(writes, access);
-        if (!access->reads)
+    for (int place = 0; place < list_count(accesses); place++) {
+        const Access *read = list_at(accesses, place);
+        if (!read->reads)
             continue;
-        isl_set *unwritten = isl_set_copy(access->elements);
-        FOR_EACH (const Access, write, writes)
-            unwritten = isl_set_subtract(unwritten, give_stored_before(model, write, access));
+        isl_set *unwritten = isl_set_copy(read->elements);
+        for (int index = 0; index < list_count(accesses); index++)
+            unwritten =
+                without_stored(model, unwritten, list_at(accesses, index), read, index < place);
         bool is_covered = isl_set_is_empty(unwritten) == isl_bool_true;
         isl_set_free(unwritten);
         if (!is_covered)

@@ -27,16 +27,6 @@ static bool is_better(const Planner *planner, const List *candidate, const List 
     return planner->is_gpu && most_axes(candidate) > most_axes(best);
 }
 
-static int loop_depth(Stmt *stmt)
-{
-    int depth = 0;
-    FOR_EACH (Stmt, part, stmt_parts(stmt)) {
-        int inner = loop_depth(part);
-        depth = MAX(depth, inner);
-    }
-    return depth + (stmt->kind == STMT_FOR);
-}
-
 static bool may_hide_contraction(Stmt *nest)
 {
     return loop_depth(nest) >= 3;
@@ -97,19 +87,33 @@ static List *plan_prepared(Planner *planner, Scope scope, Stmt *loop)
     return is_rescheduled(pieces) ? pieces : NULL;
 }
 
+// A total over all points keeps them from being tiled.
+static List *plan_with_row_totals(Planner *planner, Scope scope, Stmt *loop)
+{
+    bool may = !planner->is_gpu && !planner->is_modest && !planner->is_rescheduled &&
+               planner_allows(planner, "expand") && loop_depth(loop) == 2;
+    Stmt *block = may ? with_row_totals(scope, loop) : NULL;
+    List *pieces = block ? plan_block(planner, scope, block) : NULL;
+    return pieces_have(pieces, SHAPE_GENERAL) ? pieces : NULL;
+}
+
 static List *plan_sequential(Planner *planner, Scope scope, Stmt *loop)
 {
     if (loop_depth(loop) < 2)
         return list_of(piece_new(loop));
     if (planner->block_level > 0 && fits_in_block(planner, scope, loop))
         return list_of(piece_new(loop));
-    List *pieces = plan_expanded(planner, scope, loop);
+    List *pieces = plan_time_tiled(planner, scope, loop);
+    if (!pieces)
+        pieces = plan_expanded(planner, scope, loop);
     if (!pieces)
         pieces = plan_prepared(planner, scope, loop);
     if (!pieces && may_hide_contraction(loop))
         pieces = plan_blocked(planner, scope, loop);
     if (!pieces)
         pieces = plan_tiled(planner, scope, loop);
+    if (!pieces)
+        pieces = plan_with_row_totals(planner, scope, loop);
     if (pieces)
         return pieces;
     // The loops inside are taken as they stand first, since that costs little.
@@ -133,6 +137,8 @@ static List *plan_undivided(Planner *planner, Scope scope, Stmt *loop, Piece *wh
     // What is sequential within a point may be a triangular solve, or a repeat around a product.
     bool has_moved = !list_has(band_counters(whole->band), loop->loop.counter);
     List *pieces = list_count(whole->kernel->axes) == 1 ? plan_blocked(planner, scope, loop) : NULL;
+    if (!pieces && list_count(whole->kernel->axes) == 1 && !has_moved)
+        pieces = plan_prepared(planner, scope, loop);
     if (!pieces && has_moved && may_hide_contraction(loop->loop.body))
         pieces = list_of(plan_host_loop(planner, scope, loop));
     return pieces_have(pieces, SHAPE_CONTRACT) ? pieces : list_of(whole);

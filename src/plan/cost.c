@@ -151,12 +151,20 @@ static Expr *measure_launch(const Estimate *outer, const Kernel *kernel)
 {
     Estimate estimate = *outer;
     estimate.is_in_kernel = true;
+    // Each step of a loop that became one kernel waits for its threads, at about half a launch's
+    // cost.
+    bool runs_steps = g_strcmp0(kernel->optimisation, "one-kernel") == 0;
+    if (estimate.measure == MEASURE_LAUNCHES && runs_steps) {
+        const Stmt *steps = list_at(stmt_find(kernel->body, STMT_FOR), 0);
+        return times(enter_loop(&estimate, &steps->loop), real(0.5));
+    }
     if (estimate.measure == MEASURE_LAUNCHES)
         return real(1);
     Stmt *work = kernel->stands_for ? kernel->stands_for : kernel_as_loops(kernel);
     if (estimate.measure == MEASURE_BYTES)
         return measure_bytes(&estimate, work, stmt_uses(kernel_as_loops(kernel)));
-    if ((estimate.measure == MEASURE_SERIAL_OPERATIONS && kernel->shape != SHAPE_SERIAL) ||
+    if ((estimate.measure == MEASURE_SERIAL_OPERATIONS &&
+         (kernel->shape != SHAPE_SERIAL || runs_steps)) ||
         (estimate.measure == MEASURE_TILED_OPERATIONS && kernel->shape != SHAPE_CONTRACT))
         return real(0);
     return measure_stmt(&estimate, work);
@@ -201,6 +209,12 @@ static Expr *measure_stmt(Estimate *estimate, Stmt *stmt)
         return measure_loop(estimate, enter_loop(estimate, &stmt->loop), stmt->loop.body);
     if (stmt->kind == STMT_WHILE)
         return measure_loop(estimate, real(UNKNOWN_TRIPS), stmt->repeat.body);
+    bool is_hosts_choice = stmt->kind == STMT_IF && stmt->branch.otherwise &&
+                           list_count(stmt_find(stmt->branch.then, STMT_LAUNCH)) > 0;
+    Expr *choice = is_hosts_choice ? typical_value(estimate, stmt->branch.condition) : NULL;
+    if (choice)
+        return expr_select(choice, measure_stmt(estimate, stmt->branch.then),
+                           measure_stmt(estimate, stmt->branch.otherwise));
     if (stmt->kind == STMT_DECLARE) {
         Expr *value = typical_value(estimate, stmt->declare.value);
         if (value && type_is_integral(value->type))

@@ -19,9 +19,42 @@ static bool has_long_loop(const Stmt *block)
     return false;
 }
 
-static Expr *copy_of_scalar(const Variable *variable, const List *counters)
+// The assignment that last uses a declared scalar, if it stores to an element that is known by
+// then. `range` receives the statements after the declaration, up to that one.
+static const Stmt *find_final_store(const List *children, int at, Stmt *range)
 {
-    Expr *subscripts[MAX_RANK];
+    const Stmt *declaration = list_at(children, at);
+    int last = list_count(children) - 1;
+    while (last > at && !stmt_mentions(list_at(children, last), declaration->declare.variable))
+        last--;
+    for (int index = at + 1; index <= last; index++)
+        stmt_append(range, list_at(children, index));
+    const Stmt *store = list_at(children, last);
+    Expr *target = store->kind == STMT_ASSIGN ? store->assign.target : NULL;
+    if (!target || target->kind != EXPR_LOAD || list_count(expr_find(target, EXPR_LOAD)) > 1 ||
+        expr_without_traps(target) != target || expr_mentions_any(target, stmt_assigned(range)))
+        return NULL;
+    FOR_EACH (const Stmt, local, stmt_find(stmt_block(list_copy(children)), STMT_DECLARE))
+        if (expr_mentions(target, local->declare.variable))
+            return NULL;
+    return store;
+}
+
+static bool mentions_all(Expr *expr, const List *counters)
+{
+    FOR_EACH (const Variable, counter, counters)
+        if (!expr_mentions(expr, counter))
+            return false;
+    return true;
+}
+
+// Copies are laid out like the element that the scalar ends in, so that both are blocked alike.
+static Expr *copy_of_scalar(const Variable *variable, const List *counters, const Stmt *store)
+{
+    Expr *like = store ? store->assign.target : NULL, *subscripts[MAX_RANK];
+    if (like && like->count <= MOST_EXPANDED_LOOPS && mentions_all(like, counters))
+        return expr_load(array_new_temporary(variable->name, variable->type, like->count),
+                         like->operands);
     for (int index = 0; index < list_count(counters); index++)
         subscripts[index] = expr_variable(list_at(counters, index));
     return expr_load(array_new_temporary(variable->name, variable->type, list_count(counters)),
@@ -40,33 +73,32 @@ static bool only_holds_data(Stmt *block, const Variable *variable)
     return true;
 }
 
-// `w = a[i][j]; ...; a[i][j] = w / p;` can work in that element itself, if nothing else looks at
-// it.
-static Expr *find_home(Scope scope, const List *children, int at)
+// `w = ...; ...; a[i][j] = w / p;` can work in that element itself, if nothing else looks at it.
+static bool can_work_in_place(Scope scope, const Variable *variable, const Stmt *store, Stmt *range)
 {
-    const Stmt *declaration = list_at(children, at);
-    Expr *home = declaration->declare.value;
-    if (!home || home->kind != EXPR_LOAD || list_count(expr_find(home, EXPR_LOAD)) > 1)
-        return NULL;
-    int last = list_count(children) - 1;
-    while (last > at && !stmt_mentions(list_at(children, last), declaration->declare.variable))
-        last--;
-    const Stmt *store = list_at(children, last);
-    if (store->kind != STMT_ASSIGN || !expr_equal(store->assign.target, home))
-        return NULL;
-    Stmt *range = stmt_block(NULL);
-    for (int index = at + 1; index <= last; index++)
-        stmt_append(range, list_at(children, index));
+    if (store->assign.target->type != variable->type)
+        return false;
     const List *accesses = model_accesses(scope, range);
-    const Access *own = list_last(accesses);
-    if (own->place != store->assign.target ||
-        expr_mentions_any(home, stmt_uses(range).variables_written))
-        return NULL;
+    const Access *own = list_count(accesses) > 0 ? list_last(accesses) : NULL;
+    if (!own || own->place != store->assign.target)
+        return false;
     FOR_EACH (const Access, other, accesses)
         if (other != own && accesses_conflict(scope.model, own, other) &&
             accesses_meet(scope.model, own, other, NULL, NULL))
-            return NULL;
-    return home;
+            return false;
+    return true;
+}
+
+static Expr *find_place(Scope scope, const List *children, int at, const List *counters,
+                        bool is_first)
+{
+    const Variable *variable = ((const Stmt *)list_at(children, at))->declare.variable;
+    Stmt *range = stmt_block(NULL);
+    const Stmt *store = find_final_store(children, at, range);
+    if (store && is_first && mentions_all(store->assign.target, counters) &&
+        can_work_in_place(scope, variable, store, range))
+        return store->assign.target;
+    return copy_of_scalar(variable, counters, store);
 }
 
 static bool copies_to_itself(const Stmt *stmt)
@@ -88,10 +120,9 @@ static Stmt *expand_in_loop(Scope scope, Stmt *loop, List *counters, bool *has_c
     for (int at = 0; at < list_count(block->children); at++) {
         Stmt *child = stmt_substitute(list_at(block->children, at), copies);
         if (child->kind == STMT_DECLARE && only_holds_data(block, child->declare.variable)) {
-            Expr *home =
-                g_hash_table_size(copies) == 0 ? find_home(scope, block->children, at) : NULL;
-            child = declaration_as_store(
-                child, home ? home : copy_of_scalar(child->declare.variable, counters), copies);
+            Expr *place =
+                find_place(scope, block->children, at, counters, g_hash_table_size(copies) == 0);
+            child = declaration_as_store(child, place, copies);
         } else if (child->kind == STMT_FOR) {
             child = expand_in_loop(scope, child, counters, has_changed);
         }
@@ -165,6 +196,7 @@ static const Footprint *scratch_footprint(Scope scope, const List *band, const A
         Expr *has_trips = expr_less(loop->loop.lower, loop->loop.upper);
         if (!host_can_evaluate(has_trips) || expr_mentions_any(has_trips, counters))
             return NULL;
+        scope = scope_assume(scope, has_trips);
     }
     List *own = list_new();
     FOR_EACH (const Access, access, model_accesses(scope, band_body(band)))

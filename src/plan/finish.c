@@ -117,6 +117,24 @@ static Scope enter_axes(Scope scope, const List *axes)
     return scope;
 }
 
+// Their loops are marked already, and their bounds are beyond analysis.
+static bool runs_time_tiles(const Kernel *kernel)
+{
+    return g_strcmp0(kernel->optimisation, "tile-steps") == 0;
+}
+
+static Stmt *without_time_tiles(Stmt *stmt, void *context)
+{
+    (void)context;
+    const Stmt *last =
+        stmt->kind == STMT_FOR && stmt->loop.stands_for && !stmt_is_empty(stmt->loop.body)
+            ? list_last(stmt_children(stmt->loop.body))
+            : NULL;
+    return last && last->kind == STMT_LAUNCH && runs_time_tiles(last->kernel)
+               ? stmt->loop.stands_for
+               : stmt;
+}
+
 static Kernel *finish_kernel(const Finish *finish, const Kernel *planned)
 {
     Kernel *kernel = arena_copy(planned, sizeof *planned);
@@ -130,7 +148,8 @@ static Kernel *finish_kernel(const Finish *finish, const Kernel *planned)
 
     Scope point = enter_axes(finish->scope, kernel->axes);
     kernel->before = finish_part(point, kernel->before);
-    kernel->body = finish_part(enter_axes(point, kernel->sum_axes), kernel->body);
+    if (!runs_time_tiles(kernel))
+        kernel->body = finish_part(enter_axes(point, kernel->sum_axes), kernel->body);
     kernel->after = finish_part(point, kernel->after);
     bool needs_footprints =
         finish->planner->is_gpu ||
@@ -184,9 +203,12 @@ Plan *plan_finish(const Planner *planner, Scope scope, Stmt *host, const Program
 {
     Plan *plan = ARENA_NEW(Plan);
     *plan = (Plan){.kernels = list_new(), .covers = covered_loops(program->region, host)};
-    plan->host =
-        finish_host(without_dead_stores(host), &(Finish){planner, program->name, plan, scope});
-    plan->footprints = plan_footprints(scope, host_as_loops(plan->host), program->footprints);
+    host = without_dead_stores(host);
+
+    Stmt *work = host_as_loops(stmt_rewrite(host, without_time_tiles, NULL));
+    plan->footprints = plan_footprints(scope, work, program->footprints);
+    plan->host = finish_host(host_with_single_kernels(planner, host),
+                             &(Finish){planner, program->name, plan, scope});
     plan->cost = estimate_cost(plan->host);
     return plan;
 }

@@ -47,6 +47,8 @@ List *band_counters(const List *band);
 // The product of the trip counts, or -1 if it is not a constant.
 int64_t band_constant_size(const List *band);
 bool stmt_has_loops(Stmt *stmt);
+// How deeply its counted loops nest.
+int loop_depth(Stmt *stmt);
 
 // coincide.c: finds the pairs of arrays that may be passed the same memory, and tells the model.
 List *find_coinciding(Scope scope, Stmt *body);
@@ -86,11 +88,18 @@ Stmt *expand_scalars(Scope scope, Stmt *loop);
 // A block that does the same for the scratch array that ties the loop's iterations; or NULL.
 Stmt *expand_scratch(Scope scope, Stmt *loop);
 
+// row_totals.c: a block that gives each iteration its own part of the loop's totals; or NULL.
+Stmt *with_row_totals(Scope scope, Stmt *loop);
+
 // reschedule.c: each gives the pieces of a loop, or NULL if its method does not apply.
 List *plan_expanded(Planner *planner, Scope scope, Stmt *loop);
 List *plan_blocked(const Planner *planner, Scope scope, Stmt *loop);
+List *plan_time_tiled(const Planner *planner, Scope scope, Stmt *loop);
 List *plan_tiled(const Planner *planner, Scope scope, Stmt *loop);
 List *plan_skewed(const Planner *planner, Scope scope, Stmt *loop);
+
+// time_tiles.c: host code that runs a stencil's steps in tiles on the CPU; or NULL.
+Stmt *tile_time_steps(Scope scope, Stmt *loop);
 
 // distribute.c: the most loops that one can be split into, in a legal order.
 List *distribute_loop(Scope scope, Stmt *loop);
@@ -135,6 +144,9 @@ Stmt *without_dead_stores(Stmt *host);
 Stmt *without_unused_scalars(Stmt *block);
 // Host code with each kernel's loops in place of its launch.
 Stmt *host_as_loops(Stmt *host);
+
+// one_kernel.c: where a loop's steps are small, one serial kernel runs them all.
+Stmt *host_with_single_kernels(const Planner *planner, Stmt *host);
 
 // finish.c: names the kernels of the chosen host code, and works out what they need and cost.
 Plan *plan_finish(const Planner *planner, Scope scope, Stmt *host, const Program *program);

@@ -49,14 +49,29 @@ List *plan_blocked(const Planner *planner, Scope scope, Stmt *loop)
     if (inside.block_size != sizes[planner->block_level])
         inside.block_level = levels;
     List *pieces = plan_new_order(inside, scope, loop, code, "block");
-    return pieces_have(pieces, SHAPE_CONTRACT) ? pieces : NULL;
+    // Parts that could not be told apart leave the host a launch for every element.
+    bool launches_well = loop_depth(pieces_as_host(pieces)) <= levels + 1;
+    return launches_well && pieces_have(pieces, SHAPE_CONTRACT) ? pieces : NULL;
+}
+
+// Ranks trade halos after each step, and the boxes of skewed tiles would overlap.
+static bool may_tile(const Planner *planner)
+{
+    return !planner->is_gpu && !planner->is_for_ranks && !planner->is_rescheduled &&
+           may_reschedule(planner, "tile");
+}
+
+List *plan_time_tiled(const Planner *planner, Scope scope, Stmt *loop)
+{
+    Stmt *host = may_tile(planner) && planner_allows(planner, "tile-steps")
+                     ? tile_time_steps(scope, loop)
+                     : NULL;
+    return host ? reordered_piece(loop, host) : NULL;
 }
 
 List *plan_tiled(const Planner *planner, Scope scope, Stmt *loop)
 {
-
-    if (planner->is_gpu || planner->is_for_ranks || planner->is_rescheduled ||
-        !may_reschedule(planner, "tile"))
+    if (!may_tile(planner))
         return NULL;
     int tile_loops = 0;
     Stmt *waves = model_tile(scope, loop, &tile_loops);

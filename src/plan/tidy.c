@@ -203,6 +203,16 @@ bool stmt_has_loops(Stmt *stmt)
     return is_found;
 }
 
+int loop_depth(Stmt *stmt)
+{
+    int depth = 0;
+    FOR_EACH (Stmt, part, stmt_parts(stmt)) {
+        int inner = loop_depth(part);
+        depth = MAX(depth, inner);
+    }
+    return depth + (stmt->kind == STMT_FOR);
+}
+
 static bool look_for_origin(Stmt *stmt, void *context)
 {
     const SourceLoop **origin = context;
