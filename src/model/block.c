@@ -41,13 +41,19 @@ static bool reads_place(const ScheduleUnit *unit, const Expr *place)
     return false;
 }
 
+static bool is_plain_update(const Blocking *blocking)
+{
+    return blocking->target->reads &&
+           list_has(stmt_children(blocking->main->body), blocking->target->stmt);
+}
+
 // Only updates make a contraction, but any step gains by having its own row and column set apart.
 static bool find_step_counter(Blocking *blocking, int size)
 {
     const List *counters = blocking->main->counters;
     blocking->target = widest_write(blocking->main);
     if (list_count(counters) < 3 || !blocking->target ||
-        !(size > 1 ? blocking->target->reads
+        !(size > 1 ? is_plain_update(blocking)
                    : reads_place(blocking->main, blocking->target->place)))
         return false;
     int missing = 0;

@@ -223,6 +223,18 @@ Box *access_box(Scope scope, const Access *access)
     return touches_box(scope, list_of(touch_of(scope, access)), access->place->count);
 }
 
+// Keeps a set of single subscripts, whose pieces may meet or not as the sizes have it.
+static bool has_no_gap(isl_set *line)
+{
+    isl_space *space = isl_set_get_space(line);
+    isl_set *above = isl_set_apply(isl_set_copy(line), isl_map_lex_le(isl_space_copy(space)));
+    isl_set *between =
+        isl_set_intersect(above, isl_set_apply(isl_set_copy(line), isl_map_lex_ge(space)));
+    bool is_whole = isl_set_is_subset(between, line) == isl_bool_true;
+    isl_set_free(between);
+    return is_whole;
+}
+
 // Takes `elements`.
 static bool is_box(isl_set *elements)
 {
@@ -230,6 +242,9 @@ static bool is_box(isl_set *elements)
     isl_set *without_holes = isl_set_remove_divs(isl_set_copy(elements));
     bool fills = isl_set_is_box(without_holes) == isl_bool_true &&
                  isl_set_is_subset(without_holes, elements) == isl_bool_true;
+    if (!fills && isl_set_dim(elements, isl_dim_set) == 1 && isl_set_n_basic_set(elements) == 2 &&
+        isl_set_involves_locals(elements) == isl_bool_false)
+        fills = has_no_gap(elements);
     isl_set_free(without_holes);
     isl_set_free(elements);
     return fills;

@@ -87,14 +87,18 @@ static List *plan_prepared(Planner *planner, Scope scope, Stmt *loop)
     return is_rescheduled(pieces) ? pieces : NULL;
 }
 
-// A total over all points keeps them from being tiled.
+// A total over all points keeps them from being tiled, and a search even from forming wavefronts.
 static List *plan_with_row_totals(Planner *planner, Scope scope, Stmt *loop)
 {
-    bool may = !planner->is_gpu && !planner->is_modest && !planner->is_rescheduled &&
-               planner_allows(planner, "expand") && loop_depth(loop) == 2;
-    Stmt *block = may ? with_row_totals(scope, loop) : NULL;
+    bool may_gain = !planner->is_gpu;
+    FOR_EACH (const Stmt, update, stmt_find(loop, STMT_UPDATE))
+        may_gain |= update->update.on_win != NULL;
+    if (!may_gain || planner->is_modest || planner->is_rescheduled ||
+        !planner_allows(planner, "expand") || loop_depth(loop) != 2)
+        return NULL;
+    Stmt *block = with_row_totals(scope, loop);
     List *pieces = block ? plan_block(planner, scope, block) : NULL;
-    return pieces_have(pieces, SHAPE_GENERAL) ? pieces : NULL;
+    return is_rescheduled(pieces) ? pieces : NULL;
 }
 
 static List *plan_sequential(Planner *planner, Scope scope, Stmt *loop)

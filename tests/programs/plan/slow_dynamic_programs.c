@@ -13,6 +13,17 @@ static void shortest_paths(int n, unsigned d[n][n])
                     d[i][j] = d[i][k] + d[k][j];
 }
 
+static void routes(int n, unsigned d[n][n], int next[n][n])
+{
+    for (int k = 0; k < n; k++) /* accelerated */
+        for (int i = 0; i < n; i++)
+            for (int j = 0; j < n; j++)
+                if (d[i][k] % 8 != 0 && d[i][k] + d[k][j] < d[i][j]) {
+                    d[i][j] = d[i][k] + d[k][j];
+                    next[i][j] = next[i][k];
+                }
+}
+
 static void best_bracketing(int n, int score[n][n])
 {
     for (int i = n - 1; i >= 0; i--) /* accelerated */
@@ -30,6 +41,9 @@ int main(void)
         unsigned *d = ints(n * n);
         for (int at = 0; at < n * n; at++)
             d[at] = next_random() * 509u;
+        int *next = ints(n * n);
+        routes(n, memcpy(ints(n * n), d, sizeof *d * n * n), (void *)next);
+        print_ints("routes", next, n * n);
         shortest_paths(n, (void *)d);
         print_ints("paths", d, n * n);
         int *score = ints(n * n);

@@ -39,6 +39,34 @@ static void solve_backwards(int n, int count, unsigned u[n][n], unsigned x[n][co
         }
 }
 
+static void with_diagonal(int n, unsigned a[n][n], unsigned *d)
+{
+    for (int j = 0; j < n; j++) { /* accelerated */
+        unsigned pivot = a[j][j];
+        for (int k = 0; k < j; k++)
+            pivot -= a[j][k] * a[j][k] * d[k];
+        d[j] = pivot;
+        for (int i = j + 1; i < n; i++) {
+            unsigned sum = 0;
+            for (int k = 0; k < j; k++)
+                sum += a[i][k] * a[j][k] * d[k];
+            a[i][j] = (a[i][j] - sum) ^ d[j];
+        }
+    }
+}
+
+static void solve_by_columns(int n, int count, unsigned u[n][n], unsigned b[n][count],
+                             unsigned x[n][count])
+{
+    for (int c = 0; c < count; c++) /* accelerated */
+        for (int i = n - 1; i >= 0; i--) {
+            unsigned rest = b[i][c];
+            for (int k = i + 1; k < n; k++)
+                rest -= u[i][k] * x[k][c];
+            x[i][c] = rest ^ u[i][i];
+        }
+}
+
 static void run(int n)
 {
     unsigned *a = ints(n * n), *l = ints(n * n), *x = ints(n * 19);
@@ -48,6 +76,10 @@ static void run(int n)
     print_ints("symmetric", l, n * n);
     solve_backwards(n, 19, (void *)a, (void *)x);
     print_ints("solution", x, n * 19);
+    solve_by_columns(n, 19, (void *)l, ints(n * 19), (void *)x);
+    print_ints("columns", x, n * 19);
+    with_diagonal(n, (void *)a, x);
+    print_ints("diagonal", a, n * n);
 }
 
 int main(void)
