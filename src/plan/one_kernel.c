@@ -83,7 +83,7 @@ static Stmt *add_one_kernel(Stmt *stmt, void *context)
 
 Stmt *host_with_single_kernels(const Planner *planner, Stmt *host)
 {
-    bool may = planner_allows(planner, "one-kernel") && !planner->is_for_ranks &&
+    bool may = planner_allows(planner, "one-kernel") &&
                (!planner->is_gpu || planner_allows(planner, "gpu-cooperate"));
     return may ? add_one_kernel(host, (void *)planner) : host;
 }
