@@ -30,6 +30,7 @@ typedef struct Buffer {
     Counts *call_counts; // Those of a region that is using it now, or NULL
     bool is_dirty;       // A device may hold the only copy of some bytes
     Record *producer;    // The last region that wrote it
+    int64_t early_bytes; // Uploaded for the next region that uses it
     int acquisitions;    // By host code since a region last used it
     uint64_t places;     // Those with a slice, or that want one
     Slice slices[PLACE_COUNT];

@@ -13,7 +13,8 @@ static void open_driver(void)
 {
 #define ENTRY(Result, name, parameters) {#name, (void **)&heddle_cuda.name, false},
 #define OPTIONAL(Result, name, parameters) {#name, (void **)&heddle_cuda.name, true},
-    static const LibraryEntry ENTRIES[] = {CUDA_FUNCTIONS(ENTRY) CUDA_GRAPH_FUNCTIONS(OPTIONAL){0}};
+    static const LibraryEntry ENTRIES[] = {CUDA_FUNCTIONS(ENTRY) CUDA_GRAPH_FUNCTIONS(OPTIONAL)
+                                               CUDA_MEMORY_FUNCTIONS(OPTIONAL){0}};
     has_driver = heddle_open_library("libcuda.so.1", ENTRIES, driver_absence);
 }
 
@@ -178,6 +179,16 @@ static void copy(Device *device, Spot to, Device *source, Spot from, int64_t wid
     move(device, BETWEEN_DEVICES, to, from, width, rows);
 }
 
+static void fill(Device *device, Spot to, unsigned char value, int64_t bytes)
+{
+    if (!enter_in_order(device))
+        return;
+    session_of(device)->is_event_current = false;
+    CALL(device, cuMemsetD8Async, heddle_spot_address(to), value, bytes,
+         session_of(device)->stream);
+    leave();
+}
+
 static bool enable_peer(Device *device, Device *source)
 {
     int can_access = 0;
@@ -319,6 +330,7 @@ static const Backend CUDA = {
     .copy = copy,
     .launch = launch,
     .wait = wait_for,
+    .fill = fill,
     .load = load,
     .reaches = reaches,
     .follow = follow,

@@ -67,6 +67,7 @@ typedef struct {
     F(int, cuLaunchKernel,                                                                         \
       (void *, unsigned, unsigned, unsigned, unsigned, unsigned, unsigned, unsigned, void *,       \
        void **, void **))                                                                          \
+    F(int, cuMemsetD8Async, (void *, unsigned char, size_t, void *))                               \
     F(int, cuStreamCreate, (void **, unsigned))                                                    \
     F(int, cuStreamSynchronize, (void *))                                                          \
     F(int, cuStreamWaitEvent, (void *, void *, unsigned))                                          \
@@ -84,9 +85,16 @@ typedef struct {
     F(int, cuGraphDestroy, (void *))                                                               \
     F(int, cuGraphExecDestroy, (void *))
 
+// Only programs in CUDA need these.
+#define CUDA_MEMORY_FUNCTIONS(F)                                                                   \
+    F(int, cuMemAllocManaged, (void **, size_t, unsigned))                                         \
+    F(int, cuMemFreeHost, (void *))                                                                \
+    F(int, cuMemPrefetchAsync, (const void *, size_t, int, void *))
+
 typedef struct {
     CUDA_FUNCTIONS(LIBRARY_POINTER)
     CUDA_GRAPH_FUNCTIONS(LIBRARY_POINTER)
+    CUDA_MEMORY_FUNCTIONS(LIBRARY_POINTER)
 } CudaDriver;
 
 extern CudaDriver heddle_cuda;

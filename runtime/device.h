@@ -41,6 +41,7 @@ typedef struct {
     void (*wait)(Device *device);
 
     // The rest may be NULL.
+    void (*fill)(Device *device, Spot to, unsigned char value, int64_t bytes);
     // Whether it has the module's code. It gives the reason if not.
     const char *(*load)(Device *device, const HeddleModule *module);
     bool (*reaches)(Device *device, Device *source);
@@ -110,6 +111,12 @@ int heddle_cuda_owner(const void *address);
 // Orders the device's work after a stream of the program's, or the other way round.
 void heddle_cuda_follow_stream(Device *device, void *stream);
 void heddle_cuda_lead_stream(Device *device, void *stream);
+
+// Pinned or managed memory of a CUDA device's own; NULL if it has none to give.
+void *heddle_cuda_allocate_common(Device *device, int64_t bytes, bool is_managed);
+void heddle_cuda_release_common(Device *device, void *memory, bool is_managed);
+void heddle_cuda_prefetch_managed(Device *device, const void *memory, int64_t bytes,
+                                  bool is_to_host);
 
 // A new real device at the end of the fleet, or NULL if that is full.
 Device *heddle_fleet_add(Fleet *fleet, const Backend *backend);

@@ -145,6 +145,8 @@ static void find_buffers(Offload *offload)
                                             offload->arrays[i].begin + 1);
         offload->arrays[i].is_first_user = buffer->call_counts == NULL;
         buffer->call_counts = &offload->call->counts;
+        buffer->call_counts->bytes_to_device += buffer->early_bytes;
+        buffer->early_bytes = 0;
         buffer->ledger.prefers_peers = offload->are_peers;
         buffer->is_local |= buffer->is_temporary || info_of(offload, i)->is_cell ||
                             offload->call->arrays[i].has_uneven_rows;
@@ -308,7 +310,8 @@ static bool run_plan(Offload *offload)
     Call *call = offload->call;
     bool can_recover = call->cuda_owner < 0 && !offload->devices[0]->runs_cpu_routines;
     for (int i = 0; i < offload->array_count; i++)
-        can_recover &= offload->arrays[i].buffer == NULL || !offload->arrays[i].buffer->is_dirty;
+        can_recover &= offload->arrays[i].buffer == NULL ? !call->arrays[i].is_on_device
+                                                         : !offload->arrays[i].buffer->is_dirty;
     fetch_scalars(offload, ACCESS_UPDATE);
     for (int d = 0; d < offload->device_count; d++)
         make_windows(offload, d);

@@ -51,6 +51,7 @@ enum {
     F(int, clEnqueueWriteBufferRect, (void *, void *, unsigned, RECTANGLE, void *, EVENTS))        \
     F(int, clEnqueueReadBufferRect, (void *, void *, unsigned, RECTANGLE, void *, EVENTS))         \
     F(int, clEnqueueCopyBufferRect, (void *, void *, void *, RECTANGLE, EVENTS))                   \
+    F(int, clEnqueueFillBuffer, (void *, void *, const void *, size_t, size_t, size_t, EVENTS))    \
     F(int, clFlush, (void *))                                                                      \
     F(int, clFinish, (void *))
 
@@ -154,6 +155,14 @@ static void copy(Device *device, Spot to, Device *source, Spot from, int64_t wid
                                            size, from.pitch, 0, to.pitch, 0, 0, NULL, NULL));
 }
 
+static void fill(Device *device, Spot to, unsigned char value, int64_t bytes)
+{
+    if (heddle_device_works(device))
+        check(device, "a fill",
+              cl.clEnqueueFillBuffer(queue_of(device), to.memory, &value, 1, to.offset, bytes, 0,
+                                     NULL, NULL));
+}
+
 static void fail_to_build(Device *device, const HeddleModule *module, void *program)
 {
     size_t size = 0;
@@ -254,6 +263,7 @@ static const Backend OPENCL = {
     .copy = copy,
     .launch = launch,
     .wait = wait_for,
+    .fill = fill,
     .load = load,
 };
 

@@ -48,7 +48,9 @@ static void find_device_pointers(Call *call, bool is_described)
             !(footprint->read.is_touched || footprint->written.is_touched))
             continue;
         int owner = heddle_cuda_owner(call->layouts[i].base);
-        call->arrays[i].is_on_device = owner >= 0;
+        call->arrays[i].is_on_device =
+            owner >= 0 ||
+            (call->thread->is_managed != NULL && call->thread->is_managed(call->layouts[i].base));
         if (owner >= 0 && call->cuda_owner >= 0 && owner != call->cuda_owner)
             heddle_fail("%s: its arrays are on two CUDA devices, %d and %d", region->function,
                         call->cuda_owner, owner);

@@ -73,6 +73,7 @@ typedef struct {
     // Set on the one record that all of a CUDA program's launches share: whether the buffer is in
     // device memory, which the program reaches only by launches and copies.
     bool (*keeps)(const struct Buffer *buffer);
+    bool (*is_managed)(const void *address); // Likewise: the one device reaches it where it lies
     bool is_as_written; // The region in hand is a CUDA kernel's own code, so it is the original
 } Thread;
 

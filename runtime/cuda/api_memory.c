@@ -1,5 +1,5 @@
-// CUDA's calls that allocate, copy and fill memory. They work on the host's bytes, after the buffer
-// tracker has brought those up to date; a device gets its part when a launch needs it.
+// CUDA's calls that allocate, copy and fill memory. Unless home.c or shortcuts.c has a better way,
+// they work on the host's bytes, and a device gets its part when a launch needs it.
 #include "heap.h"
 
 #include <stdlib.h>
@@ -22,12 +22,18 @@ static cudaError_t allocate(void **pointer, size_t bytes, MemoryKind kind)
         return cudaSuccess;
     Device *host = &heddle_cuda_enter()->host;
     intptr_t slack = (intptr_t)LEAST(bytes, MOST_SLACK) + ALIGNMENT;
-    char *memory = bytes < INT64_MAX / 2
-                       ? host->backend->allocate(host, (int64_t)bytes + 2 * slack + ALIGNMENT)
+    int64_t whole = bytes < INT64_MAX / 2 ? (int64_t)bytes + 2 * slack + ALIGNMENT : 0;
+    Device *home = heddle_home();
+    char *memory = whole > 0 && kind != MEMORY_DEVICE && home != NULL
+                       ? heddle_cuda_allocate_common(home, whole, kind == MEMORY_MANAGED)
                        : NULL;
+    bool is_common = memory != NULL;
+    if (whole > 0 && !is_common)
+        memory = host->backend->allocate(host, whole);
     if (memory != NULL) {
         intptr_t begin = (((intptr_t)memory + slack) / ALIGNMENT + 1) * ALIGNMENT;
-        heddle_heap_add((Allocation){begin, begin + (intptr_t)bytes, kind, slack, memory});
+        heddle_heap_add(
+            (Allocation){begin, begin + (intptr_t)bytes, kind, slack, memory, is_common});
         *pointer = (void *)begin;
     }
     heddle_cuda_leave();
@@ -36,9 +42,12 @@ static cudaError_t allocate(void **pointer, size_t bytes, MemoryKind kind)
 
 static void forget(const Allocation *allocation)
 {
-    void *memory = allocation->memory;
+    Allocation old = *allocation;
     heddle_heap_remove(allocation);
-    free(memory);
+    if (!old.is_common)
+        free(old.memory);
+    else if (heddle_home() != NULL)
+        heddle_cuda_release_common(heddle_home(), old.memory, old.kind == MEMORY_MANAGED);
 }
 
 // Gives whether an allocation of one of the two kinds began there.
@@ -185,11 +194,10 @@ cudaError_t cudaMemGetInfo(size_t *free_bytes, size_t *total_bytes)
 
 cudaError_t cudaPointerGetAttributes(cudaPointerAttributes *attributes, const void *pointer)
 {
-    static const cudaMemoryType TYPES[] = {[MEMORY_DEVICE] = cudaMemoryTypeDevice,
-                                           [MEMORY_MANAGED] = cudaMemoryTypeManaged,
-                                           [MEMORY_PINNED] = cudaMemoryTypeHost,
-                                           [MEMORY_REGISTERED] = cudaMemoryTypeHost,
-                                           [MEMORY_SYMBOL] = cudaMemoryTypeDevice};
+    static const cudaMemoryType TYPES[] = {
+        [MEMORY_DEVICE] = cudaMemoryTypeDevice,   [MEMORY_MANAGED] = cudaMemoryTypeManaged,
+        [MEMORY_PINNED] = cudaMemoryTypeHost,     [MEMORY_REGISTERED] = cudaMemoryTypeHost,
+        [MEMORY_VARIABLE] = cudaMemoryTypeDevice, [MEMORY_SYMBOL] = cudaMemoryTypeDevice};
     if (attributes == NULL)
         return heddle_cuda_result(cudaErrorInvalidValue);
     heddle_cuda_enter();
@@ -256,7 +264,8 @@ cudaError_t cudaMemcpy2D(void *to, size_t to_pitch, const void *from, size_t fro
         are_rows_valid(from, from_pitch, width, height,
                        is_within || kind == cudaMemcpyDeviceToHost);
     bool is_one_run = height == 1 || (to_pitch == width && from_pitch == width);
-    if (is_valid && !(is_one_run && heddle_copy_by_shortcut(to, from, width * height))) {
+    if (is_valid && !heddle_copy_at_home(to, to_pitch, from, from_pitch, width, height) &&
+        !(is_one_run && heddle_copy_by_shortcut(to, from, width * height))) {
         heddle_heap_acquire(from, (height - 1) * from_pitch + width, ACCESS_READ);
         acquire_rows(to, to_pitch, width, height);
         move_rows(to, to_pitch, from, from_pitch, width, height);
@@ -294,7 +303,7 @@ cudaError_t cudaMemset2D(void *pointer, size_t pitch, int value, size_t width, s
         return cudaSuccess;
     heddle_cuda_enter();
     bool is_valid = width <= pitch && are_rows_valid(pointer, pitch, width, height, true);
-    if (is_valid) {
+    if (is_valid && !heddle_fill_at_home(pointer, pitch, value, width, height)) {
         acquire_rows(pointer, pitch, width, height);
         for (size_t row = 0; row < height; row++)
             memset((char *)pointer + row * pitch, value, width);

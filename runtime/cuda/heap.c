@@ -15,7 +15,7 @@ static pthread_mutex_t turn = PTHREAD_RECURSIVE_MUTEX_INITIALIZER_NP;
 static Thread *shared_thread, *own_thread;
 static int depth;
 static Allocation *allocations;
-static int allocation_count, allocation_capacity;
+static int allocation_count, allocation_capacity, managed_count;
 
 bool heddle_cuda_is_served(void)
 {
@@ -54,9 +54,28 @@ static bool is_device_memory(const Buffer *buffer)
 {
     int count = count_up_to(buffer->end - 1);
     const Allocation *allocation = count > 0 ? &allocations[count - 1] : NULL;
-    return allocation != NULL && allocation->kind == MEMORY_DEVICE &&
+    return allocation != NULL &&
+           (allocation->kind == MEMORY_DEVICE || allocation->kind == MEMORY_SYMBOL) &&
            allocation->begin - allocation->slack <= buffer->begin &&
            buffer->end <= allocation->end + allocation->slack;
+}
+
+static bool is_really_managed(const Allocation *allocation)
+{
+    return allocation != NULL && allocation->kind == MEMORY_MANAGED && allocation->is_common;
+}
+
+// An array's base may lie a little before its first element.
+static bool is_managed(const void *address)
+{
+    int count = managed_count > 0 ? count_up_to((intptr_t)address) : -1;
+    for (int index = GREATEST(count - 1, 0); index <= count && index < allocation_count; index++) {
+        const Allocation *near = &allocations[index];
+        if (near->begin - near->slack <= (intptr_t)address &&
+            (intptr_t)address < near->end + near->slack)
+            return is_really_managed(near);
+    }
+    return false;
 }
 
 Thread *heddle_cuda_enter(void)
@@ -70,6 +89,7 @@ Thread *heddle_cuda_enter(void)
     if (shared_thread == NULL) {
         shared_thread = heddle_thread();
         shared_thread->keeps = is_device_memory;
+        shared_thread->is_managed = is_managed;
         heddle_scope_open(HEDDLE_SCOPE_OPAQUE);
     }
     return shared_thread;
@@ -108,9 +128,12 @@ bool heddle_heap_add(Allocation allocation)
     memmove(allocations + place + 1, allocations + place,
             (allocation_count++ - place) * sizeof *allocations);
     allocations[place] = allocation;
+    managed_count += is_really_managed(&allocation);
     if (allocation.kind == MEMORY_DEVICE && shared_thread->scope != NULL &&
-        allocation.end - allocation.begin >= WORTH_TRACKING_BYTES)
+        allocation.end - allocation.begin >= WORTH_TRACKING_BYTES) {
         track_as_blank(&allocation);
+        heddle_house(&allocation);
+    }
     return true;
 }
 
@@ -122,6 +145,7 @@ void heddle_heap_remove(const Allocation *allocation)
          (buffer = heddle_buffer_find(shared_thread->buffers, allocation->begin, allocation->end));)
         heddle_buffer_drop(shared_thread, buffer, false);
     pthread_mutex_unlock(lock);
+    managed_count -= is_really_managed(allocation);
     int place = (int)(allocation - allocations);
     memmove(allocations + place, allocations + place + 1,
             (--allocation_count - place) * sizeof *allocations);
@@ -148,7 +172,7 @@ void heddle_heap_acquire(const void *address, size_t bytes, AccessKind kind)
 void heddle_heap_wait(void)
 {
     State *state = heddle_state();
-    uint64_t places = 0;
+    uint64_t places = heddle_home() != NULL ? (uint64_t)1 << heddle_home()->place : 0;
     pthread_mutex_lock(&state->device_lock);
     for (const Buffer *buffer = shared_thread->buffers; buffer != NULL; buffer = buffer->next)
         places |= buffer->places;
@@ -156,6 +180,24 @@ void heddle_heap_wait(void)
     pthread_mutex_unlock(&state->device_lock);
     if (failed != NULL)
         heddle_fail("%s", failed->failure);
+}
+
+void heddle_heap_finish_launch(void)
+{
+    if (managed_count > 0)
+        heddle_heap_wait();
+}
+
+void heddle_cuda_add_symbol(const volatile void *symbol, size_t size)
+{
+    heddle_cuda_enter();
+    const Allocation *known = heddle_heap_find(symbol);
+    if (known != NULL && known->begin == (intptr_t)symbol && known->kind == MEMORY_VARIABLE)
+        heddle_heap_remove(known);
+    if (heddle_cuda_is_served())
+        heddle_heap_add(
+            (Allocation){(intptr_t)symbol, (intptr_t)symbol + size, .kind = MEMORY_SYMBOL});
+    heddle_cuda_leave();
 }
 
 // A real device pointer is never copied, so any one byte stands for its allocation.

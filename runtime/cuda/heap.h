@@ -11,6 +11,7 @@ typedef enum {
     MEMORY_MANAGED,
     MEMORY_PINNED,
     MEMORY_REGISTERED, // The program's own
+    MEMORY_VARIABLE,   // A symbol that may be __managed__
     MEMORY_SYMBOL,
 } MemoryKind;
 
@@ -20,7 +21,8 @@ typedef struct {
     // Of device memory: unused bytes at each end. A footprint's box may overhang the elements that
     // are really touched, and some old programs read a little out of bounds.
     intptr_t slack;
-    void *memory; // To free
+    void *memory;   // To free
+    bool is_common; // The home device gave it, as real pinned or managed memory
 } Allocation;
 
 // Whether the runtime calls are Heddle's. If not they are NVIDIA's, with real device pointers.
@@ -50,6 +52,20 @@ const Allocation *heddle_heap_at(int index);
 void heddle_heap_acquire(const void *address, size_t bytes, AccessKind kind);
 // Waits for every device, and ends the program if one has failed.
 void heddle_heap_wait(void);
+
+// Waits for a launch that may have used real managed memory, which the host may touch at any time.
+void heddle_heap_finish_launch(void);
+
+// home.c
+
+// The device that every launch runs on, or NULL if there may be none or several.
+Device *heddle_home(void);
+// Makes room for device memory there.
+void heddle_house(const Allocation *allocation);
+// These take valid ranges. They give false, with nothing done, if the host must do the work.
+bool heddle_copy_at_home(void *to, size_t to_pitch, const void *from, size_t from_pitch,
+                         size_t width, size_t rows);
+bool heddle_fill_at_home(void *start, size_t pitch, int value, size_t width, size_t rows);
 
 // shortcuts.c
 

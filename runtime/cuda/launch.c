@@ -140,6 +140,7 @@ void heddle_cuda_launch(const HeddleCudaKernel *kernel, const void *const *argum
         run_on_host(thread, kernel, &shape, run_thread, body);
     if (outcome == HEDDLE_RUN_AND_CHECK)
         heddle_finish_original();
+    heddle_heap_finish_launch();
     if (kernel->prints) {
         State *state = heddle_state();
         pthread_mutex_lock(&state->device_lock);

@@ -67,19 +67,29 @@ cudaError_t cudaGetDeviceProperties(cudaDeviceProp *properties, int ordinal)
     return cudaSuccess;
 }
 
-// Data moves when a launch needs it.
-cudaError_t cudaMemPrefetchAsync(const void *pointer, size_t bytes, int device, cudaStream_t stream)
+static cudaError_t check_hint(const void *pointer, int device)
 {
-    (void)bytes, (void)stream;
     if (device != 0 && device != cudaCpuDeviceId)
         return heddle_cuda_result(cudaErrorInvalidDevice);
     return heddle_cuda_result(pointer != NULL ? cudaSuccess : cudaErrorInvalidValue);
 }
 
+cudaError_t cudaMemPrefetchAsync(const void *pointer, size_t bytes, int device, cudaStream_t stream)
+{
+    (void)stream;
+    cudaError_t status = check_hint(pointer, device);
+    Thread *thread = heddle_cuda_enter();
+    if (status == cudaSuccess && thread->is_managed(pointer) && heddle_home() != NULL)
+        heddle_cuda_prefetch_managed(heddle_home(), pointer, (int64_t)bytes,
+                                     device == cudaCpuDeviceId);
+    heddle_cuda_leave();
+    return status;
+}
+
 cudaError_t cudaMemAdvise(const void *pointer, size_t bytes, cudaMemoryAdvise advice, int device)
 {
-    (void)advice;
-    return cudaMemPrefetchAsync(pointer, bytes, device, NULL);
+    (void)bytes, (void)advice;
+    return check_hint(pointer, device);
 }
 
 cudaError_t heddle_cuda_copy_symbol(void *symbol, size_t size, size_t offset, void *other,
@@ -101,7 +111,8 @@ cudaError_t heddle_cuda_symbol_address(void **pointer, void *symbol, size_t size
     if (!heddle_cuda_is_served())
         heddle_fail("cudaGetSymbolAddress does not work in a program that uses NVIDIA's runtime");
     heddle_cuda_enter();
-    heddle_heap_add((Allocation){(intptr_t)symbol, (intptr_t)symbol + size, .kind = MEMORY_SYMBOL});
+    heddle_heap_add(
+        (Allocation){(intptr_t)symbol, (intptr_t)symbol + size, .kind = MEMORY_VARIABLE});
     heddle_cuda_leave();
     *pointer = symbol;
     return cudaSuccess;

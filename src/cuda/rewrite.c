@@ -5,7 +5,7 @@
 //     k<<<grid, block>>>(n);                heddle_cuda_configure(grid, block) ? (void)0 : k(n);
 //
 // So overloads, templates and pointers to kernels are resolved by the host compiler itself.
-#include "cuda/cuda.h"
+#include "cuda/thread.h"
 
 #include "emit/host.h"
 #include "front/lexer.h"
@@ -295,10 +295,27 @@ static const char *table_entry(int number, const KernelDefinition *definition, c
                         host_string(place), rest);
 }
 
+// A constant that is folded may have no address, so only those that a form takes are named.
+static void print_symbols(GString *output, const CudaKernel *kernel)
+{
+    const Program *form = kernel->written ? kernel->written : kernel->raised;
+    FOR_EACH (const Variable, variable, form ? outer_variables(kernel->instance->function) : NULL) {
+        const char *name = variable->declaration->spelling;
+        FOR_EACH (const Capture, capture,
+                  variable->declaration->is_device_only && variable->type->size > 0
+                      ? form->region->captures
+                      : NULL)
+            if (g_strcmp0(capture->text + (capture->text[0] == '&'), name) == 0)
+                g_string_append_printf(
+                    output, "    heddle_cuda_add_symbol(__builtin_addressof(%s), sizeof %s);\n",
+                    name, name);
+    }
+}
+
 static void print_table(GString *output, const Unit *unit, const Module *module,
                         const List *kernels)
 {
-    GString *entries = arena_string();
+    GString *entries = arena_string(), *symbols = arena_string();
     g_string_append_printf(output, "\n# 1 \"<heddle>\" 3\n__asm__(\".ident \\\"%s\\\"\");\n%s\n",
                            CUDA_OBJECT_MARK, emit_glue_declarations(module));
     for (int number = 0; number < list_count(unit->kernels); number++) {
@@ -308,6 +325,7 @@ static void print_table(GString *output, const Unit *unit, const Module *module,
             if (kernel->definition != definition)
                 continue;
             needs_lockstep |= kernel->needs_lockstep;
+            print_symbols(symbols, kernel);
             const char *raised = print_form(output, module, kernel->raised, kernel->block);
             const char *written = print_form(output, module, kernel->written, NULL);
             const char *rest =
@@ -323,8 +341,8 @@ static void print_table(GString *output, const Unit *unit, const Module *module,
     g_string_append_printf(output,
                            "static const HeddleCudaKernel *heddle_cuda_kernels()\n{\n"
                            "    static const HeddleCudaKernel kernels[] = {\n%s        {-1}};\n"
-                           "    return kernels;\n}\n",
-                           entries->str);
+                           "%s    return kernels;\n}\n",
+                           entries->str, symbols->str);
 }
 
 const char *cuda_rewrite(const char *text, const Unit *unit, const Module *module,

@@ -217,7 +217,7 @@ List *functions_reached(const Function *kernel)
     return functions;
 }
 
-static List *outer_variables(const Function *kernel)
+List *outer_variables(const Function *kernel)
 {
     List *variables = list_new();
     FOR_EACH (const Function, function, functions_reached(kernel))

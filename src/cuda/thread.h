@@ -35,6 +35,8 @@ typedef struct {
 
 // The kernel and every function that its calls lead to.
 List *functions_reached(const Function *kernel);
+// The globals and statics that those name.
+List *outer_variables(const Function *kernel);
 // A draft for the kernel, whose captures are spelled for a HeddleCudaForm.
 ThreadCode *thread_new(const Unit *unit, const Function *kernel, const Options *options);
 // Fills its body unless it has one, or refuses the draft.

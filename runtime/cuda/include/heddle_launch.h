@@ -43,6 +43,8 @@ void heddle_cuda_end_lending(void);
 // How far its allocation reaches from a pointer; -1 if it is in none.
 long heddle_cuda_bytes_before(const volatile void *pointer);
 long heddle_cuda_bytes_after(const volatile void *pointer);
+// Says that only launches and copies touch this variable, so that it may stay on a device.
+void heddle_cuda_add_symbol(const volatile void *symbol, size_t size);
 // The pointer that lies this far past a symbol or a pointer to device memory.
 void *heddle_cuda_stored_pointer(const volatile void *base, long offset, int is_symbol);
 

@@ -124,6 +124,19 @@ CUresult cuMemAlloc(CUdeviceptr *address, size_t size)
     return CUDA_SUCCESS;
 }
 
+// The host and kernels both reach it, and copies take it for device memory.
+CUresult cuMemAllocManaged(CUdeviceptr *address, size_t size, G_GNUC_UNUSED unsigned flags)
+{
+    BEGIN_CALL(NEEDS_CONTEXT);
+    void *bytes = poisoned_memory(size);
+    if (!bytes)
+        return CUDA_ERROR_OUT_OF_MEMORY;
+    *address = (CUdeviceptr)bytes;
+    add_allocation(*address, size, bytes)->is_host = false;
+    context_current()->bytes_in_use += size;
+    return CUDA_SUCCESS;
+}
+
 CUresult cuMemFree(CUdeviceptr address)
 {
     BEGIN_CALL(NEEDS_CONTEXT);
@@ -186,7 +199,7 @@ CUresult cuPointerGetAttribute(void *value, CUpointer_attribute attribute, CUdev
         *(int *)value = allocation->owner->device;
         break;
     case CU_POINTER_ATTRIBUTE_IS_MANAGED:
-        *(unsigned *)value = 0;
+        *(unsigned *)value = !allocation->is_host && !heap_is_device_address(address);
         break;
     case CU_POINTER_ATTRIBUTE_RANGE_START_ADDR:
         *(CUdeviceptr *)value = allocation->extent.address;
