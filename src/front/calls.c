@@ -27,8 +27,13 @@ static Expr *read_extremum(Reader *reader, CXCursor call, const char *name)
 static Expr *read_plain_copy(Reader *reader, CXCursor call, CXCursor callee)
 {
     CXType owner = clang_getCursorType(clang_getCursorSemanticParent(callee));
-    if (!clang_CXXMethod_isDefaulted(callee) ||
-        !(reader->request->is_cuda ? are_members_copied_as_bytes(owner) : clang_isPODType(owner)))
+    if (!clang_CXXMethod_isDefaulted(callee))
+        return NULL;
+    const Type *type = read_type(reader, owner);
+    bool is_plain = reader->request->is_cuda || type->fields
+                        ? are_members_copied_as_bytes(owner)
+                        : type->closure || clang_isPODType(owner);
+    if (!is_plain)
         return NULL;
     int count = clang_Cursor_getNumArguments(call);
     if (callee.kind == CXCursor_Constructor && count == 1)
@@ -110,10 +115,10 @@ Expr *read_call(Reader *reader, CXCursor cursor)
                        : NULL;
     if (simple || (simple = read_plain_copy(reader, cursor, callee)))
         return simple;
-    if (callee.kind == CXCursor_Constructor && reader->request->is_cuda)
+    if (callee.kind == CXCursor_Constructor)
         return read_construction(reader, cursor, false);
-    if (callee.kind == CXCursor_Constructor || callee.kind == CXCursor_Destructor)
-        return read_opaque(reader, cursor, "a constructor or destructor");
+    if (callee.kind == CXCursor_Destructor)
+        return read_opaque(reader, cursor, "a destructor");
     Function *function = read_callee(reader, callee);
     if (function->is_from_system &&
         word_is_among(function->name, "constant_p object_size dynamic_object_size "

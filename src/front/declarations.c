@@ -100,7 +100,7 @@ Expr *read_initialiser(Reader *reader, CXCursor declaration)
         clang_getCursorReferenced(initialiser).kind == CXCursor_Constructor &&
         clang_equalLocations(clang_getCursorLocation(initialiser),
                              clang_getCursorLocation(declaration));
-    if (is_default_construction && reader->request->is_cuda && !clang_isPODType(type))
+    if (is_default_construction && !clang_isPODType(type))
         return read_construction(reader, initialiser, true);
     if (is_default_construction && clang_isPODType(type))
         return NULL;
@@ -124,7 +124,10 @@ static Expr *read_constant_value(Reader *reader, CXCursor declaration, const Typ
     };
     if (type->size < 0 || type->size > MOST_TABLE_BYTES || is_replaceable(reader, declaration))
         return NULL;
+    bool was_lasting = reader->is_in_lasting_initialiser;
+    reader->is_in_lasting_initialiser = true;
     Expr *value = read_initialiser(reader, declaration);
+    reader->is_in_lasting_initialiser = was_lasting;
     return value && is_constant_tree(value) ? value : NULL;
 }
 
@@ -169,11 +172,16 @@ Variable *read_variable(Reader *reader, CXCursor cursor)
     return variable;
 }
 
+static bool is_lambda_body(CXCursor function)
+{
+    return type_is_lambda(clang_getCursorType(clang_getCursorSemanticParent(function)));
+}
+
 static bool can_hold_region(Reader *reader, const Function *function, CXCursor definition)
 {
     if (reader->request->is_cxx)
         return (function->instance_test || !cursor_is_in_template(definition)) &&
-               !is_declared_with(definition, "constexpr consteval");
+               !is_declared_with(definition, "constexpr consteval") && !is_lambda_body(definition);
     return !clang_Cursor_isFunctionInlined(definition) ||
            clang_getCursorLinkage(definition) == CXLinkage_Internal;
 }
@@ -214,6 +222,7 @@ Function *read_function(Reader *reader, CXCursor cursor)
     function->location = cursor_location(reader, cursor);
     function->result = read_type(reader, clang_getCursorResultType(cursor));
     function->parameters = list_new();
+    function->constructs = cursor.kind == CXCursor_Constructor;
     function->is_in_main_file = is_defined && file && file->is_main;
     if (function->is_in_main_file && reader->request->is_cxx && !reader->request->is_cuda)
         function->instance_test = read_instance_test(reader, cursor);
@@ -258,6 +267,17 @@ static Variable *declare_self(Reader *reader, CXCursor method)
     return self;
 }
 
+// Gives false if the body cannot stand for the lambda, which a mutable one's cannot.
+static bool enter_lambda(Reader *reader, CXCursor method)
+{
+    const Closure *closure = reader->self ? reader->self->type->element->closure : NULL;
+    if (!closure || !clang_CXXMethod_isConst(method))
+        return !reader->self || reader->self->type->element->is_empty;
+    reader->function->closure = closure;
+    reader->self = closure->self;
+    return true;
+}
+
 static void read_definition(Reader *reader, const Unread *unread)
 {
     CXCursor cursor = unread->definition;
@@ -276,6 +296,8 @@ static void read_definition(Reader *reader, const Unread *unread)
     for (int index = 0; index < clang_Cursor_getNumArguments(cursor); index++)
         list_add(function->parameters,
                  read_variable(reader, clang_Cursor_getArgument(cursor, index)));
+    if (!reader->request->is_cuda && is_lambda_body(cursor) && !enter_lambda(reader, cursor))
+        return;
     reader->scope = list_copy(function->parameters);
     function->body = read_body(reader, children.at[children.count - 1]);
     if (function->constructs && function->body->kind == STMT_BLOCK)

@@ -403,7 +403,7 @@ static Expr *read_list(Reader *reader, CXCursor cursor)
         Expr *members = read_struct_list(reader, cursor, type);
         return members ? members : read_opaque(reader, cursor, "the initialiser of a struct");
     }
-    if (reader->request->is_cuda && children.count < type->count &&
+    if (reader->request->is_cxx && children.count < type->count &&
         read_omitted_value(reader, clang_getCursorType(cursor), 0))
         return read_opaque(reader, cursor, "an initialiser that leaves out some objects");
     Expr **elements = ARENA_ARRAY(Expr *, children.count);
@@ -414,7 +414,7 @@ static Expr *read_list(Reader *reader, CXCursor cursor)
                         : is_arithmetic_type(type->element) && is_arithmetic_type(element->type);
         if (children.count == 1 && expr_is_integer(element, 0))
             return expr_new(EXPR_LIST, type, 0, NULL);
-        bool is_object = reader->request->is_cuda && element->type == type->element;
+        bool is_object = reader->request->is_cxx && element->type == type->element;
         if (!fits && !is_object)
             return read_opaque(reader, cursor,
                                "an initialiser that is not a plain list of numbers");
@@ -481,7 +481,7 @@ static Expr *read_unfolded(Reader *reader, CXCursor cursor)
         return read_statement_expression(reader, cursor);
     case CXCursor_LambdaExpr:
         return reader->request->is_cuda ? read_lambda(reader, cursor)
-                                        : read_opaque(reader, cursor, "a lambda");
+                                        : read_host_lambda(reader, cursor);
     case CXCursor_CXXThrowExpr:
         return read_opaque(reader, cursor, "a throw");
     case CXCursor_CXXNewExpr:

@@ -1,4 +1,4 @@
-// Needs the classes of a CUDA file; gives their fields and their constructors' calls. A class is
+// Needs the classes of a C++ file; gives their fields and their constructors' calls. A class is
 // plain if it has at most one base, nothing virtual and nothing to do when it is destroyed.
 #include "front/reader.h"
 
@@ -165,7 +165,7 @@ static Expr *constructor_call(Reader *reader, CXCursor constructor, const Type *
     Expr *call = expr_new(EXPR_CALL, type, list_count(arguments),
                           arguments ? (Expr **)arguments->pdata : NULL);
     call->function = read_callee(reader, constructor);
-    call->function->constructs = true;
+
     return call;
 }
 
@@ -279,9 +279,8 @@ Expr *read_construction(Reader *reader, CXCursor call, bool may_stay_unset)
     const Type *own = read_type(reader, type);
     int count = clang_Cursor_getNumArguments(call);
     bool is_defaulted = clang_CXXMethod_isDefaulted(constructor);
-    if (!read_type(reader, record)->fields || (is_defaulted && count > 0))
-        return read_opaque(reader, call, "an object that is not plain");
-    if (count == 0 && does_nothing(constructor)) {
+    bool is_plain = read_type(reader, record)->fields && !(is_defaulted && count > 0);
+    if (is_plain && count == 0 && does_nothing(constructor)) {
         Expr *value = default_value(reader, type);
         return may_stay_unset ? value : or_zero(value, own);
     }
@@ -290,6 +289,8 @@ Expr *read_construction(Reader *reader, CXCursor call, bool may_stay_unset)
         list_add(arguments,
                  read_argument(reader, call, index,
                                clang_getArgType(clang_getCursorType(constructor), index)));
+    if (!is_plain)
+        return make_opaque(own, "an object that is not plain", count, (Expr **)arguments->pdata);
     return construct_elements(reader, constructor, own, arguments);
 }
 

@@ -20,6 +20,14 @@ void placement_enter(Reader *reader, CXCursor body)
     reader->next_pragma = low;
 }
 
+void placement_skip(Reader *reader, int offset)
+{
+    const List *pragmas = reader->file ? reader->file->pragmas : NULL;
+    while (reader->next_pragma < list_count(pragmas) &&
+           ((const PlacedPragma *)list_at(pragmas, reader->next_pragma))->offset < offset)
+        reader->next_pragma++;
+}
+
 // Moves the pragmas up to `offset` to the source, and gives where the first of them begins.
 static int take_pragmas(Reader *reader, Source *source, int offset)
 {

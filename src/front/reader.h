@@ -56,7 +56,8 @@ typedef struct {
     int system_depth; // How many calls lead here from the user's code
     Variable *self;
     bool returns_reference;
-    List *scope; // The variables that can be named here, innermost last
+    bool is_in_lasting_initialiser; // Of a global or static variable
+    List *scope;                    // The variables that can be named here, innermost last
     File *file;
     int next_pragma;
     const char *function_doubt;
@@ -158,6 +159,16 @@ void declarations_read_bodies(Reader *reader);
 // NULL where an object is left uninitialised.
 Expr *read_initialiser(Reader *reader, CXCursor declaration);
 
+// closures.c
+
+Expr *read_host_lambda(Reader *reader, CXCursor lambda);
+bool type_is_lambda(CXType type);
+
+// ranges.c
+
+// A loop whose body is a block that so far only declares the element; NULL for any other range.
+Stmt *read_range_header(Reader *reader, CXCursor cursor, const Source *source);
+
 // templates.c
 
 bool cursor_is_in_template(CXCursor cursor);
@@ -208,6 +219,8 @@ Stmt *read_inner_block(Reader *reader, CXCursor block);
 
 // Starts on a function's pragmas.
 void placement_enter(Reader *reader, CXCursor body);
+// Passes over the pragmas before an offset, which belong to another function.
+void placement_skip(Reader *reader, int offset);
 // The place and pragmas of a statement, which can be wrapped in text if it lies within `room`.
 Source *place_statement(Reader *reader, CXCursor cursor, Span room);
 // For the pragmas that stand last in a block; NULL if there are none.

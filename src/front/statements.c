@@ -97,7 +97,7 @@ static bool has_hidden_effects(Reader *reader, CXCursor declaration)
 {
     CXType type = clang_getCanonicalType(clang_getCursorType(declaration));
     return (type.kind == CXType_Record && !clang_isPODType(type) &&
-            !read_type(reader, type)->fields) ||
+            !read_type(reader, type)->fields && !read_type(reader, type)->closure) ||
            (clang_Cursor_hasAttrs(declaration) &&
             strstr(cursor_declaration_text(declaration), "cleanup"));
 }
@@ -116,8 +116,11 @@ static Stmt *read_declaration(Reader *reader, CXCursor cursor, const Source *sou
     Stmt *declare = stmt_new(STMT_DECLARE);
     declare->declare.variable = variable;
     declare->declare.value = read_initialiser(reader, cursor);
+    // Its constructor and destructor may do anything with its address.
+    Expr *mentions[] = {make_address(expr_variable(variable)), declare->declare.value};
     if (has_hidden_effects(reader, cursor))
-        declare->declare.value = read_opaque(reader, cursor, "an object with a destructor");
+        declare->declare.value = make_opaque(variable->type, "an object with a destructor",
+                                             mentions[1] ? 2 : 1, mentions);
     return declare;
 }
 
@@ -176,6 +179,18 @@ static Stmt *read_loop(Reader *reader, CXCursor cursor, const Source *source, Se
     setting.bound_loops = MAX(setting.bound_loops - 1, 0);
     loop->repeat.body = read_child(reader, cursor, children,
                                    loop->repeat.tests_last ? 0 : children.count - 1, setting);
+    return loop;
+}
+
+static Stmt *read_range_loop(Reader *reader, CXCursor cursor, const Source *source, Setting setting)
+{
+    Stmt *loop = read_range_header(reader, cursor, part_of(source));
+    if (!loop)
+        return read_opaque_statement(reader, cursor, "a range-based for loop", source, setting);
+    Cursors children = cursor_children(cursor);
+    setting.bound_loops = MAX(setting.bound_loops - 1, 0);
+    list_add(loop->repeat.body->children,
+             read_child(reader, cursor, children, children.count - 1, setting));
     return loop;
 }
 
@@ -247,7 +262,7 @@ static Stmt *read_single(Reader *reader, CXCursor cursor, const Source *source, 
     case CXCursor_GCCAsmStmt:
         return read_opaque_statement(reader, cursor, "inline assembly", source, setting);
     case CXCursor_CXXForRangeStmt:
-        return read_opaque_statement(reader, cursor, "a range-based for loop", source, setting);
+        return read_range_loop(reader, cursor, source, setting);
     case CXCursor_CXXTryStmt:
     case CXCursor_CXXCatchStmt:
         return read_opaque_statement(reader, cursor, "exception handling", source, setting);

@@ -119,7 +119,7 @@ static const List *read_fields(Reader *reader, CXType type)
 {
     CXCursor declaration = clang_getTypeDeclaration(type);
     if (declaration.kind == CXCursor_UnionDecl || clang_Type_getSizeOf(type) < 0 ||
-        !clang_isPODType(type))
+        !clang_isPODType(type) || type_is_lambda(type))
         return NULL;
     Cursors children = cursor_children(declaration);
     for (int index = 0; index < children.count; index++)
@@ -140,6 +140,16 @@ static bool has_no_data(Reader *reader, CXType type)
            !cursor_has_attribute(clang_getTypeDeclaration(type), CXCursor_CXXBaseSpecifier);
 }
 
+// The host's unions and lambdas are never taken apart, nor objects that may point into themselves.
+static bool is_taken_as_class(Reader *reader, CXType type)
+{
+    CXCursor declaration = clang_getTypeDeclaration(type);
+    return reader->request->is_cuda ||
+           (reader->request->is_cxx && clang_Type_getSizeOf(type) >= 0 && !clang_isPODType(type) &&
+            declaration.kind != CXCursor_UnionDecl && !type_is_lambda(type) &&
+            is_copied_as_bytes(type));
+}
+
 const Type *read_type(Reader *reader, CXType type)
 {
     type = clang_getCanonicalType(type);
@@ -158,7 +168,7 @@ const Type *read_type(Reader *reader, CXType type)
         // Only now, since a field may point to the struct itself.
         if (known->kind == TYPE_RECORD)
             ((Type *)known)->fields =
-                (reader->request->is_cuda ? read_class_fields : read_fields)(reader, type);
+                (is_taken_as_class(reader, type) ? read_class_fields : read_fields)(reader, type);
         if (known->kind == TYPE_RECORD && known->size == 1)
             ((Type *)known)->is_empty = has_no_data(reader, type);
     }

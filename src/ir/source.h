@@ -80,12 +80,20 @@ typedef struct Function {
     Stmt *body;       // NULL if the file does not define it, or it may be replaced (weak, virtual)
     bool constructs;  // A call may leave out `this`, and then gives a new object
     const char *launch_bounds; // Of a CUDA kernel: the numbers of its __launch_bounds__, or NULL
+    const struct Closure *closure; // If it is the body of a lambda
     bool is_in_main_file;
     bool is_from_system;  // Declared in a system header or built in, so its name tells what it does
     bool can_hold_region; // Not constexpr, a C99 inline definition, a template's own text, ...
     // Of a template's instance: "if (...) ", which picks it from the others that share its text.
     const char *instance_test;
 } Function;
+
+// The type of a lambda whose body names the variables that it captures, and not its own fields.
+typedef struct Closure {
+    const Function *owner; // Which made it
+    Variable *self;        // The owner's `this`, or NULL
+    List *copied;          // Variable: the scalars that it took by value
+} Closure;
 
 // A CUDA kernel, or one instance of a kernel template.
 typedef struct {

@@ -19,13 +19,14 @@ typedef enum {
 typedef struct Type {
     TypeKind kind;
     bool is_signed;
-    int64_t size;               // In bytes; -1 where it is not a constant
-    const struct Type *element; // Of a vector, pointer or array
-    int64_t count;              // Lanes or elements; -1 where it is not a constant
-    struct Expr *length;        // Of a variable-length array as declared, if it is known
-    const char *spelling;       // Of a record or other type, or a pointer into an address space
-    const List *fields;         // Field: of a plain struct without bit-fields; else NULL
-    bool is_empty;              // A struct without data
+    int64_t size;                  // In bytes; -1 where it is not a constant
+    const struct Type *element;    // Of a vector, pointer or array
+    int64_t count;                 // Lanes or elements; -1 where it is not a constant
+    struct Expr *length;           // Of a variable-length array as declared, if it is known
+    const char *spelling;          // Of a record or other type, or a pointer into an address space
+    const List *fields;            // Field: of a plain struct without bit-fields; else NULL
+    bool is_empty;                 // A struct without data
+    const struct Closure *closure; // Of a lambda in host code, if it can be followed
 } Type;
 
 typedef struct {

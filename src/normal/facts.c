@@ -188,7 +188,8 @@ static void scan_call(Scan *scan, Expr *call, const Variable *sink)
                  (call_is_among(call, "std::move") && call->count == 1))
             scan_value(scan, argument, index == 0 ? sink : NULL);
         else if (argument->type->kind == TYPE_POINTER &&
-                 forgets_parameter(scan, call->function, index))
+                 forgets_parameter(scan, call->function,
+                                   index + (call->function->constructs && call->type != type_void)))
             scan_value(scan, argument, NULL);
         else
             scan_value(scan, argument, &ANYWHERE);
@@ -294,6 +295,10 @@ static void scan_declaration(Scan *scan, Stmt *stmt)
 {
     Variable *variable = stmt->declare.variable;
     evaluate(scan, stmt->declare.value, sink_for(variable));
+    bool is_object = variable->type->kind == TYPE_RECORD || variable->type->kind == TYPE_ARRAY;
+    FOR_EACH (const Expr, call, !is_object ? NULL : expr_find(stmt->declare.value, EXPR_CALL))
+        if (call->function->constructs && !forgets_parameter(scan, call->function, 0))
+            scan_address(scan, expr_variable(variable), &ANYWHERE);
     for (const Type *type = variable->type; type; type = type->element)
         if (type->length)
             scan_value(scan, type->length, NULL);

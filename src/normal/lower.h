@@ -22,7 +22,7 @@ typedef unsigned Jumps;
 typedef struct Frame {
     const Function *function;
     const Facts *facts;
-    const struct Frame *caller;
+    struct Frame *caller;
     GHashTable *places; // By source variable
     Expr *result;
     Variable *jumped[JUMP_COUNT]; // NULL where such a jump would leave the region

@@ -208,6 +208,8 @@ static Expr *lower_list(Lowering *lowering, Expr *list)
 
 Expr *lower_value(Lowering *lowering, Expr *expr)
 {
+    if (expr->kind == EXPR_OPAQUE && expr->type->closure && g_str_equal(expr->name, "a lambda"))
+        return lower_new_object(lowering, "lambda", expr->type);
     if (expr->kind == EXPR_OPAQUE)
         draft_refuse(lowering->draft, NULL, "line %d has %s", lowering->line, expr->name);
     if (expr->type->kind == TYPE_OTHER || expr->type->kind == TYPE_VOID)

@@ -219,6 +219,8 @@ static void fill_elements(Lowering *lowering, Expr *array, Expr *source, int64_t
 
 void lower_copy(Lowering *lowering, Expr *place, Expr *value)
 {
+    if (place->type->closure)
+        return;
     if (type_is_scalar(place->type)) {
         bool converts = place->type->kind != TYPE_POINTER && value->type->kind != TYPE_POINTER;
         lower_emit(lowering, stmt_assign(place, converts ? expr_cast(place->type, value) : value));
@@ -412,6 +414,27 @@ static Expr *outer_scalar(Lowering *lowering, Variable *variable)
     return place;
 }
 
+// A lambda's body works on the variables of the function that made it.
+static Expr *captured_place(Lowering *lowering, Variable *variable)
+{
+    Frame *own = lowering->frame, *owner = own->caller;
+    const Closure *closure = own->function->closure;
+    while (owner && owner->function != closure->owner)
+        owner = owner->caller;
+    if (owner && list_has(closure->copied, variable) && !facts_is_unchanged(owner->facts, variable))
+        draft_refuse(lowering->draft, "make it const",
+                     "the lambda on line %d has its own copy of '%s'", lowering->line,
+                     variable->name);
+    if (!owner || (!owner->caller && !g_hash_table_contains(owner->places, variable) &&
+                   !is_visible(lowering, variable, false)))
+        draft_refuse(lowering->draft, "pass it as an argument", "line %d uses '%s' from elsewhere",
+                     lowering->line, variable->name);
+    lowering->frame = owner;
+    Expr *place = lower_variable(lowering, variable);
+    lowering->frame = own;
+    return place;
+}
+
 Expr *lower_variable(Lowering *lowering, Variable *variable)
 {
     const Draft *draft = lowering->draft;
@@ -420,6 +443,8 @@ Expr *lower_variable(Lowering *lowering, Variable *variable)
     Expr *place = g_hash_table_lookup(places, variable);
     if (place)
         return place;
+    if (is_automatic && lowering->frame->function->closure)
+        return captured_place(lowering, variable);
     if (is_automatic ? lowering->frame->caller != NULL : variable->declaration->is_reference)
         draft_refuse(lowering->draft, "pass it as an argument", "line %d uses '%s' from elsewhere",
                      lowering->line, variable->name);

@@ -249,7 +249,7 @@ static void add_call(Walk *walk, Expr *call, bool is_certain)
         add_known_call(walk, call, known, is_certain);
         return;
     }
-    if (!call->function->body) {
+    if (!call->function->body || call->function->constructs || call->function->closure) {
         add_unknown(walk, arena_printf("the call of '%s'", call->function->name));
         return;
     }
