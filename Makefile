@@ -20,6 +20,7 @@ test: lint sanitized ## Lint, then the quick tests, also under ASan and UBSan
 	$(CTEST) --test-dir $(BUILD) -LE slow
 
 test-all: lint sanitized ## The same with the long sweeps and the long fuzzer run
+	@scripts/setup test-all
 	$(CTEST) --test-dir $(SANITIZED)
 	$(CTEST) --test-dir $(BUILD)
 
