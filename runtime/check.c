@@ -23,6 +23,7 @@ typedef struct {
 typedef struct Check {
     const HeddleRegion *region;
     double operations;
+    bool compounds;     // Sums of one step go into the next
     double input_scale; // The mean size of the largest float input
     bool uses_floats;   // So even doubles may hold results of that precision
     int differences;
@@ -79,6 +80,17 @@ static double mean_size(const HeddleArray *type, const CallArray *array, const H
     return count > 0 ? total / count : 0;
 }
 
+static bool sums_repeatedly(const Call *call, const HeddlePlan *plan)
+{
+    HeddleCost cost = {0};
+    bool has_sums = false;
+    for (int i = 0; plan != NULL && i < plan->kernel_count; i++)
+        has_sums |= plan->kernels[i].sum_axis_count > 0;
+    if (has_sums)
+        plan->estimate(call->values, &cost);
+    return has_sums && cost.launches > plan->kernel_count;
+}
+
 void heddle_check_before(Call *call)
 {
     const HeddleRegion *region = call->region;
@@ -87,6 +99,7 @@ void heddle_check_before(Call *call)
     (region->cpu != NULL ? region->cpu : region->gpu)->estimate(call->values, &cost);
     check->region = region;
     check->operations = cost.operations;
+    check->compounds = sums_repeatedly(call, region->cpu) || sums_repeatedly(call, region->gpu);
     for (int i = 0; i < region->array_count; i++) {
         const HeddleArray *type = &region->arrays[i];
         const HeddleFootprint *footprint = &call->footprints[i];
@@ -119,7 +132,13 @@ static double relative_bound(const Check *check, int size, double elements)
     double tolerance = heddle_state()->settings.check_tolerance;
     if (tolerance >= 0)
         return tolerance;
-    return heddle_rounding_bound(check->uses_floats ? 4 : size, check->operations / elements);
+    size = check->uses_floats ? 4 : size;
+    double bound = heddle_rounding_bound(size, check->operations / elements);
+    if (!check->compounds)
+        return bound;
+    // Every rounding of the region may then reach each element. Half the digits must still agree.
+    return fmax(bound, fmin(heddle_rounding_bound(size, check->operations),
+                            sqrt(heddle_rounding_bound(size, 0))));
 }
 
 static void report(Check *check, const char *name, const char *index, HeddleNumberKind kind,

@@ -2,6 +2,7 @@
 #define _GNU_SOURCE
 #include "residency.h"
 
+#include "fence.h"
 #include "heddle.h"
 
 #include <errno.h>
@@ -15,6 +16,7 @@ enum {
 typedef struct Promise {
     intptr_t begin, end;
     uint64_t checksum;
+    bool is_noted, is_changed; // By a region, so that the host would read stale values
     struct Promise *next;
 } Promise;
 
@@ -146,6 +148,7 @@ void heddle_acquire(const volatile void *address, unsigned long bytes, int write
 {
     if (heddle_is_quiet())
         return;
+    heddle_lift_fences();
     Thread *thread = heddle_thread();
     if (thread->buffers == NULL)
         return;
@@ -194,6 +197,7 @@ static uint64_t checksum(const Promise *promise)
 
 static void review_promises(Thread *thread, bool must_match)
 {
+    heddle_lift_fences();
     if (thread->scope == NULL || thread->originals > 0 || !heddle_state()->settings.checks)
         return;
     for (Scope *scope = thread->scope; scope != NULL; scope = scope->outer) {
@@ -203,14 +207,26 @@ static void review_promises(Thread *thread, bool must_match)
                 heddle_fail("code outside a region changed the %lld bytes at %p, which "
                             "'#pragma heddle resident' promises that only regions touch",
                             (long long)(promise->end - promise->begin), (void *)promise->begin);
+            promise->is_changed |= promise->is_noted && sum != promise->checksum;
+            promise->is_noted = true;
             promise->checksum = sum;
         }
     }
 }
 
+static void fence_promises(const Thread *thread)
+{
+    for (const Scope *scope = thread->originals == 0 ? thread->scope : NULL; scope != NULL;
+         scope = scope->outer)
+        for (const Promise *promise = scope->promises; promise != NULL; promise = promise->next)
+            if (promise->is_changed)
+                heddle_fence(promise->begin, promise->end);
+}
+
 void heddle_note_promises(Thread *thread)
 {
     review_promises(thread, false);
+    fence_promises(thread);
 }
 
 void heddle_verify_promises(Thread *thread)
@@ -244,8 +260,8 @@ void heddle_scope_promise(const volatile void *address, unsigned long bytes)
         return;
     heddle_verify_promises(thread);
     Promise *promise = heddle_allocate(1, sizeof *promise);
-    *promise = (Promise){(intptr_t)address, (intptr_t)address + (intptr_t)bytes, 0,
-                         thread->scope->promises};
+    *promise = (Promise){(intptr_t)address, (intptr_t)address + (intptr_t)bytes,
+                         .next = thread->scope->promises};
     thread->scope->promises = promise;
     heddle_note_promises(thread);
 }
@@ -265,6 +281,7 @@ void heddle_close_scopes(Thread *thread, int depth)
             heddle_watch_small_calls(false);
     }
     drop_unless(thread, heddle_may_stay);
+    fence_promises(thread);
 }
 
 void heddle_scope_close(int *token)
