@@ -33,7 +33,7 @@ typedef struct {
 
 static Buffer buffers[MOST_ARRAYS];
 static int buffer_count;
-static double seconds[MOST_REPEATS], moved_bytes;
+static double seconds[MOST_REPEATS], moved_bytes, work;
 
 static void fail(const char *message)
 {
@@ -105,6 +105,25 @@ void bench_ignore(const void *array)
 int bench_size(int size)
 {
     return size;
+}
+
+int bench_setting(const char *name, int fallback)
+{
+    const char *value = getenv(name);
+    return value ? atoi(value) : fallback;
+}
+
+bool bench_picks(const char *kernel)
+{
+    const char *picked = getenv("KERNEL");
+    if (!picked)
+        fail("KERNEL must name a function");
+    return strcmp(picked, kernel) == 0;
+}
+
+void bench_work(double operations)
+{
+    work = operations;
 }
 
 void bench_moves(double bytes)
@@ -196,6 +215,7 @@ bool bench_repeat(void)
     }
     save_or_check();
     qsort(seconds, (size_t)repeats, sizeof *seconds, compare_seconds);
-    printf("{\"seconds\": %g, \"bytes\": %g}\n", seconds[(repeats - 1) / 2], moved_bytes);
+    printf("{\"seconds\": %g, \"bytes\": %g, \"work\": %g}\n", seconds[(repeats - 1) / 2],
+           moved_bytes, work);
     return false;
 }

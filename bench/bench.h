@@ -36,8 +36,19 @@ void bench_ignore(const void *array);
 
 // A size that the compiler cannot see.
 int bench_size(int size);
+// The same, from a variable of the case if it has one.
+int bench_setting(const char *name, int fallback);
+// The operations of one run, in any unit, for comparing sizes.
+void bench_work(double operations);
 // The least traffic to and from memory that one run needs, for a kernel that is bound by it.
 void bench_moves(double bytes);
 bool bench_repeat(void);
+// Whether the case's variable KERNEL has this value.
+bool bench_picks(const char *kernel);
+
+// Times a function if the case picks it, so that one program serves several cases.
+#define BENCH_KERNEL(function, ...)                                                                \
+    while (bench_picks(#function) && bench_repeat())                                               \
+    function(__VA_ARGS__)
 
 #endif

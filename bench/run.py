@@ -1,169 +1,117 @@
-"""Build each benchmark with Heddle and its peers, check the results, and print the ratios.
-
-A program in bench/programs lists its cases in comments: `// case: NAME FLAGS...`.
-"""
+"""Build each benchmark with Heddle and its peers, check the results, and print the ratios."""
 
 import argparse
-import fnmatch
 import json
-import os
-import re
 import shutil
 import statistics
-import subprocess
 import sys
 import tempfile
-from dataclasses import dataclass
+from dataclasses import asdict
 from pathlib import Path
 
-BENCH = Path(__file__).resolve().parent
-NATIVE = ["-O3", "-march=native"]
-POLLY = ["-mllvm", "-polly", "-mllvm", "-polly-parallel", "-mllvm", "-polly-vectorizer=stripmine"]
-PEERS = ["gcc", "polly", "blas", "bandwidth"]
-RUN_SECONDS = 120
+from cases import Case, find_cases
+from measure import BenchmarkError, Runner, Timing
+
+COMPILERS = ["gcc", "polly"]
+PEERS = [*COMPILERS, "blas", "bandwidth", "cache"]
+COLUMNS = [*PEERS, "base"]
+# A smaller difference between two times does not count as a loss.
+NOISE_SECONDS = 1e-3
+
+Results = dict[str, dict[str, Timing]]
 
 
-@dataclass(frozen=True)
-class Case:
-    name: str
-    source: Path
-    flags: list[str]
-
-    @property
-    def has_blas(self) -> bool:
-        return "#ifdef BLAS" in self.source.read_text()
+def rate(timing: Timing) -> float:
+    return (timing.work or timing.bytes) / timing.seconds
 
 
-@dataclass(frozen=True)
-class Timing:
-    seconds: float
-    moved_bytes: float
+def find_ratios(case: Case, results: Results) -> dict[str, float]:
+    timings = results[case.name]
+    own = timings["heddle"]
+    ratios = {tool: timings[tool].seconds / own.seconds for tool in PEERS if tool in timings}
+    if "cache" in timings:
+        ratios["cache"] = rate(own) / rate(timings["cache"])
+    if case.base in results:
+        ratios["base"] = rate(own) / rate(results[case.base]["heddle"])
+    return ratios
 
 
-class BenchmarkError(Exception):
-    """A program did not build, did not finish, or gave a wrong result."""
+def format_row(name: str, seconds: float, ratios: dict[str, float]) -> str:
+    cells = {
+        column: f"{ratio:.2f}x" if column in COMPILERS else f"{ratio:.0%}"
+        for column, ratio in ratios.items()
+    }
+    return f"{name:28}{seconds * 1e3:9.2f}" + "".join(f"{cells.get(c, ''):>10}" for c in COLUMNS)
 
 
-def find_cases(patterns: list[str]) -> list[Case]:
-    cases = []
-    for source in sorted((BENCH / "programs").glob("*.c")):
-        for line in re.findall(r"^// case: (.*)$", source.read_text(), re.MULTILINE):
-            name, *flags = line.split()
-            cases.append(Case(name, source, flags))
-    return [
-        case
-        for case in cases
-        if not patterns or any(fnmatch.fnmatch(case.name, pattern) for pattern in patterns)
-    ]
-
-
-def execute(command: list[str], variables: dict[str, str] | None = None) -> str:
-    try:
-        done = subprocess.run(
-            command,
-            env=os.environ | (variables or {}),
-            capture_output=True,
-            text=True,
-            timeout=RUN_SECONDS,
-            check=False,
-        )
-    except (OSError, subprocess.TimeoutExpired) as error:
-        raise BenchmarkError(str(error)) from error
-    if done.returncode != 0:
-        reason = done.stderr.strip() or f"exit status {done.returncode}"
-        raise BenchmarkError(f"{Path(command[0]).name}: {reason}")
-    return done.stdout
-
-
-def blas_variables() -> dict[str, str]:
-    """OpenBLAS falls back to old kernels on a processor model that it does not know."""
-    features = Path("/proc/cpuinfo").read_text().split()
-    if "avx512bw" in features:
-        return {"OPENBLAS_CORETYPE": "SkylakeX"}
-    return {"OPENBLAS_CORETYPE": "Haswell"} if "avx2" in features else {}
-
-
-class Runner:
-    def __init__(self, heddle: list[str], peers: list[str], folder: Path) -> None:
-        self.peers = peers
-        self.folder = folder
-        self.harness = folder / "bench.o"
-        self.compilers = {
-            "heddle": heddle,
-            "gcc": ["gcc", *NATIVE],
-            "polly": ["clang-19", *NATIVE, *POLLY],
-            "blas": ["gcc", *NATIVE, "-DBLAS"],
-            "bandwidth": ["gcc", *NATIVE, "-fopenmp"],
-        }
-        execute(["gcc", "-O2", "-c", str(BENCH / "bench.c"), "-o", str(self.harness)])
-
-    def time(self, tool: str, case: Case, variables: dict[str, str]) -> Timing:
-        program = self.folder / tool
-        libraries = {"polly": ["-lgomp"], "blas": ["-lopenblas"]}.get(tool, [])
-        inputs = [f"-I{BENCH}", *case.flags, str(case.source), str(self.harness)]
-        execute([*self.compilers[tool], *inputs, *libraries, "-lm", "-o", str(program)])
-        if tool == "blas":
-            variables = variables | blas_variables()
-        record = json.loads(execute([str(program)], variables))
-        return Timing(record["seconds"], record["bytes"])
-
-    def measure(self, case: Case) -> dict[str, float]:
-        """The seconds of each tool. The first peer's results are what the others must give."""
-        tools = [tool for tool in ("gcc", "polly", "blas") if tool in self.peers]
-        tools = [tool for tool in tools if tool != "blas" or case.has_blas] or ["gcc"]
-        results = str(self.folder / "results")
-        timings: dict[str, Timing] = {tools[0]: self.time(tools[0], case, {"BENCH_SAVE": results})}
-        for tool in [*tools[1:], "heddle"]:
-            timings[tool] = self.time(tool, case, {"BENCH_EXPECT": results})
-        moved = timings["heddle"].moved_bytes
-        if moved > 0 and "bandwidth" in self.peers:
-            stream = Case("bandwidth", BENCH / "bandwidth.c", [f"-DSIZE={moved:.0f}"])
-            timings["bandwidth"] = self.time("bandwidth", stream, {})
-        return {tool: timing.seconds for tool, timing in timings.items()}
-
-
-def format_row(name: str, seconds: dict[str, float]) -> str:
-    own = seconds["heddle"]
-    cells = [
-        f"{seconds[tool] / own:{form}}{unit}" if tool in seconds else ""
-        for tool, form, unit in zip(
-            PEERS, [".2f", ".2f", ".0%", ".0%"], ["x", "x", "", ""], strict=True
-        )
-    ]
-    return f"{name:24}{own * 1e3:10.2f}" + "".join(f"{cell:>11}" for cell in cells)
-
-
-def run_cases(runner: Runner, cases: list[Case]) -> bool:
-    print(f"{'case':24}{'ms':>10}" + "".join(f"{tool:>11}" for tool in PEERS))
-    gains: dict[str, float] = {}
-    all_right = True
-    for case in cases:
-        try:
-            seconds = runner.measure(case)
-        except BenchmarkError as error:
-            print(f"{case.name:24}FAILED: {error}", flush=True)
-            all_right = False
-            continue
-        print(format_row(case.name, seconds), flush=True)
-        compilers = [seconds[tool] for tool in ("gcc", "polly") if tool in seconds]
-        if compilers:
-            gains[case.name] = min(compilers) / seconds["heddle"]
+def print_gains(results: Results) -> None:
+    gains, losses = {}, []
+    for name, timings in results.items():
+        own = timings["heddle"].seconds
+        times = [timings[tool].seconds for tool in COMPILERS if tool in timings]
+        if times and "@" not in name:
+            gains[name] = min(times) / own
+            if gains[name] < 0.95 and own - min(times) > NOISE_SECONDS:
+                losses.append(name)
     if gains:
         worst = min(gains, key=lambda name: gains[name])
         mean = statistics.geometric_mean(gains.values())
         print(
-            f"\nOver the better compiler: geometric mean {mean:.2f}x of {len(gains)} cases,", end=""
+            f"Over the better compiler: geometric mean {mean:.2f}x of {len(gains)} cases,", end=""
         )
         print(f" least {gains[worst]:.2f}x ({worst})")
-    return all_right
+        print(f"Below 0.95x of it: {', '.join(losses) or 'none'}")
+
+
+def print_build_times(results: Results) -> None:
+    names = {timings["heddle"].build_seconds: name for name, timings in results.items()}
+    if names:
+        print(
+            f"Processor time to build a program: median {statistics.median(names):.1f} s,", end=""
+        )
+        print(f" most {max(names):.1f} s ({names[max(names)]})")
+
+
+def run_cases(runner: Runner, cases: list[Case]) -> bool:
+    print(f"{'case':28}{'ms':>9}" + "".join(f"{column:>10}" for column in COLUMNS))
+    results: Results = {}
+    for case in cases:
+        try:
+            results[case.name] = runner.measure(case)
+        except BenchmarkError as error:
+            print(f"{case.name:28}FAILED: {error}", flush=True)
+            continue
+        seconds = results[case.name]["heddle"].seconds
+        print(format_row(case.name, seconds, find_ratios(case, results)), flush=True)
+    print()
+    print_gains(results)
+    print_build_times(results)
+    records = {
+        name: {tool: asdict(timing) for tool, timing in timings.items()}
+        for name, timings in results.items()
+    }
+    (runner.folder / "results.json").write_text(json.dumps(records, indent=1))
+    return len(results) == len(cases)
+
+
+def build_cases(runner: Runner, cases: list[Case]) -> bool:
+    try:
+        for case in cases:
+            runner.build_all(case)
+    except BenchmarkError as error:
+        print(error, file=sys.stderr)
+        return False
+    return True
 
 
 def main() -> int:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("patterns", nargs="*", help="run only these cases, such as 'gemm-*'")
+    parser.add_argument("patterns", nargs="*", help="run only these cases, such as 'dgemm-*'")
     parser.add_argument("--heddle", default="heddle", help="the program to measure")
     parser.add_argument("--flags", default="-O2", help="its options (default: %(default)s)")
     parser.add_argument("--peers", default=",".join(PEERS), help="default: %(default)s")
+    parser.add_argument("--folder", type=Path, help="keep the work here, and resume what it holds")
+    parser.add_argument("--build-only", action="store_true", help="time nothing yet")
     parser.add_argument("--list", action="store_true", help="print the names of the cases")
     arguments = parser.parse_args()
     cases = find_cases(arguments.patterns)
@@ -177,9 +125,11 @@ def main() -> int:
         return 0
     if not shutil.which(arguments.heddle):
         parser.error(f"cannot run {arguments.heddle}")
-    with tempfile.TemporaryDirectory() as folder:
-        heddle = [arguments.heddle, "cc", *arguments.flags.split()]
-        return 0 if run_cases(Runner(heddle, peers, Path(folder)), cases) else 1
+    with tempfile.TemporaryDirectory() as temporary:
+        folder = (arguments.folder or Path(temporary)).resolve()
+        folder.mkdir(parents=True, exist_ok=True)
+        runner = Runner([arguments.heddle, "cc", *arguments.flags.split()], peers, folder)
+        return 0 if (build_cases if arguments.build_only else run_cases)(runner, cases) else 1
 
 
 if __name__ == "__main__":

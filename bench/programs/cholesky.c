@@ -1,6 +1,8 @@
 // Cholesky factorisation in the lower triangle, by rows and by columns.
 // case: cholesky-rows
 // case: cholesky-right -DRIGHT_LOOKING
+// case: cholesky-right@10x -DRIGHT_LOOKING SIZE=6325
+// case: cholesky-right@2048 -DRIGHT_LOOKING SIZE=2048
 #include "bench.h"
 
 #include <math.h>
@@ -40,7 +42,8 @@ void factorise(int n, real *a)
 
 int main(void)
 {
-    int n = bench_size(2000);
+    int n = bench_setting("SIZE", 2000);
+    bench_work(1.0 * n * n * n);
     real *a = bench_reals(n * n);
     for (int i = 0; i < n; i++)
         a[i * n + i] = n;

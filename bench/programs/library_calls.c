@@ -1,7 +1,7 @@
 // Loops that call the maths library.
-// case: option-prices -DKERNEL=option_prices
-// case: softmax -DKERNEL=softmax -DSINGLE
-// case: fourier -DKERNEL=fourier
+// case: option-prices KERNEL=option_prices
+// case: softmax KERNEL=softmax -DSINGLE
+// case: fourier KERNEL=fourier
 #include "bench.h"
 
 #include <math.h>
@@ -45,7 +45,8 @@ int main(void)
 {
     int n = bench_size(2000);
     real *in = bench_reals(n * n), *out = bench_reals(n * n);
-    while (bench_repeat())
-        KERNEL(n, in, out);
+    BENCH_KERNEL(option_prices, n, in, out);
+    BENCH_KERNEL(softmax, n, in, out);
+    BENCH_KERNEL(fourier, n, in, out);
     return 0;
 }

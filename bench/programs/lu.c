@@ -1,5 +1,7 @@
 // LU factorisation without pivoting, of a matrix that needs none.
 // case: lu-right
+// case: lu-right@10x SIZE=6325
+// case: lu-right@2048 SIZE=2048
 // case: lu-left -DLEFT_LOOKING
 #include "bench.h"
 
@@ -38,7 +40,8 @@ void factorise(int n, real a[n][n])
 
 int main(void)
 {
-    int n = bench_size(2000);
+    int n = bench_setting("SIZE", 2000);
+    bench_work(1.0 * n * n * n);
     real(*a)[n] = (void *)bench_reals(n * n);
     for (int i = 0; i < n; i++)
         a[i][i] = n;

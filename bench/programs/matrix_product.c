@@ -1,6 +1,6 @@
 // C += A B on flat pointers, in every loop order and with either operand transposed.
 // case: dgemm-ijk -DFIRST=I -DSECOND=J -DTHIRD=K
-// case: dgemm-ikj -DFIRST=I -DSECOND=K -DTHIRD=J
+// case: dgemm-ikj
 // case: dgemm-jik -DFIRST=J -DSECOND=I -DTHIRD=K
 // case: dgemm-jki -DFIRST=J -DSECOND=K -DTHIRD=I
 // case: dgemm-kij -DFIRST=K -DSECOND=I -DTHIRD=J
@@ -9,7 +9,7 @@
 // case: dgemm-bt -DTURN_B=1
 // case: dgemm-at-bt -DTURN_A=1 -DTURN_B=1
 // case: sgemm-ijk -DFIRST=I -DSECOND=J -DTHIRD=K -DSINGLE
-// case: sgemm-ikj -DFIRST=I -DSECOND=K -DTHIRD=J -DSINGLE
+// case: sgemm-ikj -DSINGLE
 // case: sgemm-jik -DFIRST=J -DSECOND=I -DTHIRD=K -DSINGLE
 // case: sgemm-jki -DFIRST=J -DSECOND=K -DTHIRD=I -DSINGLE
 // case: sgemm-kij -DFIRST=K -DSECOND=I -DTHIRD=J -DSINGLE
@@ -17,17 +17,13 @@
 // case: sgemm-at -DTURN_A=1 -DSINGLE
 // case: sgemm-bt -DTURN_B=1 -DSINGLE
 // case: sgemm-at-bt -DTURN_A=1 -DTURN_B=1 -DSINGLE
-// case: dgemm-1024 -DROWS=1024 -DCOLUMNS=1024 -DDEPTH=1024
-// case: dgemm-small -DROWS=96 -DCOLUMNS=100 -DDEPTH=104
-// case: dgemm-shallow -DROWS=2000 -DCOLUMNS=2000 -DDEPTH=48
-// case: dgemm-narrow -DROWS=8000 -DCOLUMNS=20 -DDEPTH=1000
+// case: dgemm-ikj@10x ROWS=3162 COLUMNS=3479 DEPTH=3795
+// case: dgemm-ikj@1024 ROWS=1024 COLUMNS=1024 DEPTH=1024
+// case: dgemm-small ROWS=96 COLUMNS=100 DEPTH=104
+// case: dgemm-shallow ROWS=2000 COLUMNS=2000 DEPTH=48
+// case: dgemm-narrow ROWS=8000 COLUMNS=20 DEPTH=1000
 #include "bench.h"
 
-#ifndef ROWS
-#define ROWS 1000
-#define COLUMNS 1100
-#define DEPTH 1200
-#endif
 #ifndef FIRST
 #define FIRST I
 #define SECOND K
@@ -79,7 +75,9 @@ void multiply(int m, int n, int depth, const real *a, const real *b, real *c)
 
 int main(void)
 {
-    int m = bench_size(ROWS), n = bench_size(COLUMNS), depth = bench_size(DEPTH);
+    int m = bench_setting("ROWS", 1000), n = bench_setting("COLUMNS", 1100);
+    int depth = bench_setting("DEPTH", 1200);
+    bench_work(1.0 * m * n * depth);
     real *a = bench_reals(m * depth), *b = bench_reals(depth * n), *c = bench_reals(m * n);
     while (bench_repeat())
         multiply(m, n, depth, a, b, c);

@@ -1,10 +1,12 @@
 // Kernels that need to read a matrix only once.
-// case: matrix-vector -DKERNEL=by_rows
-// case: vector-matrix -DKERNEL=by_columns
-// case: both-ways -DKERNEL=both_ways
-// case: normal-equations -DKERNEL=normal_equations
-// case: column-variances -DKERNEL=column_variances
-// case: row-variances -DKERNEL=row_variances
+// case: matrix-vector KERNEL=by_rows
+// case: vector-matrix KERNEL=by_columns
+// case: both-ways KERNEL=both_ways
+// case: both-ways@10x KERNEL=both_ways SIZE=12650
+// case: both-ways@4096 KERNEL=both_ways SIZE=4096
+// case: normal-equations KERNEL=normal_equations
+// case: column-variances KERNEL=column_variances
+// case: row-variances KERNEL=row_variances
 #include "bench.h"
 
 void by_rows(int n, const real *a, const real *x, real *y, real *z)
@@ -26,8 +28,12 @@ void by_columns(int n, const real *a, const real *x, real *y, real *z)
 
 void both_ways(int n, const real *a, const real *x, real *y, real *z)
 {
-    by_rows(n, a, x, y, z);
-    by_columns(n, a, x, y, z);
+    for (int i = 0; i < n; i++)
+        for (int j = 0; j < n; j++)
+            y[i] += a[i * n + j] * x[j];
+    for (int j = 0; j < n; j++)
+        for (int i = 0; i < n; i++)
+            z[j] += a[i * n + j] * x[i];
 }
 
 void normal_equations(int n, const real *a, const real *x, real *y, real *z)
@@ -72,10 +78,14 @@ void row_variances(int n, const real *a, const real *x, real *mean, real *varian
 
 int main(void)
 {
-    int n = bench_size(4000);
+    int n = bench_setting("SIZE", 4000);
     real *a = bench_reals(n * n), *x = bench_reals(n), *y = bench_reals(n), *z = bench_reals(n);
     bench_moves(1.0 * n * n * sizeof(real));
-    while (bench_repeat())
-        KERNEL(n, a, x, y, z);
+    BENCH_KERNEL(by_rows, n, a, x, y, z);
+    BENCH_KERNEL(by_columns, n, a, x, y, z);
+    BENCH_KERNEL(both_ways, n, a, x, y, z);
+    BENCH_KERNEL(normal_equations, n, a, x, y, z);
+    BENCH_KERNEL(column_variances, n, a, x, y, z);
+    BENCH_KERNEL(row_variances, n, a, x, y, z);
     return 0;
 }

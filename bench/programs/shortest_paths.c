@@ -1,7 +1,10 @@
-// All-pairs shortest paths, and one min-plus product.
-// case: paths-select -DKERNEL=relax_by_select
-// case: paths-if -DKERNEL=relax_by_branch
-// case: min-plus -DKERNEL=square
+// All-pairs shortest paths, with and without their routes, and one min-plus product.
+// case: paths-select KERNEL=relax_by_select
+// case: paths-if KERNEL=relax_by_branch
+// case: paths-if@10x KERNEL=relax_by_branch SIZE=2530
+// case: paths-if@1024 KERNEL=relax_by_branch SIZE=1024
+// case: paths-routes KERNEL=relax_with_routes
+// case: min-plus KERNEL=square
 #include "bench.h"
 
 void relax_by_select(int n, int *distance, int *out)
@@ -24,6 +27,17 @@ void relax_by_branch(int n, int *flat, int *out)
                     distance[from][to] = distance[from][via] + distance[via][to];
 }
 
+void relax_with_routes(int n, int *distance, int *next)
+{
+    for (int k = 0; k < n; k++)
+        for (int i = 0; i < n; i++)
+            for (int j = 0; j < n; j++)
+                if (distance[i * n + k] + distance[k * n + j] < distance[i * n + j]) {
+                    distance[i * n + j] = distance[i * n + k] + distance[k * n + j];
+                    next[i * n + j] = next[i * n + k];
+                }
+}
+
 void square(int n, int *distance, int *out)
 {
     for (int i = 0; i < n; i++)
@@ -38,9 +52,12 @@ void square(int n, int *distance, int *out)
 
 int main(void)
 {
-    int n = bench_size(1000);
-    int *distance = bench_ints(n * n, 10000), *out = bench_ints(n * n, 1);
-    while (bench_repeat())
-        KERNEL(n, distance, out);
+    int n = bench_setting("SIZE", 800);
+    bench_work(1.0 * n * n * n);
+    int *distance = bench_ints(n * n, 10000), *out = bench_ints(n * n, n);
+    BENCH_KERNEL(relax_by_select, n, distance, out);
+    BENCH_KERNEL(relax_by_branch, n, distance, out);
+    BENCH_KERNEL(square, n, distance, out);
+    BENCH_KERNEL(relax_with_routes, n, distance, out);
     return 0;
 }

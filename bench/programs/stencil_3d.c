@@ -1,6 +1,8 @@
 // Time steps of diffusion in a volume.
-// case: diffusion-3d -DSIZE=220 -DSTEPS=16
-// case: diffusion-3d-cached -DSIZE=42 -DSTEPS=2400
+// case: diffusion-3d-cached SIZE=42 STEPS=2400
+// case: diffusion-3d
+// case: diffusion-3d@10x SIZE=280 AXES=3
+// case: diffusion-3d@128 SIZE=128
 #include "bench.h"
 
 static void sweep(int n, real from[n][n][n], real to[n][n][n])
@@ -23,9 +25,10 @@ void diffuse(int steps, int n, real now[n][n][n], real next[n][n][n])
 
 int main(void)
 {
-    int n = bench_size(SIZE);
+    int n = bench_setting("SIZE", 130), steps = bench_setting("STEPS", 48);
+    bench_work(1.0 * steps * (n - 2) * (n - 2) * (n - 2));
     void *now = bench_reals(n * n * n), *next = bench_reals(n * n * n);
     while (bench_repeat())
-        diffuse(bench_size(STEPS), n, now, next);
+        diffuse(steps, n, now, next);
     return 0;
 }

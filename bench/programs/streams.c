@@ -1,14 +1,12 @@
 // Passes over long vectors. ARRAYS counts those that are read, and those written once more.
-// case: axpy -DKERNEL=axpy -DARRAYS=3
-// case: dot -DKERNEL=dot -DARRAYS=2
-// case: argmax -DKERNEL=argmax -DARRAYS=1
-// case: transpose -DKERNEL=transpose -DARRAYS=3
-// case: transpose-4096 -DKERNEL=transpose -DARRAYS=3 -DSIDE=4096 -DSINGLE
+// case: axpy KERNEL=axpy ARRAYS=3
+// case: dot KERNEL=dot ARRAYS=2
+// case: argmax KERNEL=argmax ARRAYS=1
+// case: transpose KERNEL=transpose ARRAYS=3
+// case: transpose@4096 KERNEL=transpose ARRAYS=3 SIDE=4096
+// case: transpose-single KERNEL=transpose ARRAYS=3 SIDE=5000 -DSINGLE
+// case: transpose-single@4096 KERNEL=transpose ARRAYS=3 SIDE=4096 -DSINGLE
 #include "bench.h"
-
-#ifndef SIDE
-#define SIDE 3500
-#endif
 
 void axpy(int side, const real *x, real *y)
 {
@@ -45,10 +43,12 @@ void transpose(int side, const real *x, real *y)
 
 int main(void)
 {
-    int side = bench_size(SIDE);
+    int side = bench_setting("SIDE", 3500);
     real *x = bench_reals(side * side), *y = bench_reals(side * side);
-    bench_moves(1.0 * ARRAYS * side * side * sizeof(real));
-    while (bench_repeat())
-        KERNEL(side, x, y);
+    bench_moves(1.0 * bench_setting("ARRAYS", 1) * side * side * sizeof(real));
+    BENCH_KERNEL(axpy, side, x, y);
+    BENCH_KERNEL(dot, side, x, y);
+    BENCH_KERNEL(argmax, side, x, y);
+    BENCH_KERNEL(transpose, side, x, y);
     return 0;
 }

@@ -1,9 +1,9 @@
 // Products whose output or operand is symmetric or triangular; only the lower triangle counts.
-// case: syrk -DKERNEL=rank_update
-// case: syr2k -DKERNEL=double_rank_update
-// case: trmm -DKERNEL=triangular_product
-// case: symm -DKERNEL=symmetric_product
-// case: trsm -DKERNEL=triangular_solve
+// case: syrk KERNEL=rank_update
+// case: syr2k KERNEL=double_rank_update
+// case: trmm KERNEL=triangular_product
+// case: symm KERNEL=symmetric_product
+// case: trsm KERNEL=triangular_solve
 #include "bench.h"
 
 #ifdef BLAS
@@ -89,7 +89,10 @@ int main(void)
     void *b = bench_reals(n * n), *c = bench_reals(n * n);
     for (int i = 0; i < n; i++)
         a[i][i] = n;
-    while (bench_repeat())
-        KERNEL(n, a, b, c);
+    BENCH_KERNEL(rank_update, n, a, b, c);
+    BENCH_KERNEL(double_rank_update, n, a, b, c);
+    BENCH_KERNEL(triangular_product, n, a, b, c);
+    BENCH_KERNEL(symmetric_product, n, a, b, c);
+    BENCH_KERNEL(triangular_solve, n, a, b, c);
     return 0;
 }

@@ -1,0 +1,137 @@
+"""Builds a case with Heddle and its peers, checks the results and times them.
+
+All that is built or measured stays in one folder, and is not done again.
+"""
+
+import hashlib
+import json
+import os
+import resource
+import subprocess
+from dataclasses import asdict, dataclass
+from pathlib import Path
+
+from cases import BENCH, Case
+
+NATIVE = ["-O3", "-march=native"]
+POLLY = ["-mllvm", "-polly", "-mllvm", "-polly-parallel", "-mllvm", "-polly-vectorizer=stripmine"]
+BY_HAND = ["gcc", *NATIVE, "-mprefer-vector-width=512", "-fopenmp"]
+LIBRARIES = {"polly": ["-lgomp"], "blas": ["-lopenblas"]}
+YARDSTICKS = {
+    "bandwidth": Case("bandwidth", BENCH / "bandwidth.c"),
+    "cache": Case("cache", BENCH / "cached_stencil.c"),
+}
+RUN_SECONDS = 120
+
+
+@dataclass(frozen=True)
+class Timing:
+    seconds: float
+    bytes: float
+    work: float
+    build_seconds: float
+
+
+class BenchmarkError(Exception):
+    """A program did not build, did not finish, or gave a wrong result."""
+
+
+def execute(command: list[str], variables: dict[str, str], limit: int | None = None) -> str:
+    try:
+        done = subprocess.run(
+            command,
+            env=os.environ | variables,
+            capture_output=True,
+            text=True,
+            timeout=limit,
+            check=False,
+        )
+    except (OSError, subprocess.TimeoutExpired) as error:
+        raise BenchmarkError(str(error)) from error
+    if done.returncode != 0:
+        reason = done.stderr.strip() or f"exit status {done.returncode}"
+        raise BenchmarkError(f"{Path(command[0]).name}: {reason}")
+    return done.stdout
+
+
+def blas_variables() -> dict[str, str]:
+    """OpenBLAS falls back to old kernels on a processor model that it does not know."""
+    features = Path("/proc/cpuinfo").read_text().split()
+    if "avx512bw" in features:
+        return {"OPENBLAS_CORETYPE": "SkylakeX"}
+    return {"OPENBLAS_CORETYPE": "Haswell"} if "avx2" in features else {}
+
+
+def children_seconds() -> float:
+    usage = resource.getrusage(resource.RUSAGE_CHILDREN)
+    return usage.ru_utime + usage.ru_stime
+
+
+class Runner:
+    def __init__(self, heddle: list[str], peers: list[str], folder: Path) -> None:
+        self.peers = peers
+        self.folder = folder
+        self.harness = folder / "bench.o"
+        self.compilers = {
+            "heddle": heddle,
+            "gcc": ["gcc", *NATIVE],
+            "polly": ["clang-19", *NATIVE, *POLLY],
+            "blas": ["gcc", *NATIVE, "-DBLAS"],
+            "bandwidth": BY_HAND,
+            "cache": BY_HAND,
+        }
+        if not self.harness.exists():
+            execute(["gcc", "-O2", "-c", str(BENCH / "bench.c"), "-o", str(self.harness)], {})
+
+    def tools(self, case: Case) -> list[str]:
+        """The first gives the right results. A case at another size needs no further peer."""
+        peers = [tool for tool in ("blas", "gcc", "polly") if tool in self.peers]
+        peers = [tool for tool in peers if tool != "blas" or case.has_blas] or ["gcc"]
+        return [*(peers[:1] if case.base else peers), "heddle"]
+
+    def build(self, tool: str, case: Case) -> Path:
+        """Cases that differ only in their settings share a program."""
+        inputs = [f"-I{BENCH}", *case.flags, str(case.source), str(self.harness)]
+        command = [*self.compilers[tool], *inputs, *LIBRARIES.get(tool, []), "-lm"]
+        digest = hashlib.sha256(json.dumps(command).encode()).hexdigest()[:8]
+        program = self.folder / f"{tool}-{case.source.stem}-{digest}"
+        if not program.with_suffix(".seconds").exists():
+            started = children_seconds()
+            execute([*command, "-o", str(program)], {})
+            program.with_suffix(".seconds").write_text(str(children_seconds() - started))
+        return program
+
+    def build_all(self, case: Case) -> None:
+        for tool in self.tools(case):
+            self.build(tool, case)
+
+    def time(self, tool: str, case: Case, variables: dict[str, str]) -> Timing:
+        kept = self.folder / f"{tool}-{case.name}.json"
+        if kept.exists():
+            return Timing(**json.loads(kept.read_text()))
+        program = self.build(tool, YARDSTICKS.get(tool, case))
+        variables = case.settings | variables | (blas_variables() if tool == "blas" else {})
+        timing = Timing(
+            **json.loads(execute([str(program)], variables, RUN_SECONDS)),
+            build_seconds=float(program.with_suffix(".seconds").read_text()),
+        )
+        kept.write_text(json.dumps(asdict(timing)))
+        return timing
+
+    def measure(self, case: Case) -> dict[str, Timing]:
+        first, *others = self.tools(case)
+        results = self.folder / f"{case.name}.arrays"
+        if not results.exists() and not all(
+            (self.folder / f"{tool}-{case.name}.json").exists() for tool in others
+        ):
+            (self.folder / f"{first}-{case.name}.json").unlink(missing_ok=True)
+        timings = {first: self.time(first, case, {"BENCH_SAVE": str(results)})}
+        for tool in others:
+            timings[tool] = self.time(tool, case, {"BENCH_EXPECT": str(results)})
+        results.unlink(missing_ok=True)
+        moved = timings["heddle"].bytes
+        if moved > 0 and "bandwidth" in self.peers:
+            timings["bandwidth"] = self.time("bandwidth", case, {"DOUBLES": f"{moved / 8:.0f}"})
+        if "AXES" in case.settings and "cache" in self.peers:
+            timings["cache"] = self.time("cache", case, {})
+        return timings
