@@ -352,30 +352,52 @@ static bool suits_mma(const Product *product)
            product->lowering->target->warp_width == 32;
 }
 
-static void add_hardware_candidates(const Product *product)
+// The same tiling with each way of bringing in its slabs.
+static void add_fetch_candidates(const Product *product, Tiling tiling, const char *suffix)
 {
     Lowering *lowering = product->lowering;
     bool can_copy = false;
     FOR_EACH (const Factor, factor, product->factors)
         can_copy |= factor_can_copy_async(product, factor);
-    Tiling tiling = large_tiling(product);
-    tiling.copies_async = true;
-    if (can_copy && tiling.prefetches && may(lowering, "gpu-async-copy") &&
-        fit_depth(product, &tiling)) {
-        add_variant(product, &tiling, "-async", expr_bool(false));
-        decide(lowering, "gpu-async-copy", "tuning may copy operands with cp.async");
+    if (!tiling.prefetches || !fit_depth(product, &tiling))
+        return;
+    for (int steps = tiling.uses_mma ? tiling.tile[DEPTH] : MIN_DEPTH; steps <= tiling.tile[DEPTH];
+         steps *= 2) {
+        tiling.steady_steps = steps;
+        add_variant(product, &tiling, arena_printf("%s-steady%d", suffix, steps), expr_bool(false));
     }
+    if (!can_copy || !may(lowering, "gpu-async-copy"))
+        return;
+    tiling.copies_async = true;
+    add_variant(product, &tiling, arena_printf("%s-steady-async", suffix), expr_bool(false));
+    tiling.steady_steps = 0;
+    add_variant(product, &tiling, arena_printf("%s-async", suffix), expr_bool(false));
+    decide(lowering, "gpu-async-copy", "tuning may copy operands with cp.async");
+}
+
+static Tiling mma_tiling(const Product *product, const int shape[5])
+{
+    Tiling tiling = make_tiling(product, shape, shape[3], shape[4]);
+    tiling.lanes[ROWS] = 8;
+    tiling.lanes[COLUMNS] = 4;
+    tiling.run[ROWS] = 1;
+    tiling.run[COLUMNS] = 2;
+    tiling.uses_mma = true;
+    return tiling;
+}
+
+static void add_hardware_candidates(const Product *product)
+{
+    Lowering *lowering = product->lowering;
+    add_fetch_candidates(product, large_tiling(product), "");
     if (!suits_mma(product) || !may(lowering, "gpu-mma"))
         return;
-    static const int SHAPES[][5] = {{128, 64, 8, 8, 8}, {64, 64, 16, 4, 8}};
+    static const int SHAPES[][5] = {{128, 64, 8, 8, 8}, {64, 64, 16, 4, 8}, {128, 128, 8, 8, 8}};
     for (size_t index = 0; index < G_N_ELEMENTS(SHAPES); index++) {
-        tiling = make_tiling(product, SHAPES[index], SHAPES[index][3], SHAPES[index][4]);
-        tiling.lanes[ROWS] = 8;
-        tiling.lanes[COLUMNS] = 4;
-        tiling.run[ROWS] = 1;
-        tiling.run[COLUMNS] = 2;
-        tiling.uses_mma = true;
+        Tiling tiling = mma_tiling(product, SHAPES[index]);
         add_variant(product, &tiling, "-mma", expr_bool(false));
+        if (index != 1)
+            add_fetch_candidates(product, tiling, "-mma");
     }
     decide(lowering, "gpu-mma", "tuning may multiply on tensor cores, with mma.sync");
 }

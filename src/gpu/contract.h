@@ -40,6 +40,7 @@ typedef struct {
     int lanes[2]; // Threads of one warp along each side
     int run[2];   // A thread's rows or columns come in runs of this many neighbours
     int blocks_per_processor;
+    int steady_steps; // If not 0, whole slabs run in code without branches, unrolled this far
     bool prefetches, splits, copies_async, uses_mma;
 } Tiling;
 
@@ -67,6 +68,9 @@ Expr *tile_place(const TileBuilder *builder, int side, Expr *position, Expr *ind
 // Moves a slab of the factors to shared memory in two steps, so that work can go on between them.
 typedef struct {
     Stmt *fetch, *commit;
+    // The same without any test, for a slab that is aligned and crosses no bound.
+    Stmt *whole_fetch, *whole_commit;
+    Expr *is_whole;
 } Transfer;
 
 // `declarations` is the block around both steps, and `invariants` the one around the sum's loop.

@@ -111,7 +111,10 @@ static void run_points(const Points *points, Stmt *block, Expr *pass)
     while (batch > 1 && (count % batch != 0 || batch * code_size(points->body) > MAX_BATCH_SIZE ||
                          batch * list_count(points->early) > 2 * MAX_BATCH))
         batch /= 2;
-    Repeat round = repeat(block, "batch", count / batch, "unroll 1");
+    Repeat round =
+        repeat(block, "batch", count / batch,
+               batch == 1 && code_size(points->body) <= MAX_BATCH_SIZE / MAX_BATCH ? "unroll 4"
+                                                                                   : "unroll 1");
     Stmt *loads = stmt_block(NULL), *work = stmt_block(NULL), *body = points->body;
     Repeat load = unrolled(loads, "point", batch), run = unrolled(work, "point", batch);
     Expr *first = expr_scale(round.counter, batch), *cell;

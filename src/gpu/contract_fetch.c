@@ -271,11 +271,42 @@ static void plan_fetch(Fetch *fetch, Stmt *declarations)
                "operands are fetched %d elements at a time, if aligned", fetch->lanes);
 }
 
+static void add_transfer(Transfer *transfer, const Fetch *fetch, Stmt *invariants,
+                         Stmt *declarations)
+{
+    const TileBuilder *builder = fetch->builder;
+    Expr *is_whole = constraints_hold_throughout(builder->product->loadable[fetch->factor->side],
+                                                 tile_sides(builder, fetch->depth_origin));
+    const char *label = fetch->factor->label;
+    // Without vectors, neighbouring threads must take neighbouring elements.
+    Fetch scalars = *fetch;
+    scalars.lanes = 1;
+    scalars.chunks = count_chunks(&scalars);
+    if (fetch->lanes > 1)
+        is_whole = expr_and(is_whole, stmt_let(invariants, arena_printf("%s_is_aligned", label),
+                                               lines_are_aligned(fetch)));
+    is_whole = stmt_let(declarations, arena_printf("%s_is_whole", label), is_whole);
+    Stmt *whole_commit = copies_async(fetch) ? stmt_block(NULL) : commit(fetch);
+    stmt_append(transfer->fetch, stmt_if(is_whole, fetch_whole(fetch), fetch_masked(&scalars)));
+    stmt_splice(transfer->commit, fetch->lanes == 1
+                                      ? commit(fetch)
+                                      : stmt_if(is_whole, whole_commit, commit(&scalars)));
+    stmt_splice(transfer->whole_fetch, fetch_whole(fetch));
+    stmt_splice(transfer->whole_commit, stmt_clone(whole_commit));
+    transfer->is_whole = expr_and(transfer->is_whole, is_whole);
+}
+
+static Stmt *wait_for_copies(void)
+{
+    return stmt_evaluate(expr_intrinsic("wait_for_copies", type_void, 0, NULL));
+}
+
 Transfer transfer_slab(const TileBuilder *builder, Stmt *invariants, Stmt *declarations,
                        Expr *depth_origin, Expr *buffer)
 {
     const Product *product = builder->product;
-    Transfer transfer = {stmt_block(NULL), stmt_block(NULL)};
+    Transfer transfer = {stmt_block(NULL), stmt_block(NULL), stmt_block(NULL), stmt_block(NULL),
+                         expr_bool(true)};
     for (int index = 0; index < list_count(product->factors); index++) {
         Fetch fetch = {.builder = builder,
                        .factor = list_at(product->factors, index),
@@ -283,30 +314,11 @@ Transfer transfer_slab(const TileBuilder *builder, Stmt *invariants, Stmt *decla
                        .depth_origin = depth_origin,
                        .first_row = expr_scale(buffer, builder->tiling->tile[DEPTH])};
         plan_fetch(&fetch, declarations);
-        Expr *is_whole = constraints_hold_throughout(product->loadable[fetch.factor->side],
-                                                     tile_sides(builder, depth_origin));
-        if (fetch.lanes == 1) {
-            stmt_append(transfer.fetch,
-                        stmt_if(is_whole, fetch_whole(&fetch), fetch_masked(&fetch)));
-            stmt_splice(transfer.commit, commit(&fetch));
-            continue;
-        }
-        // Without vectors, neighbouring threads must take neighbouring elements.
-        Fetch scalars = fetch;
-        scalars.lanes = 1;
-        scalars.chunks = count_chunks(&scalars);
-        const char *label = fetch.factor->label;
-        Expr *aligned =
-            stmt_let(invariants, arena_printf("%s_is_aligned", label), lines_are_aligned(&fetch));
-        is_whole = stmt_let(declarations, arena_printf("%s_by_vectors", label),
-                            expr_and(aligned, is_whole));
-        stmt_append(transfer.fetch, stmt_if(is_whole, fetch_whole(&fetch), fetch_masked(&scalars)));
-        stmt_append(transfer.commit,
-                    stmt_if(is_whole, copies_async(&fetch) ? stmt_block(NULL) : commit(&fetch),
-                            commit(&scalars)));
+        add_transfer(&transfer, &fetch, invariants, declarations);
     }
-    if (builder->tiling->copies_async)
-        stmt_append(transfer.commit,
-                    stmt_evaluate(expr_intrinsic("wait_for_copies", type_void, 0, NULL)));
+    if (builder->tiling->copies_async) {
+        stmt_append(transfer.commit, wait_for_copies());
+        stmt_append(transfer.whole_commit, wait_for_copies());
+    }
     return transfer;
 }

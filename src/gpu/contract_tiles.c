@@ -242,7 +242,7 @@ static Stmt *multiply_by_mma(const TileBuilder *builder, Expr *first_row)
     return block;
 }
 
-static Stmt *multiply_whole_slab(const TileBuilder *builder, Expr *first_row)
+static Stmt *multiply_whole_slab(const TileBuilder *builder, Expr *first_row, const char *pragma)
 {
     if (builder->tiling->uses_mma)
         return multiply_by_mma(builder, first_row);
@@ -250,7 +250,7 @@ static Stmt *multiply_whole_slab(const TileBuilder *builder, Expr *first_row)
     Expr *term = builder->product->lowering->kernel->contraction->term;
     bool is_small = code_size(stmt_evaluate(term)) <= UNROLLED_TERM_SIZE;
     Repeat step =
-        repeat(block, "step", builder->tiling->tile[DEPTH], is_small ? "unroll 4" : "unroll 1");
+        repeat(block, "step", builder->tiling->tile[DEPTH], is_small ? pragma : "unroll 1");
     multiply_fragments(builder, step.body, expr_add(first_row, step.counter), step.counter, NULL);
     return block;
 }
@@ -273,7 +273,25 @@ static Stmt *multiply_slab(const TileBuilder *builder, Expr *origin, Expr *buffe
     multiply_fragments(builder, when(step.body, is_step), expr_add(first_row, step.counter),
                        step.counter, &term_mask);
     return stmt_if(constraints_hold_throughout(bounds, sides),
-                   multiply_whole_slab(builder, first_row), masked);
+                   multiply_whole_slab(builder, first_row,
+                                       builder->tiling->steady_steps > 0 ? "unroll 2" : "unroll 4"),
+                   masked);
+}
+
+// With no branch in the way, the device's compiler spreads the loads among the products.
+static Stmt *with_steady_path(const TileBuilder *builder, const Transfer *transfer, Expr *origin,
+                              Expr *buffer, Expr *is_midway, Stmt *otherwise)
+{
+    Expr *has_all_terms = constraints_hold_throughout(constraints_on_depth(builder->product, true),
+                                                      tile_sides(builder, origin));
+    Stmt *steady = stmt_block(NULL);
+    stmt_splice(steady, transfer->whole_fetch);
+    stmt_splice(steady,
+                multiply_whole_slab(builder, expr_scale(buffer, builder->tiling->tile[DEPTH]),
+                                    arena_printf("unroll %d", builder->tiling->steady_steps)));
+    stmt_splice(steady, transfer->whole_commit);
+    return stmt_if(expr_and(is_midway, expr_and(transfer->is_whole, has_all_terms)), steady,
+                   otherwise);
 }
 
 // The first round only fetches, so the transfer's code is there once.
@@ -289,10 +307,15 @@ static void run_prefetching(const TileBuilder *builder, Stmt *block, Span span)
     Expr *next =
         stmt_let(slab.body, arena_printf("%s_next", name), expr_offset(slab.counter, depth));
     Transfer transfer = transfer_slab(builder, block, slab.body, next, other);
-    stmt_splice(when(slab.body, expr_less(next, span.end)), transfer.fetch);
-    stmt_append(when(slab.body, at_least(slab.counter, span.begin)),
-                multiply_slab(builder, slab.counter, buffer));
-    stmt_splice(when(slab.body, expr_less(next, span.end)), transfer.commit);
+    Expr *has_slab = at_least(slab.counter, span.begin), *has_next = expr_less(next, span.end);
+    Stmt *round = stmt_block(NULL);
+    stmt_splice(when(round, has_next), transfer.fetch);
+    stmt_append(when(round, has_slab), multiply_slab(builder, slab.counter, buffer));
+    stmt_splice(when(round, has_next), transfer.commit);
+    if (builder->tiling->steady_steps > 0)
+        round = with_steady_path(builder, &transfer, slab.counter, buffer,
+                                 expr_and(has_slab, has_next), round);
+    stmt_splice(slab.body, round);
     stmt_append(slab.body, barrier());
     stmt_append(slab.body, stmt_assign(buffer, other));
     stmt_splice(block, loop);

@@ -15,8 +15,10 @@ static void add_variants(Lowering *lowering)
     bool is_served = is_tiled || is_staged || cooperate_lower(lowering, true);
     if (!is_staged && reduce_lower(lowering))
         return;
-    if (!is_served)
+    if (!is_served) {
+        lines_lower(lowering);
         cooperate_lower(lowering, false);
+    }
     map_lower(lowering);
 }
 

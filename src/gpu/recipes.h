@@ -24,6 +24,8 @@ Stmt *prelude_of_shared_sum(Lowering *lowering);
 bool contract_lower(Lowering *lowering);
 // Windows of the inputs in shared memory: stencils and transposes. It may not apply to every box.
 bool stage_lower(Lowering *lowering);
+// Each thread walks a line, in pieces that its block moves. It may not apply to every box.
+bool lines_lower(Lowering *lowering);
 // A block runs each tile of a pipeline. It applies to every box.
 bool pipeline_lower(Lowering *lowering);
 // A block runs each point, and shares its inner loops; with `only_around_sum`, only if `before` or

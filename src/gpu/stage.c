@@ -96,6 +96,15 @@ static void choose_windows(Staging *staging)
     }
 }
 
+// A row of a tile must be many sectors long, or its halo takes as many as it does.
+static int points_along_row(const Staging *staging)
+{
+    int64_t widest = 1;
+    FOR_EACH (const Window, window, staging->windows)
+        widest = MAX(widest, window->array->element->size);
+    return list_count(staging->windows) > 0 ? (int)MAX(type_float->size / widest, 1) : 1;
+}
+
 static Layout usual_layout(const Staging *staging)
 {
     int warp = staging->lowering->target->warp_width;
@@ -108,15 +117,20 @@ static Layout usual_layout(const Staging *staging)
     int count = list_count(others), channels = (int)constant_extent(staging->along);
     Range *second = count >= 1 ? list_at(others, count - 1) : NULL;
     Range *third = count >= 2 ? list_at(others, count - 2) : NULL;
+    int points = points_along_row(staging);
     if (third && channels >= 1 && channels <= MAX_CHANNELS)
         return (Layout){3,
-                        {{third, 1, 16, 0}, {second, 64, 1, 0}, {staging->along, channels, 1, 0}}};
+                        {{third, 1, 16 / MIN(points, 2), 0},
+                         {second, 64, MIN(points, 2), 0},
+                         {staging->along, channels, 1, 0}}};
     if (third && has_halo(staging, third))
         return (Layout){
             3,
             {{third, 1, 8, 0}, {second, BLOCK_THREADS / warp, 1, 0}, {staging->along, warp, 1, 0}}};
     if (second)
-        return (Layout){2, {{second, BLOCK_THREADS / 64, 8, 0}, {staging->along, 64, 1, 0}}};
+        return (Layout){
+            2,
+            {{second, BLOCK_THREADS / 64, points > 2 ? 4 : 8, 0}, {staging->along, 64, points, 0}}};
     return (Layout){1, {{staging->along, BLOCK_THREADS, 4, 0}}};
 }
 

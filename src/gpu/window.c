@@ -59,13 +59,13 @@ static bool is_near(const Window *window, const Expr *load, const Split *splits,
 }
 
 // A device may hold less of an uncertain box than its bounds say.
-static const Box *readable_box(const Kernel *kernel, const Array *array, const List *written)
+static const Box *readable_box(const Kernel *kernel, const Array *array)
 {
     const Footprint *footprint = kernel_footprint(kernel, array);
     if (!footprint || footprint->is_unbounded || footprint->is_uncertain || array->rank == 0 ||
-        array->element == type_bool || arrays_meet(list_of(array), written))
+        array->element == type_bool)
         return NULL;
-    return footprint->read;
+    return footprint->read ? footprint->read : footprint->written;
 }
 
 static Window *window_for(List *windows, Expr *load, const Split *splits, const Box *readable)
@@ -84,14 +84,14 @@ static Window *window_for(List *windows, Expr *load, const Split *splits, const 
     return window;
 }
 
-List *windows_find(const Kernel *kernel, Stmt *body, const List *ranges)
+List *windows_with_outputs(const Kernel *kernel, Stmt *body, const List *ranges)
 {
     List *windows = list_new(), *loads = list_new(), *loops = constant_loops(body);
     List *written = stmt_uses(body).arrays_written, *locals = declared_variables(body);
     FOR_EACH (const Access, access, accesses_of(body))
         add_distinct(loads, access->load);
     FOR_EACH (Expr, load, loads) {
-        const Box *readable = readable_box(kernel, load->array, written);
+        const Box *readable = readable_box(kernel, load->array);
         Split splits[MAX_RANK];
         if (!readable || !split_load(load, loops, range_counters(ranges), locals, splits))
             continue;
@@ -105,7 +105,17 @@ List *windows_find(const Kernel *kernel, Stmt *body, const List *ranges)
             if (expr_mentions(load, loop->counter))
                 reads = MIN(reads * loop->size, INT16_MAX);
         window->reads += (int)reads;
+        window->is_written = arrays_meet(list_of(load->array), written);
     }
+    return windows;
+}
+
+List *windows_find(const Kernel *kernel, Stmt *body, const List *ranges)
+{
+    List *windows = list_new();
+    FOR_EACH (Window, window, windows_with_outputs(kernel, body, ranges))
+        if (!window->is_written)
+            list_add(windows, window);
     return windows;
 }
 
@@ -154,7 +164,7 @@ int64_t window_fit(Lowering *lowering, Window *window, const List *sides)
     }
     bool is_crossed = window_is_crossed(window, ((Side *)list_last(sides))->counter);
     bool has_vectors = may(lowering, "gpu-vectorise") && allows_vectors(array) && !is_crossed &&
-                       window->extents[last] >= SECTOR_ELEMENTS;
+                       !window->is_written && window->extents[last] >= SECTOR_ELEMENTS;
     int lanes = window->lanes = has_vectors ? MIN(MAX_FILL_LANES, VECTOR_BYTES / size) : 1;
     window->margin = (window->lowest[last] + least_shift(window->base[last], sides)) & (lanes - 1);
     window->extents[last] = (window->extents[last] + window->margin + lanes - 1) / lanes * lanes;
@@ -271,16 +281,22 @@ static const char *dimension_name(const Array *array, int dimension)
     return NAMES[MIN(array->rank - 1 - dimension, 2)];
 }
 
-void window_fill(Lowering *lowering, Window *window, const List *sides, Stmt *declarations,
-                 Stmt *block, Expr *thread, int threads)
+void window_declare(Window *window, Stmt *declarations)
 {
     const Array *array = window->array;
-    const Box *box = window->readable;
     int64_t *extents = arena_copy(window->extents, sizeof window->extents);
     extents[array->rank - 1] = window->pitch;
     window->tile = declare_array(declarations, arena_printf("%s_tile", array->name), array->element,
                                  STORAGE_SHARED, array->rank, extents);
     window->tile->alignment = VECTOR_BYTES;
+}
+
+void window_fill(Lowering *lowering, Window *window, const List *sides, Stmt *declarations,
+                 Stmt *block, Expr *thread, int threads)
+{
+    const Array *array = window->array;
+    const Box *box = window->readable;
+    window_declare(window, declarations);
     List *cells = list_new(), *readable = list_new();
     for (int dimension = 0; dimension < array->rank; dimension++) {
         Expr *origin = expr_offset(window->base[dimension], -base_offset(window, sides, dimension));

@@ -11,6 +11,7 @@ typedef struct {
     Expr *base[MAX_RANK]; // Affine in the axes' counters
     int64_t lowest[MAX_RANK], highest[MAX_RANK];
     int reads; // For each point
+    bool is_written;
 
     // Set by window_fit, for one shape of tile.
     int64_t extents[MAX_RANK];
@@ -23,6 +24,8 @@ typedef struct {
 
 // Those of the arrays that the kernel only reads.
 List *windows_find(const Kernel *kernel, Stmt *body, const List *ranges);
+// The same for all arrays.
+List *windows_with_outputs(const Kernel *kernel, Stmt *body, const List *ranges);
 // Whether several points along `counter` read the same element.
 bool window_has_halo(const Window *window, const Variable *counter);
 // Whether `counter` moves a subscript other than the last, so that neighbours are rows apart.
@@ -31,6 +34,7 @@ bool window_is_crossed(const Window *window, const Variable *counter);
 // `sides` are the tile's, and threads run along the last. Gives the bytes that it takes.
 int64_t window_fit(Lowering *lowering, Window *window, const List *sides);
 int64_t window_cells(const Window *window);
+void window_declare(Window *window, Stmt *declarations);
 // Declares the shared array in `declarations`, and has the block's threads fill it.
 void window_fill(Lowering *lowering, Window *window, const List *sides, Stmt *declarations,
                  Stmt *block, Expr *thread, int threads);

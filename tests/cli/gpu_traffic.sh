@@ -15,6 +15,10 @@ expect_true "$(total global_load_bytes) <= 1.5 * 4 * 512 * 512"
 judge corners 512 1
 expect_true "$(total global_load_bytes) + $(total global_store_bytes) <= 1.5 * 8 * 512 * 512"
 
+judge running 512 1
+
+expect_fewer_bytes_by_time_tiles 256 50
+
 # Side 1024 takes the small tiles on the stand-in's 132 processors, and side 1536 the large ones.
 judge product 1024 32
 expect_true "$(total global_load_bytes) <= 2 * 4 * 1024 * 1024 * 32 / 48"

@@ -76,3 +76,14 @@ judge() {
     requested=$(($(total global_load_bytes) + $(total global_store_bytes)))
     expect_true "($(predicted_bytes "$n" "$depth") / $requested - 1) ^ 2 <= 0.01"
 }
+
+# expect_fewer_bytes_by_time_tiles N STEPS [FLAG...]: a quarter of those of a launch for each step.
+expect_fewer_bytes_by_time_tiles() {
+    local plain
+    build steps --disable=gpu-time-tile "${@:3}"
+    run "$1" "$2"
+    plain=$(measure 'map(.global_load_bytes + .global_store_bytes) | add')
+    build steps "${@:3}"
+    run "$1" "$2"
+    expect_true "4 * $(measure 'map(.global_load_bytes + .global_store_bytes) | add') <= $plain"
+}

@@ -60,6 +60,32 @@ KERNEL(stencil)
 }
 #endif
 
+#ifdef WITH_steps
+KERNEL(steps)
+{
+    Real *next = (Real *)b;
+    for (int step = 0; step < depth; step++) {
+        for (int y = 1; y < n - 1; y++)
+            for (int x = 1; x < n - 1; x++)
+                next[y * n + x] = (c[(y - 1) * n + x] + c[(y + 1) * n + x] + c[y * n + x - 1] +
+                                   c[y * n + x + 1]) /
+                                  4;
+        Real *old = c;
+        c = next;
+        next = old;
+    }
+}
+#endif
+
+#ifdef WITH_running
+KERNEL(running)
+{
+    for (int i = 0; i < n; i++)
+        for (int j = 1; j < n; j++)
+            c[i * n + j] = a[i * n + j] - c[i * n + j - 1];
+}
+#endif
+
 #ifdef WITH_total
 KERNEL(total)
 {

@@ -1,8 +1,8 @@
 // Stencils that take several time steps in one pass, at sizes around a tile and any number of steps.
 // disable: gpu-time-tile
 // limit: launches <= 220
-#include <stdio.h>
-#include <stdlib.h>
+// targets: cpu cuda
+#include "../exact_data.h"
 
 static void swapped(int steps, int rows, int columns, float *now, float *next)
 {
@@ -78,7 +78,7 @@ static void report(void)
     for (int grid = 0; grid < 3; grid++)
         for (int i = 0; i < COUNT; i++) {
             hash = hash * 31 + grids[grid][i];
-            grids[grid][i] = (unsigned)rand();
+            grids[grid][i] = next_random();
         }
     printf("%u\n", hash);
 }
@@ -92,8 +92,8 @@ int main(void)
     for (int trial = 0; trial < 3; trial++) {
         int steps = STEPS[trial], rows = ROWS[trial];
         for (int i = 0; i < COUNT; i++) {
-            now[i] = (float)(rand() % 100);
-            next[i] = (float)(rand() % 100);
+            now[i] = (float)(next_random() % 100);
+            next[i] = (float)(next_random() % 100);
         }
         swapped(steps, rows, SIDE, now, next);
         for (int i = 0; i < rows * SIDE; i += 37)
