@@ -121,6 +121,20 @@ static int likelihood(const Search *search, Expr *expr)
     return (goes_up ? 200 : 100) - symbols;
 }
 
+// In the interior, (x + d + n) % n is x + d.
+static Expr *resolve_wrap(Search *search, Expr *wrap)
+{
+    Expr *inside = wrap->operands[0], *length = wrap->operands[1];
+    int64_t slope;
+    if (!expr_constant_slope(inside, search->counter, &slope) || ABS(slope) > NEAR_END ||
+        expr_mentions(length, search->counter) ||
+        (length->kind == EXPR_INTEGER && length->integer <= NEAR_END))
+        return wrap;
+    inside = expr_without_turns(inside, length);
+    Expr *is_inside = range_holds((Range){expr_index(0), length}, inside);
+    return expr_is_integer(assume(search, is_inside, true), 1) ? inside : wrap;
+}
+
 static Expr *resolve(Expr *expr, void *context)
 {
     Search *search = context;
@@ -137,6 +151,8 @@ static Expr *resolve(Expr *expr, void *context)
         return expr_select(condition, if_true, resolve(expr->operands[2], search));
     }
     expr = expr_map(expr, resolve, search);
+    if (expr->type == type_index && is_operation(expr, OP_REMAINDER))
+        return resolve_wrap(search, expr);
     if (expr->type != type_index ||
         !(is_operation(expr, OP_MINIMUM) || is_operation(expr, OP_MAXIMUM)))
         return expr;
@@ -215,10 +231,12 @@ static Expr *hoist_clamp(Expr *expr, void *context)
 {
     Hoisting *hoisting = context;
     bool is_clamp = expr->kind == EXPR_SELECT || is_operation(expr, OP_MINIMUM) ||
-                    is_operation(expr, OP_MAXIMUM);
+                    is_operation(expr, OP_MAXIMUM) || is_operation(expr, OP_REMAINDER) ||
+                    is_operation(expr, OP_BIT_AND);
     if (!is_clamp || expr->type != type_index || expr_mentions_any(expr, hoisting->varying) ||
-        list_count(expr_find(expr, EXPR_LOAD)) > 0 || expr_without_traps(expr) != expr)
+        list_count(expr_find(expr, EXPR_LOAD)) > 0)
         return expr_map(expr, hoist_clamp, hoisting);
+    expr = expr_without_traps(expr);
     FOR_EACH (const Stmt, known, hoisting->block->children)
         if (expr_equal(known->declare.value, expr))
             return expr_variable(known->declare.variable);

@@ -113,6 +113,20 @@ static Choice vectorise_interior(Lowering *lowering, const Loop *loop)
                     choice.goes_by_lanes};
 }
 
+static Choice vectorise_phases(Lowering *lowering, const Loop *loop)
+{
+    Stmt *periods = lowering_allows(lowering, TACTIC_PHASES) && !lowering->is_compact
+                        ? loop_split_phases(loop)
+                        : NULL;
+    Choice choice = periods ? vectorise_interior(lowering, &periods->loop) : (Choice){0};
+    if (!choice.code)
+        return vectorise_interior(lowering, loop);
+    lowering_note(lowering, TACTIC_PHASES);
+    choice.cost *= loop_trips(loop) / loop_trips(&periods->loop) /
+                   list_count(stmt_children(periods->loop.body));
+    return choice;
+}
+
 static const Loop *only_inner_loop(const Loop *loop)
 {
     List *children = stmt_children(loop->body);
@@ -229,7 +243,7 @@ static Choice choose_for_loop(Lowering *lowering, const Loop *loop)
     if (may_vectorise(lowering, loop) && !holds_better_loop(loop, kept)) {
         lowering->tactics = before;
         Stmt *block = stmt_block(NULL);
-        Choice vectors = vectorise_interior(lowering, &loop_hoist_clamps(loop, block)->loop);
+        Choice vectors = vectorise_phases(lowering, &loop_hoist_clamps(loop, block)->loop);
         if (vectors.code && vectors.cost < kept.cost) {
             lowering_note(lowering, TACTIC_VECTORISE);
             if (stmt_has_loop(loop->body))

@@ -26,8 +26,12 @@ Stmt *loops_unroll(Lowering *lowering, Stmt *stmt, bool spares_channels);
 bool loop_is_over_channels(const Loop *loop);
 // One loop for this one and the loop over channels that is its body, or NULL.
 Stmt *loop_join_channels(const Loop *loop);
-// The same body in 16-bit integers, or NULL if that could change a result.
-Stmt *body_narrow(Stmt *body, Variable *counter);
+// One loop over the periods of this one, if it divides its counter by a small constant; or NULL.
+Stmt *loop_split_phases(const Loop *loop);
+// The same body in integers of 1 or 2 bytes, or NULL if that could change a result.
+Stmt *body_narrow(Stmt *body, Variable *counter, int size);
+// The same body, with minima and maxima for the choices that only limit a value.
+Stmt *body_saturate(Stmt *body);
 // A fresh copy of a body, with `counter + offset` for the counter.
 Stmt *body_at_offset(Stmt *body, Variable *counter, int64_t offset);
 // Interleaves copies of one body that may run in any order, sharing the loops that agree.

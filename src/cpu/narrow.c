@@ -1,13 +1,13 @@
-// Needs a loop body that computes on small integers in int, as C makes it; gives the same in 16
-// bits, which doubles the lanes of a vector.
+// Needs a loop body that computes on small integers in int, as C makes it; gives the same in 8 or
+// 16 bits, so that a vector has more lanes.
 //
-// Sums, products and bitwise operations are right modulo 2^16 whatever their operands are. Any
-// other operation needs whole values, so the range of each value is followed and must fit.
+// Sums, products and bitwise operations are right in their low bits whatever their operands are.
+// Any other operation needs whole values, so the range of each value is followed and must fit.
 #include "cpu/loops.h"
 
 #include "cpu/cost.h"
 
-// A value modulo 2^16, and the range of the source's value. Without `low`, it cannot be had.
+// The low bits of a value, and the range of the source's value. Without `low`, it cannot be had.
 typedef struct {
     Expr *low;
     double least, most;
@@ -15,15 +15,11 @@ typedef struct {
 
 typedef struct {
     Variable *counter;
+    const Type *low_type;  // Unsigned, and as wide as a lane
     GHashTable *variables; // Those of the body, to their Value so far
     List *locals;
     bool has_failed;
 } Narrowing;
-
-static const Type *low_type(void)
-{
-    return type_integer(2, false);
-}
 
 static Value any_value(Expr *low, const Type *type)
 {
@@ -37,23 +33,24 @@ static Value value_in(const Type *type, Expr *low, double least, double most)
     bool fits = least >= (double)type_lowest(type) && most <= (double)type_highest(type);
     if (fits)
         return (Value){low, least, most};
-    if (type->size == 1)
-        low = expr_cast(low_type(), expr_cast(type, low));
+    if (type->size < low->type->size)
+        low = expr_cast(low->type, expr_cast(type, low));
     return any_value(low, type);
 }
 
 static Value fail(Narrowing *narrowing)
 {
     narrowing->has_failed = true;
-    return (Value){expr_integer(low_type(), 0), 0, 0};
+    return (Value){expr_integer(narrowing->low_type, 0), 0, 0};
 }
 
-// The 16-bit type that holds two values whole.
+// The narrow type that holds two values whole.
 static const Type *whole_type(Narrowing *narrowing, Value left, Value right)
 {
     double least = MIN(left.least, right.least), most = MAX(left.most, right.most);
-    narrowing->has_failed |= least < INT16_MIN || most > (least < 0 ? INT16_MAX : UINT16_MAX);
-    return type_integer(2, least < 0);
+    const Type *type = type_integer(narrowing->low_type->size, least < 0);
+    narrowing->has_failed |= least < (double)type_lowest(type) || most > (double)type_highest(type);
+    return type;
 }
 
 static Expr *on_whole(Narrowing *narrowing, Operator op, Value left, Value right)
@@ -95,13 +92,13 @@ static Value narrow_by_constant(Narrowing *narrowing, const Expr *expr, Value le
 {
     bool is_shift = expr->op == OP_SHIFT_LEFT || expr->op == OP_SHIFT_RIGHT;
     if (expr->operands[1]->kind != EXPR_INTEGER || right.least < !is_shift ||
-        right.most > (is_shift ? 15 : INT16_MAX))
+        right.most > (is_shift ? 15 : INT16_MAX) || narrowing->low_type->size == 1)
         return fail(narrowing);
     double factor = is_shift ? 1 << (int)right.least : right.least;
     if (expr->op == OP_SHIFT_LEFT)
         return value_in(expr->type, expr_binary(expr->op, left.low, right.low), left.least * factor,
                         left.most * factor);
-    Expr *low = expr_cast(low_type(), on_whole(narrowing, expr->op, left, right));
+    Expr *low = expr_cast(narrowing->low_type, on_whole(narrowing, expr->op, left, right));
     if (expr->op == OP_REMAINDER)
         return (Value){low, left.least < 0 ? -factor : 0, factor};
     return (Value){low, left.least < 0 ? left.least / factor - 1 : 0, MAX(left.most / factor, 0)};
@@ -119,6 +116,7 @@ static Value narrow_binary(Narrowing *narrowing, const Expr *expr)
         return value_in(expr->type, expr_subtract(left.low, right.low), left.least - right.most,
                         left.most - right.least);
     case OP_MULTIPLY:
+        narrowing->has_failed |= narrowing->low_type->size == 1; // No instruction does it.
         return narrow_product(expr->type, left, right);
     case OP_BIT_AND:
     case OP_BIT_OR:
@@ -130,10 +128,10 @@ static Value narrow_binary(Narrowing *narrowing, const Expr *expr)
         return value_in(expr->type, expr_binary(op, left.low, right.low), 0,
                         left.most + right.most);
     case OP_MINIMUM:
-        return (Value){expr_cast(low_type(), on_whole(narrowing, op, left, right)),
+        return (Value){expr_cast(narrowing->low_type, on_whole(narrowing, op, left, right)),
                        MIN(left.least, right.least), MIN(left.most, right.most)};
     case OP_MAXIMUM:
-        return (Value){expr_cast(low_type(), on_whole(narrowing, op, left, right)),
+        return (Value){expr_cast(narrowing->low_type, on_whole(narrowing, op, left, right)),
                        MAX(left.least, right.least), MAX(left.most, right.most)};
     case OP_DIVIDE:
     case OP_REMAINDER:
@@ -157,14 +155,15 @@ static Value narrow_leaf(Narrowing *narrowing, Expr *expr)
     if (expr_mentions_any(expr, others))
         return fail(narrowing);
     if (expr->kind == EXPR_INTEGER && (expr->type->is_signed || expr->integer >= 0))
-        return (Value){expr_cast(low_type(), expr), (double)expr->integer, (double)expr->integer};
-    return any_value(expr_cast(low_type(), expr), expr->type);
+        return (Value){expr_cast(narrowing->low_type, expr), (double)expr->integer,
+                       (double)expr->integer};
+    return any_value(expr_cast(narrowing->low_type, expr), expr->type);
 }
 
 static Value narrow(Narrowing *narrowing, Expr *expr)
 {
     if (expr->type == type_bool)
-        return (Value){expr_cast(low_type(), narrow_condition(narrowing, expr)), 0, 1};
+        return (Value){expr_cast(narrowing->low_type, narrow_condition(narrowing, expr)), 0, 1};
     if (expr->type->kind != TYPE_INTEGER)
         return fail(narrowing);
     bool is_cast = expr->kind == EXPR_CAST && type_is_integral(expr->operands[0]->type);
@@ -194,7 +193,8 @@ static Stmt *narrow_assignment(Narrowing *narrowing, Expr *target, Expr *expr)
     Value value = narrow(narrowing, expr);
     if (target->kind == EXPR_LOAD) {
         narrow_leaf(narrowing, target);
-        narrowing->has_failed |= target->type->size > 2 || target->type == type_bool;
+        narrowing->has_failed |=
+            target->type->size > narrowing->low_type->size || target->type == type_bool;
         return stmt_assign(target, expr_cast(target->type, value.low));
     }
     Value *known = g_hash_table_lookup(narrowing->variables, target->variable);
@@ -218,7 +218,8 @@ static Stmt *narrow_stmt(Stmt *stmt, void *context)
     if (stmt->kind == STMT_DECLARE) {
         Variable *source = stmt->declare.variable;
         Value value = stmt->declare.value ? narrow(narrowing, stmt->declare.value) : (Value){0};
-        Stmt *declaration = stmt_declare(variable_new(source->name, low_type()), value.low);
+        Stmt *declaration =
+            stmt_declare(variable_new(source->name, narrowing->low_type), value.low);
         value.low = expr_variable(declaration->declare.variable);
         narrowing->has_failed |= source->type->kind != TYPE_INTEGER;
         g_hash_table_insert(narrowing->variables, source, arena_copy(&value, sizeof value));
@@ -234,11 +235,12 @@ static Stmt *narrow_stmt(Stmt *stmt, void *context)
     return stmt;
 }
 
-Stmt *body_narrow(Stmt *body, Variable *counter)
+Stmt *body_narrow(Stmt *body, Variable *counter, int size)
 {
-    Narrowing narrowing = {counter, table_new(), list_of(counter), false};
+    Narrowing narrowing = {counter, type_integer(size, false), table_new(), list_of(counter),
+                           false};
     FOR_EACH (Expr, load, stmt_find_exprs(body, EXPR_LOAD))
-        if (expr_mentions(load, counter) && load->type->size > 2)
+        if (expr_mentions(load, counter) && load->type->size > size)
             return NULL;
     Stmt *narrowed = stmt_has_loop(body) ? NULL : narrow_stmt(body, &narrowing);
     return narrowing.has_failed ? NULL : narrowed;

@@ -124,14 +124,15 @@ static bool may_collide(const VectorLoop *vector)
     return false;
 }
 
-static Widened try_narrow_lanes(VectorLoop *vector, Expr *first)
+static Widened try_narrow_lanes(VectorLoop *vector, Expr *first, int size)
 {
     Lowering *lowering = vector->lowering;
     VectorLoop narrow = *vector;
     if (!lowering_allows(lowering, TACTIC_NARROW) || list_count(vector->partials) > 0 ||
-        may_collide(vector) || !(narrow.body = body_narrow(vector->body, vector->loop->counter)))
+        may_collide(vector) ||
+        !(narrow.body = body_narrow(vector->body, vector->loop->counter, size)))
         return (Widened){0};
-    narrow.lanes = lowering->machine->vector_bytes / 2;
+    narrow.lanes = lowering->machine->vector_bytes / size;
     Widened widened = widen_step(&narrow, first, 1, NULL);
     if (!widened.code || widened.goes_by_lanes)
         return (Widened){0};
@@ -143,7 +144,9 @@ static Widened try_narrow_lanes(VectorLoop *vector, Expr *first)
 // Takes the most lanes for which every value fits a register.
 static Widened choose_lanes(VectorLoop *vector, Expr *first)
 {
-    Widened widened = try_narrow_lanes(vector, first);
+    Widened widened = {0};
+    for (int size = 1; size <= 2 && !widened.code; size++)
+        widened = try_narrow_lanes(vector, first, size);
     for (int size = 4; size <= 8 && !widened.code; size *= 2) {
         set_lanes(vector, vector->lowering->machine->vector_bytes / size);
         bool fits = true;
@@ -245,6 +248,28 @@ static void add_aligned_steps(const VectorLoop *vector, Stmt *block, Range range
                 stmt_while(expr_less(next, range.upper), stmt_if(is_inside, whole.start, masked)));
 }
 
+// Whether running an iteration a second time changes nothing.
+static bool may_repeat(const VectorLoop *vector)
+{
+    Uses uses = stmt_uses(vector->loop->body);
+    return vector->loop->is_independent && list_count(uses.variables_written) == 0 &&
+           !arrays_may_meet(uses.arrays_read, uses.arrays_written);
+}
+
+// Without masks, the last step goes back over some of the one before.
+static void add_overlapping_steps(const VectorLoop *vector, Stmt *block, Range range)
+{
+    const char *name = vector->loop->counter->name;
+    Variable *step = variable_new(arena_printf("%s_step", name), type_index);
+    Expr *last = expr_offset(range.upper, -vector->lanes);
+    Stmt *whole = stmt_block(NULL);
+    Expr *first = stmt_let(whole, name, expr_minimum(expr_variable(step), last));
+    stmt_splice(whole, widen_step(vector, first, 1, NULL).code);
+    stmt_append(block, stmt_if(expr_binary(OP_LESS_EQUAL, range.lower, last),
+                               range_loop(step, range, vector->lanes, whole),
+                               stmt_clone(loop_remade(vector->loop, range, vector->loop->body))));
+}
+
 static void add_steps(const VectorLoop *vector, Stmt *block, Range range, bool can_mask,
                       bool is_brief)
 {
@@ -324,7 +349,7 @@ Choice loop_vectorise(Lowering *lowering, const Loop *loop, bool is_brief)
     VectorLoop vector = {.lowering = lowering, .loop = loop, .partials = list_new(), .copies = 1};
     vector.locals = list_of(loop->counter);
     stmt_visit(loop->body, note_local, vector.locals);
-    vector.body = stmt_rewrite(loop->body, update_partial, &vector);
+    vector.body = stmt_rewrite(body_saturate(loop->body), update_partial, &vector);
     Expr *first = expr_variable(variable_new(loop->counter->name, type_index));
     Widened whole = vector.has_failed ? (Widened){0} : choose_lanes(&vector, first);
     if (!whole.code)
@@ -348,6 +373,8 @@ Choice loop_vectorise(Lowering *lowering, const Loop *loop, bool is_brief)
     Expr *store = can_mask && !is_brief ? store_to_align(&vector) : NULL;
     if (store)
         add_aligned_steps(&vector, steps, range, store);
+    else if (!can_mask && !whole.goes_by_lanes && !stmt_has_loop(loop->body) && may_repeat(&vector))
+        add_overlapping_steps(&vector, steps, range);
     else
         add_steps(&vector, steps, range, can_mask, is_brief);
     fold_partials(&vector, steps);

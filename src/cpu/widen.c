@@ -18,11 +18,14 @@ static Stmt *widen_block(Widener *widener, Stmt *body, Mask *mask)
     int known = list_count(widener->known_loads);
     widener->block = block;
     widener->mask = mask;
-    FOR_EACH (Stmt, child, stmt_children(body)) {
+    int sure = list_count(widener->sure_loads);
+    widener_note_sure_loads(widener, stmt_children(body));
+    const List *children = widener_join_field_stores(widener, stmt_children(body));
+    FOR_EACH (Stmt, child, children) {
         widen_stmt(widener, child);
         bool may_empty = mask->value && child->kind != STMT_WHILE &&
                          list_count(stmt_find(child, STMT_BREAK)) > 0;
-        if (may_empty && child != list_last(stmt_children(body))) {
+        if (may_empty && child != list_last(children)) {
             Stmt *rest = stmt_block(NULL);
             stmt_append(widener->block, stmt_if(mask_any(mask->value), rest, NULL));
             widener->block = rest;
@@ -31,6 +34,7 @@ static Stmt *widen_block(Widener *widener, Stmt *body, Mask *mask)
     widener->block = outer_block;
     widener->mask = outer_mask;
     g_ptr_array_set_size(widener->known_loads, known);
+    g_ptr_array_set_size(widener->sure_loads, sure);
     return block;
 }
 
@@ -84,6 +88,10 @@ static void widen_assign(Widener *widener, Expr *target, Expr *value)
 {
     if (value->kind == EXPR_INTRINSIC && strcmp(value->name, "stage") == 0) {
         widen_stage(widener, target, value);
+        return;
+    }
+    if (expr_is_record(value)) {
+        widen_record_store(widener, target, value);
         return;
     }
     if (!widener_varies(widener, target)) {
@@ -304,6 +312,7 @@ Widened widen_body(Lowering *lowering, Stmt *body, const Lanes *lanes)
                        .homes = table_new(),
                        .assigned = list_new(),
                        .known_loads = list_new(),
+                       .sure_loads = list_new(),
                        .block = stmt_block(NULL),
                        .mask = ARENA_NEW(Mask)};
     if (lanes->outers) {

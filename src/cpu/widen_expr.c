@@ -307,7 +307,8 @@ static Expr *widen_cast(Widener *widener, Expr *expr)
         return widen_expr(widener, expr_binary(OP_NOT_EQUAL, operand, expr_number(from, 0)));
     if (to->kind == TYPE_INTEGER && is_linear(widener, operand, &slope))
         return widen_linear(widener, operand, slope, to);
-    Expr *vector = widen_expr(widener, operand);
+    Expr *vector = operand->kind == EXPR_LOAD ? widen_load_promoted(widener, operand)
+                                              : widen_expr(widener, operand);
     const Type *type = widener_type(widener, to);
     if (from == type_bool)
         return vector_blend(vector, expr_number(type, 1), expr_number(type, 0));

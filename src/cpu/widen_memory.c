@@ -1,4 +1,5 @@
-// Loads and stores of vectors. No lane touches memory that its own iteration would not.
+// Loads and stores of vectors. No lane writes memory that its own iteration would not, nor reads
+// beyond what the source does.
 #include "cpu/widener.h"
 
 #include "cpu/range.h"
@@ -19,8 +20,7 @@ bool machine_can_mask(const Machine *machine, const Type *element, int lanes)
            (machine->level >= 4 || (machine->level == 3 && element->size >= 4));
 }
 
-// How many elements lie between the places of two lanes, or 0 if that is no constant.
-static int64_t lane_distance(const Widener *widener, Expr *load)
+int64_t widener_lane_distance(const Widener *widener, Expr *load)
 {
     Variable *counter = widener->lanes->counter;
     bool is_wide = g_hash_table_contains(widener->varying, load->array);
@@ -37,12 +37,12 @@ static int64_t lane_distance(const Widener *widener, Expr *load)
 
 bool widener_is_contiguous(const Widener *widener, Expr *load)
 {
-    return load->type != type_bool && ABS(lane_distance(widener, load)) == 1;
+    return load->type != type_bool && ABS(widener_lane_distance(widener, load)) == 1;
 }
 
 static void note_gaps(Widener *widener, Expr *load)
 {
-    int64_t distance = lane_distance(widener, load);
+    int64_t distance = widener_lane_distance(widener, load);
     widener->result.has_small_gaps |= distance > 1 && distance <= SMALL_GAP;
 }
 
@@ -76,7 +76,7 @@ static Mask *mask_of_load(Widener *widener, Expr *load)
 static Expr *load_contiguous(Widener *widener, Expr *load)
 {
     const Mask *mask = widener->mask;
-    bool is_reversed = lane_distance(widener, load) < 0;
+    bool is_reversed = widener_lane_distance(widener, load) < 0;
     Expr *vector = vector_place(widener, load, is_reversed);
     if (mask->value && !g_hash_table_contains(widener->varying, load->array)) {
         if (!machine_can_mask(widener->lowering->machine, load->type, widener->lanes->lanes))
@@ -90,15 +90,31 @@ static Expr *load_contiguous(Widener *widener, Expr *load)
     return is_reversed ? reversed(vector) : vector;
 }
 
-Expr *widen_load(Widener *widener, Expr *load)
+static Expr *load_scattered(Widener *widener, Expr *load)
+{
+    int stride = widener_field_stride(widener, load);
+    Expr *vector = NULL;
+    if (!widener->mask->may_be_empty || !widener_needs_a_lane(widener, stmt_evaluate(load)))
+        vector = stride > 0 ? widen_field_load(widener, load, stride) : widen_gather(widener, load);
+    if (vector)
+        return vector;
+    note_gaps(widener, load);
+    return widen_by_lanes(widener, load);
+}
+
+Expr *widen_load_promoted(Widener *widener, Expr *load)
 {
     Mask *mask = widener->mask;
     widener->mask = mask_of_load(widener, load);
-    note_gaps(widener, load);
     Expr *vector = widener_is_contiguous(widener, load) ? load_contiguous(widener, load)
-                                                        : widen_by_lanes(widener, load);
+                                                        : load_scattered(widener, load);
     widener->mask = mask;
     return vector;
+}
+
+Expr *widen_load(Widener *widener, Expr *load)
+{
+    return expr_cast(widener_type(widener, load->type), widen_load_promoted(widener, load));
 }
 
 static void store_by_lanes(Widener *widener, Expr *target, Expr *vector)
@@ -119,6 +135,8 @@ static void store_by_lanes(Widener *widener, Expr *target, Expr *vector)
 
 void widen_store(Widener *widener, Expr *target, Expr *vector)
 {
+    if (widen_field_store(widener, target, vector))
+        return;
     Expr *active = widener->mask->value;
     bool is_wide = g_hash_table_contains(widener->varying, target->array);
     bool can_mask = is_wide || machine_can_mask(widener->lowering->machine, target->type,
@@ -127,7 +145,7 @@ void widen_store(Widener *widener, Expr *target, Expr *vector)
         store_by_lanes(widener, target, vector);
         return;
     }
-    bool is_reversed = lane_distance(widener, target) < 0;
+    bool is_reversed = widener_lane_distance(widener, target) < 0;
     Expr *place = vector_place(widener, target, is_reversed);
     if (is_reversed)
         vector = reversed(vector);

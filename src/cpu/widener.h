@@ -24,6 +24,7 @@ typedef struct {
     GHashTable *homes;     // A Variable or Array to the Mask under which it was declared
     List *assigned;        // Variables that change after their declaration
     List *known_loads;     // Those that the code so far has surely made
+    List *sure_loads;      // Those that the blocks in hand make unconditionally, earlier or later
     Stmt *block;           // Where statements go
     Stmt *loop;            // The innermost while loop
     Mask *mask;
@@ -52,6 +53,26 @@ Expr *widen_load(Widener *widener, Expr *load);
 void widen_store(Widener *widener, Expr *target, Expr *vector);
 // Whether lanes name consecutive elements, upwards or downwards.
 bool widener_is_contiguous(const Widener *widener, Expr *load);
+
+// How many elements lie between the places of two lanes, or 0 if that is no constant.
+int64_t widener_lane_distance(const Widener *widener, Expr *load);
+// Like widen_load, but a small integer may come in a wider type.
+Expr *widen_load_promoted(Widener *widener, Expr *load);
+
+// gather.c: NULL if the load does not suit.
+Expr *widen_gather(Widener *widener, Expr *load);
+
+// fields.c: the distance between the places of two lanes if shuffles can bridge it, or else 0.
+int widener_field_stride(const Widener *widener, Expr *place);
+// A small integer comes at the width of the lanes.
+Expr *widen_field_load(Widener *widener, Expr *load, int stride);
+// False if it cannot be done by shuffles.
+bool widen_field_store(Widener *widener, Expr *target, Expr *vector);
+// The statements of a block, with one store of a record for the stores to all its fields.
+List *widener_join_field_stores(Widener *widener, const List *statements);
+bool expr_is_record(const Expr *expr);
+void widen_record_store(Widener *widener, Expr *target, const Expr *record);
+void widener_note_sure_loads(Widener *widener, const List *statements);
 
 // The mask of the first `count` lanes.
 Expr *widener_first_lanes(Widener *widener, Expr *count);

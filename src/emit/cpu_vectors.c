@@ -369,6 +369,58 @@ static const char *define_make(VectorLibrary *library, const Type *type)
                                     arena_printf("return ($T){%s};", values->str), false});
 }
 
+// A macro, because the lanes to pick must be constants.
+static const char *define_pick(VectorLibrary *library, const Type *type)
+{
+    const char *name = arena_printf("pick_%s", declare_type(library, type));
+    const char *mask = declare_type(library, mask_type(type));
+    if (is_new(library, name))
+        g_string_append_printf(library->output,
+                               "#define heddle_%s(...) HEDDLE_SHUFFLE(%s, __VA_ARGS__)\n\n", name,
+                               mask);
+    return name;
+}
+
+static const char *define_gather(VectorLibrary *library, const Type *type)
+{
+    const char *body = "__asm__(\"vgatherdps %1, (%2, %3, 4), %0\"\n"
+                       "        : \"+&x\"(result), \"+&x\"(mask) : \"r\"(table), \"x\"(places));";
+    if (has_level(library, 4, type))
+        body =
+            arena_printf("unsigned bits = heddle_%s(mask);\n"
+                         "__asm__(\"vgatherdps (%%2, %%3, 4), %%0%%{%%1%%}\"\n"
+                         "        : \"+&v\"(result), \"+Yk\"(bits) : \"r\"(table), \"v\"(places));",
+                         define_bits(library, mask_type(type)));
+    // Zeroing a register in this way is free, and cannot be mistaken for the places.
+    const char *start = "$T result;\n__asm__ volatile(\"vxorps %x0, %x0, %x0\" : \"=v\"(result));";
+    return define(library, (Helper){"gather", type, "$T", "const $E *table, $M places, $M mask",
+                                    arena_printf("%s\n%s\nreturn result;", start, body), false});
+}
+
+// Its operands are an element, how far past that the vector starts, and perhaps a mask.
+static Expr *lower_load_beside(VectorLibrary *library, const Expr *expr)
+{
+    Expr *address = expr_add(address_of(expr->operands[0]), expr->operands[1]);
+    if (expr->count == 3)
+        return expr_intrinsic(define_load_where(library, expr->type), expr->type, 2,
+                              (Expr *[]){address, expr->operands[2]});
+    Helper load = {
+        "load", expr->type, "$T", "const $E *from", "return *(const $T_unaligned *)from;", false};
+    return expr_intrinsic(define(library, load), expr->type, 1, &address);
+}
+
+static Stmt *lower_store_beside(VectorLibrary *library, const Expr *target, const Expr *value)
+{
+    Helper store = {
+        "store", value->type, "void", "$E *to, $T value", "*($T_unaligned *)to = value;", false};
+    bool is_masked = value->count == 3;
+    Expr *operands[] = {expr_add(address_of(target), value->operands[1]), value->operands[0],
+                        is_masked ? value->operands[2] : NULL};
+    const char *name =
+        is_masked ? define_store_where(library, value->type) : define(library, store);
+    return stmt_evaluate(expr_intrinsic(name, type_void, value->count, operands));
+}
+
 static Expr *lower_intrinsic(VectorLibrary *library, Expr *expr)
 {
     const Type *type = expr->type;
@@ -383,6 +435,14 @@ static Expr *lower_intrinsic(VectorLibrary *library, Expr *expr)
     if (strcmp(name, "load_where") == 0)
         return expr_intrinsic(define_load_where(library, type), type, 2,
                               (Expr *[]){address_of(expr->operands[0]), expr->operands[1]});
+    if (strcmp(name, "load_beside") == 0)
+        return lower_load_beside(library, expr);
+    if (strcmp(name, "pick") == 0)
+        return call(define_pick(library, type), expr);
+    if (strcmp(name, "gather") == 0)
+        return expr_intrinsic(
+            define_gather(library, type), type, 3,
+            (Expr *[]){address_of(expr->operands[0]), expr->operands[1], expr->operands[2]});
     if (strcmp(name, "lane_numbers") == 0) {
         const char *body = arena_printf("return ($T){%s};", lane_list(lanes, 0, 1));
         return call(define(library, (Helper){name, type, "$T", "void", body, false}), expr);
@@ -456,6 +516,8 @@ static Stmt *lower_stmt(Stmt *stmt, void *context)
     Expr *target = stmt->assign.target, *value = stmt->assign.value;
     if (strcmp(value->name, "transposed") == 0)
         return lower_transposition(library, target, value);
+    if (strcmp(value->name, "store_beside") == 0)
+        return lower_store_beside(library, target, value);
     if (strcmp(value->name, "store_where") != 0)
         return stmt;
     Expr *operands[] = {address_of(target), value->operands[0], value->operands[1]};

@@ -175,6 +175,26 @@ bool expr_constant_difference(Expr *left, Expr *right, int64_t *difference)
     return true;
 }
 
+// Counts its symbols first, and then the size of its constant.
+static double clutter(Expr *index)
+{
+    double total = 0;
+    FOR_EACH (const Term, term, polynomial_from_expr(index))
+        total += ABS((double)term->coefficient) * (list_count(term->factors) > 0 ? 0x1p32 : 1);
+    return total;
+}
+
+Expr *expr_without_turns(Expr *index, Expr *length)
+{
+    enum {
+        MOST_TURNS = 4
+    };
+    for (int turn = 0; turn < MOST_TURNS && clutter(expr_subtract(index, length)) < clutter(index);
+         turn++)
+        index = expr_subtract(index, length);
+    return expr_simplify(index);
+}
+
 Expr *expr_slope(Expr *expr, const Variable *variable)
 {
     Polynomial *slope = list_new();
