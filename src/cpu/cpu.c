@@ -26,17 +26,13 @@ typedef struct {
 
 // What a kernel's arithmetic asks of its versions.
 typedef struct {
-    bool rounds_to_integer; // The last bit of a float could change an integer
-    bool computes;          // It does more than move data
+    bool computes; // It does more than move data
     bool computes_floats;
 } Arithmetic;
 
 static bool note_arithmetic(Expr *expr, void *context)
 {
     Arithmetic *arithmetic = context;
-    if (expr->kind == EXPR_CAST && expr->type->kind == TYPE_INTEGER &&
-        type_is_float(expr->operands[0]->type))
-        arithmetic->rounds_to_integer = true;
     if ((expr->kind == EXPR_BINARY && expr->operands[0]->type != type_index) ||
         expr->kind == EXPR_MATH) {
         arithmetic->computes = true;
@@ -179,7 +175,8 @@ void cpu_lower_kernel(Kernel *kernel, const Options *options, List *remarks)
     Arithmetic arithmetic = find_arithmetic(kernel);
     Lowering start = {.kernel = kernel,
                       .options = options,
-                      .is_exact = options->is_strict || arithmetic.rounds_to_integer,
+                      .is_exact = options->is_strict || kernel->feeds_rounding ||
+                                  kernel_rounds_to_integer(kernel),
                       .colliding = kernel->scattered,
                       .scratch_bytes = expr_index(0)};
     Version version = options->is_host_tuned || !HAS_VERSIONS

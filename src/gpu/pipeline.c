@@ -24,6 +24,7 @@ typedef struct {
     List *phases;
     List *sides; // Of the tile without halos, with counters of their own
     List *ranges;
+    bool changes_size; // Its stages shrink or stretch the image, so no window serves them all
 } Pipeline;
 
 // Takes apart max(own, origin + c) or min(own, origin + c).
@@ -142,7 +143,7 @@ static bool find_common_tile(Pipeline *pipeline)
             int64_t shift;
             if (!expr_constant_difference(phase->work.origins[index], least->work.origins[index],
                                           &shift))
-                return false;
+                pipeline->changes_size = true;
             phase->work.shifts[index] = (int)shift;
             phase->work.window_sides = pipeline->sides;
         }
@@ -322,7 +323,9 @@ static Variant *add_variant(const Pipeline *pipeline, int threads, int shared_li
     Routine *routine = routine_new(
         lowering, name, "A block runs every stage over one tile, in shared memory.", threads);
     int room = shared_limit - declare_arrays(pipeline, routine);
-    List *windows = may(lowering, "gpu-stage") ? choose_windows(pipeline, room) : NULL;
+    List *windows = may(lowering, "gpu-stage") && !pipeline->changes_size
+                        ? choose_windows(pipeline, room)
+                        : NULL;
     List *tiles = ranges_of(lowering, lowering->kernel->axes);
     Expr *count = ranges_volume(lowering, tiles, "tiles");
     Stmt *block = stmt_block(NULL);
@@ -352,8 +355,8 @@ static Variant *add_variant(const Pipeline *pipeline, int threads, int shared_li
 
 bool pipeline_lower(Lowering *lowering)
 {
-    Pipeline pipeline = {lowering,   stmt_block(NULL), list_new(),
-                         list_new(), list_new(),       list_new()};
+    Pipeline pipeline = {lowering,   stmt_block(NULL), list_new(), list_new(),
+                         list_new(), list_new(),       false};
     if (lowering->kernel->shape != SHAPE_PIPELINE || !may(lowering, "gpu-cooperate") ||
         !describe(&pipeline))
         return false;

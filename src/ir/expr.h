@@ -52,6 +52,7 @@ typedef struct Array {
     Variable *variable;    // If the array is this variable of the region's entry, as a cell
     Expr *declared_extent; // From `#pragma heddle extent`, in elements past the base; or NULL
     bool starts_undefined; // Nothing was stored in it before the region
+    bool starts_zero;      // It comes from calloc, and nothing was stored in it since
     bool is_dead_after;    // Nothing reads it after the region
     bool may_coincide;     // The guard lets it be the very same memory as another array
     bool is_read_ahead;    // The body reads elements that the source may stop short of

@@ -1,5 +1,7 @@
 #include "ir/kernel.h"
 
+#include "ir/walk.h"
+
 Axis *axis_new(Variable *counter, Expr *lower, Expr *upper)
 {
     Axis *axis = ARENA_NEW(Axis);
@@ -49,6 +51,14 @@ Footprint *kernel_footprint(const Kernel *kernel, const Array *array)
         if (footprint->array == array)
             return footprint;
     return NULL;
+}
+
+bool kernel_rounds_to_integer(const Kernel *kernel)
+{
+    FOR_EACH (const Expr, cast, stmt_find_exprs(kernel_as_loops(kernel), EXPR_CAST))
+        if (cast->type->kind == TYPE_INTEGER && type_is_float(cast->operands[0]->type))
+            return true;
+    return false;
 }
 
 const char *shape_name(Shape shape)

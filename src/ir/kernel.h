@@ -89,8 +89,9 @@ typedef struct Kernel {
     Stmt *before, *body, *after;
 
     List *accumulators;
-    Stmt *combine;   // Folds each accumulator's `other` into its `total`, in any order of parts
-    bool is_ordered; // The sum must not be split or reordered
+    Stmt *combine;       // Folds each accumulator's `other` into its `total`, in any order of parts
+    bool is_ordered;     // The sum must not be split or reordered
+    bool feeds_rounding; // Another kernel converts its floats to integers
     Contraction *contraction;
 
     // Array: touched only by STMT_UPDATE with one operator, and several points may hit the same
@@ -115,6 +116,8 @@ Stmt *kernel_point(const Kernel *kernel);
 Stmt *kernel_as_loops(const Kernel *kernel);
 // The kernel's footprint in an array, or NULL.
 Footprint *kernel_footprint(const Kernel *kernel, const Array *array);
+// Whether the last bit of a float could change one of its integers.
+bool kernel_rounds_to_integer(const Kernel *kernel);
 const char *shape_name(Shape shape);
 
 #endif

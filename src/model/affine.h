@@ -26,6 +26,7 @@ struct Model {
     List *expr_symbols;
     List *kept_ids, *kept_sets;
     List *coinciding;
+    const Stmt *prologue;
 };
 
 // The one symbol of an integer expression whose value is fixed where it is used.
@@ -44,6 +45,7 @@ typedef struct {
     GHashTable *definitions; // A variable that the tree declares and never assigns, to its value
     GHashTable *values;      // Such a variable or a steady load, to its isl_pw_aff
     List *steady_loads;
+    bool is_close; // See distance.c
 } Reader;
 
 // Where a condition is true and where it is false. Unknowns keep the two apart.

@@ -4,11 +4,9 @@
 // the same condition form a group with its own box, and the host joins those.
 #include "model/footprint.h"
 
-#include <isl/constraint.h>
-#include <isl/ilp.h>
-
 #include "ir/polynomial.h"
 #include "model/access.h"
+#include <isl/constraint.h>
 
 // Beyond every subscript, and far from overflow.
 static const int64_t FAR = INT64_C(1) << 60;
@@ -331,31 +329,4 @@ List *model_footprints(Scope scope, const List *accesses)
     FOR_EACH (Array, array, arrays)
         list_add(footprints, array_footprint(scope, array, accesses));
     return footprints;
-}
-
-// Takes the value.
-static bool read_small_integer(isl_val *value, int64_t *result)
-{
-    bool is_small = isl_val_is_int(value) == isl_bool_true &&
-                    isl_val_cmp_si(value, INT32_MIN) > 0 && isl_val_cmp_si(value, INT32_MAX) < 0;
-    *result = is_small ? isl_val_get_num_si(value) : 0;
-    isl_val_free(value);
-    return is_small;
-}
-
-bool accesses_distance(Model *model, const Access *access, int dimension, Variable *counter,
-                       int64_t scale, int64_t *lowest, int64_t *highest)
-{
-    isl_set *points =
-        set_lift_counters(model, isl_set_copy(access->elements), counter ? list_of(counter) : NULL);
-    isl_local_space *space = isl_local_space_from_space(isl_set_get_space(points));
-    isl_aff *distance =
-        isl_aff_var_on_domain(space, isl_dim_set, (unsigned)dimension + (counter != NULL));
-    if (counter)
-        distance = isl_aff_set_coefficient_si(distance, isl_dim_in, 0, (int)-scale);
-    bool is_bounded = read_small_integer(isl_set_min_val(points, distance), lowest) &&
-                      read_small_integer(isl_set_max_val(points, distance), highest);
-    isl_aff_free(distance);
-    isl_set_free(points);
-    return is_bounded;
 }

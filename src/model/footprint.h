@@ -8,11 +8,6 @@
 // One Footprint for each user or temporary array among the accesses.
 List *model_footprints(Scope scope, const List *accesses);
 
-// The range of one subscript less a multiple of a counter, or of the subscript itself if that is
-// NULL. Says whether it has constant bounds.
-bool accesses_distance(Model *model, const Access *access, int dimension, Variable *counter,
-                       int64_t scale, int64_t *lowest, int64_t *highest);
-
 // Adds a Clause for each STMT_REQUIRE that may fail. Gives one that no clause can stand for, or
 // NULL.
 const Stmt *model_add_requirements(Scope scope, Stmt *tree, List *clauses);

@@ -37,7 +37,8 @@ Scope model_open(const Region *region, const Options *options)
                      .expr_symbols = list_new(),
                      .kept_ids = list_new(),
                      .kept_sets = list_new(),
-                     .coinciding = list_new()};
+                     .coinciding = list_new(),
+                     .prologue = region->prologue};
     isl_options_set_on_error(model->context, ISL_ON_ERROR_CONTINUE);
     isl_options_set_ast_build_detect_min_max(model->context, 1);
     Scope scope = {model, model_keep(model, model_universe(model))};

@@ -8,6 +8,7 @@
 
 enum {
     MAX_PIECES = 12,
+    MAX_CLOSE_PIECES = 48,
     MAX_CONSTANT_SHIFT = 40
 };
 
@@ -191,6 +192,24 @@ static Truth give_at_least(isl_pw_aff *value, isl_pw_aff *bound)
     return (Truth){when_true, isl_pw_aff_lt_set(value, bound)};
 }
 
+// Takes all three. Where the dividend is within a turn of the divisor's range, the remainder is
+// known.
+static isl_pw_aff *with_first_turns(isl_pw_aff *dividend, isl_pw_aff *divisor,
+                                    isl_pw_aff *otherwise)
+{
+    isl_pw_aff *once = isl_pw_aff_sub(isl_pw_aff_copy(dividend), isl_pw_aff_copy(divisor));
+    isl_set *is_second =
+        isl_set_intersect(isl_pw_aff_nonneg_set(isl_pw_aff_copy(once)),
+                          isl_pw_aff_lt_set(isl_pw_aff_copy(once), isl_pw_aff_copy(divisor)));
+    isl_set *is_first = isl_pw_aff_lt_set(isl_pw_aff_copy(dividend), isl_pw_aff_copy(divisor));
+    is_first = isl_set_intersect(
+        is_first, isl_pw_aff_gt_set(isl_pw_aff_copy(dividend), isl_pw_aff_neg(divisor)));
+    isl_pw_aff *known = isl_pw_aff_union_add(isl_pw_aff_intersect_params(dividend, is_first),
+                                             isl_pw_aff_intersect_params(once, is_second));
+    otherwise = isl_pw_aff_subtract_domain(otherwise, isl_pw_aff_domain(isl_pw_aff_copy(known)));
+    return isl_pw_aff_union_add(known, otherwise);
+}
+
 // A remainder has the dividend's sign and is smaller than the divisor. Dividing by zero is
 // undefined, so nothing need hold there.
 static isl_pw_aff *give_remainder(Reader *reader, Expr *expr)
@@ -204,7 +223,12 @@ static isl_pw_aff *give_remainder(Reader *reader, Expr *expr)
         limit(isl_pw_aff_copy(unknown), give_constant(reader, 0), isl_pw_aff_copy(largest));
     isl_pw_aff *negative = limit(unknown, isl_pw_aff_neg(largest), give_constant(reader, 0));
     isl_pw_aff *dividend = reader_give_value(reader, expr->operands[0]);
-    return choose(give_at_least(dividend, give_constant(reader, 0)), positive, negative);
+    isl_pw_aff *value = choose(give_at_least(isl_pw_aff_copy(dividend), give_constant(reader, 0)),
+                               positive, negative);
+    if (reader->is_close)
+        return with_first_turns(dividend, reader_give_value(reader, expr->operands[1]), value);
+    isl_pw_aff_free(dividend);
+    return value;
 }
 
 static isl_pw_aff *give_by_constant(Reader *reader, Expr *expr, int64_t constant)
@@ -260,7 +284,9 @@ static isl_pw_aff *give_binary(Reader *reader, Expr *expr)
         isl_pw_aff *left = reader_give_value(reader, expr->operands[0]);
         return combine(left, reader_give_value(reader, expr->operands[1]));
     }
-    if (is_fixed(reader, expr) && (expr->op != OP_FLOOR_DIVIDE || !divides_by_constant(expr)))
+    bool is_spelled_out =
+        (expr->op == OP_FLOOR_DIVIDE || reader->is_close) && divides_by_constant(expr);
+    if (is_fixed(reader, expr) && !is_spelled_out)
         return give_opaque(reader, expr);
     if (divides_by_constant(expr))
         return give_by_constant(reader, expr, expr->operands[1]->integer);
@@ -302,7 +328,7 @@ isl_pw_aff *reader_give_value(Reader *reader, Expr *expr)
     isl_pw_aff *value = give_any_value(reader, expr);
     if (isl_pw_aff_n_piece(value) > 1)
         value = isl_pw_aff_coalesce(value);
-    if (isl_pw_aff_n_piece(value) <= MAX_PIECES)
+    if (isl_pw_aff_n_piece(value) <= (reader->is_close ? MAX_CLOSE_PIECES : MAX_PIECES))
         return value;
     isl_pw_aff_free(value);
     return give_opaque(reader, expr);

@@ -309,6 +309,7 @@ static void place_user_array(Draft *draft, Group *group)
     array->base = pointer_at(pointer, group->base, bytes);
     const Object *object = draft_object(draft, group->base);
     array->starts_undefined = object && object->lifetime.starts_undefined;
+    array->starts_zero = object && object->lifetime.starts_zero;
     array->is_dead_after = object && object->lifetime.is_dead_after;
     Expr *extent = g_hash_table_lookup(draft->extents, group->base->variable);
     if (extent && expr_is_integer(bytes, 0))

@@ -178,6 +178,15 @@ static bool forgets_parameter(Scan *scan, const Function *function, int index)
     return facts->is_complete && !usage->is_addressed && facts_holders(facts, &usage->value);
 }
 
+// What a function hands to itself goes as far as that parameter does.
+static const Variable *sink_of_argument(const Scan *scan, const Function *function, int index)
+{
+    bool is_own = g_hash_table_lookup(scan->known, function) == scan->facts;
+    return is_own && index < list_count(function->parameters)
+               ? sink_for(list_at(function->parameters, index))
+               : &ANYWHERE;
+}
+
 static void scan_call(Scan *scan, Expr *call, const Variable *sink)
 {
     for (int index = 0; index < call->count; index++) {
@@ -192,7 +201,7 @@ static void scan_call(Scan *scan, Expr *call, const Variable *sink)
                                    index + (call->function->constructs && call->type != type_void)))
             scan_value(scan, argument, NULL);
         else
-            scan_value(scan, argument, &ANYWHERE);
+            scan_value(scan, argument, sink_of_argument(scan, call->function, index));
     }
 }
 

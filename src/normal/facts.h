@@ -63,7 +63,7 @@ bool facts_is_live_after(const Facts *facts, const Variable *variable, Stretch s
 
 // For a local array or struct, or the memory that a local pointer alone got from malloc.
 typedef struct {
-    bool starts_undefined, is_dead_after;
+    bool starts_undefined, is_dead_after, starts_zero;
 } Lifetime;
 
 Lifetime facts_lifetime(const Facts *facts, const Variable *variable, Stretch stretch);

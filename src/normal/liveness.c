@@ -132,19 +132,20 @@ Lifetime facts_lifetime(const Facts *facts, const Variable *variable, Stretch st
     const Expr *allocation = is_pointer && !usage->is_addressed ? only_allocation(usage) : NULL;
     List *names = facts_holders(facts, is_pointer ? &usage->value : &usage->address);
     if (!usage->declaration || !names || (is_pointer && !allocation))
-        return (Lifetime){false, false};
+        return (Lifetime){0};
     // A holder may keep the memory of an earlier pass, or show it to the stretch by another name.
     FOR_EACH (const Variable, holder, names) {
         const Usage *held = facts_usage(facts, holder);
         bool enters = held->first_mention < stretch.before->number &&
                       held->last_mention >= stretch.before->number;
         if (held->first_mention < usage->first_mention || (enters && holder != variable))
-            return (Lifetime){false, false};
+            return (Lifetime){0};
     }
     list_add_once(names, variable);
     if (is_reached(facts, variable, names, stretch))
-        return (Lifetime){false, false};
+        return (Lifetime){0};
     bool is_initialised = is_pointer ? call_is_among(allocation, "calloc") : usage->values != NULL;
     bool is_touched_before = usage->first_touch < stretch.before->number || facts->has_goto;
-    return (Lifetime){!is_initialised && !is_touched_before, true};
+    return (Lifetime){!is_initialised && !is_touched_before, true,
+                      is_pointer && is_initialised && !is_touched_before};
 }

@@ -26,6 +26,7 @@ typedef struct Frame {
     GHashTable *places; // By source variable
     Expr *result;
     Variable *jumped[JUMP_COUNT]; // NULL where such a jump would leave the region
+    bool has_constants;           // Some of its arguments are
     bool break_ends_case;
     int loop_depth;
 } Frame;

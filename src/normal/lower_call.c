@@ -17,10 +17,13 @@ static Expr *inline_call(Lowering *lowering, Expr *call, Expr *self)
 {
     const Function *function = call->function;
     int depth = 0;
+    bool is_recursive = false;
     for (const Frame *frame = lowering->frame; frame; frame = frame->caller, depth++)
-        if (frame->function == function)
-            draft_refuse(lowering->draft, "write it as a loop", "it calls '%s', which is recursive",
-                         function->name);
+        is_recursive |= frame->function == function;
+    // A recursion that constants steer, as over the levels of a pyramid, may come to an end.
+    if (is_recursive && (depth > MAX_INLINE_DEPTH || !lowering->frame->has_constants))
+        draft_refuse(lowering->draft, "write it as a loop", "it calls '%s', which is recursive",
+                     function->name);
     if (depth > MAX_INLINE_DEPTH)
         draft_refuse(lowering->draft, NULL, "its calls are nested more than %d deep",
                      MAX_INLINE_DEPTH);
@@ -42,6 +45,13 @@ static Expr *inline_call(Lowering *lowering, Expr *call, Expr *self)
             draft_refuse(lowering->draft, "give it a prototype",
                          "line %d calls '%s' with an argument of the wrong type", lowering->line,
                          function->name);
+        if (argument->kind == EXPR_INTEGER && type_is_integral(parameter->type) &&
+            facts_is_unchanged(frame.facts, parameter) &&
+            !facts_usage(frame.facts, parameter)->is_addressed) {
+            g_hash_table_insert(frame.places, parameter, expr_cast(parameter->type, argument));
+            frame.has_constants = true;
+            continue;
+        }
         lowering->frame = &frame;
         lower_copy(lowering, lower_declare(lowering, parameter), argument);
         lowering->frame = caller;

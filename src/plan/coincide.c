@@ -13,7 +13,8 @@ static bool are_alike(const Array *first, const Array *second)
         second->table_depth || first->family || second->family)
         return false;
     // An array that lives only for the region is nobody's argument.
-    return !first->starts_undefined && !second->starts_undefined;
+    return !first->starts_undefined && !second->starts_undefined && !first->starts_zero &&
+           !second->starts_zero;
 }
 
 // Two subscripts agree if they are equal, or are each the counter of a loop around only one of
@@ -73,13 +74,24 @@ static void remove_steering(Stmt *body, List *arrays)
         remove_loaded(expr_less(loop->loop.lower, loop->loop.upper), arrays);
 }
 
+static bool is_read_again(const Access *access)
+{
+    FOR_EACH (const Stmt, loop, access->ancestors)
+        if (loop->kind == STMT_FOR && !axis_is_short(loop) &&
+            !expr_mentions(access->place, loop->loop.counter))
+            return true;
+    return false;
+}
+
 // Tiles of a fused pipeline read their neighbours' input, so that must not be the output too.
 static bool is_pipeline(const List *accesses)
 {
     FOR_EACH (const Access, access, accesses)
         if (access->reads && access->place->count > 0 && access->place->array->is_dead_after)
             FOR_EACH (const Access, other, accesses)
-                if (other->object == access->object && !subscripts_all_agree(access, other))
+                if (other->object == access->object &&
+                    (!subscripts_all_agree(access, other) ||
+                     (!access->writes && access->place->count > 1 && is_read_again(access))))
                     return true;
     return false;
 }

@@ -36,7 +36,7 @@ static Stmt *mark_loops(Stmt *stmt, void *context)
         return stmt_has_loops(stmt) ? stmt_map_parts(stmt, mark_loops, context) : stmt;
     Scope inside = scope_enter_loop(scope, &stmt->loop);
     Stmt *marked = stmt_map_parts(stmt, mark_loops, &inside);
-    if (stmt->loop.is_independent)
+    if (stmt->loop.is_independent || stmt->loop.is_sequential)
         return marked;
     const List *accesses = model_accesses(scope, stmt);
     Carried carried = model_carried(scope.model, accesses, stmt, NULL);
@@ -199,6 +199,26 @@ static List *plan_footprints(Scope scope, Stmt *work, const List *source_footpri
     return footprints;
 }
 
+// The last bit of a float can change a pixel or a subscript that a later kernel makes of it.
+static void mark_exact_kernels(const List *kernels)
+{
+    List *arrays = list_new();
+    for (int count = -1; count < list_count(arrays);) {
+        count = list_count(arrays);
+        FOR_EACH (Kernel, kernel, kernels) {
+            Uses uses = stmt_uses(kernel_as_loops(kernel));
+            bool is_pointwise = kernel->shape == SHAPE_MAP || kernel->shape == SHAPE_STENCIL ||
+                                kernel->shape == SHAPE_PIPELINE;
+            kernel->feeds_rounding |= is_pointwise && arrays_may_meet(uses.arrays_written, arrays);
+            if (!kernel->feeds_rounding && !kernel_rounds_to_integer(kernel))
+                continue;
+            FOR_EACH (const Array, array, uses.arrays_read)
+                if (type_is_float(array->element))
+                    list_add_once(arrays, array);
+        }
+    }
+}
+
 Plan *plan_finish(const Planner *planner, Scope scope, Stmt *host, const Program *program)
 {
     Plan *plan = ARENA_NEW(Plan);
@@ -209,6 +229,8 @@ Plan *plan_finish(const Planner *planner, Scope scope, Stmt *host, const Program
     plan->footprints = plan_footprints(scope, work, program->footprints);
     plan->host = finish_host(host_with_single_kernels(planner, host),
                              &(Finish){planner, program->name, plan, scope});
+    if (!planner->is_gpu)
+        mark_exact_kernels(plan->kernels);
     plan->cost = estimate_cost(plan->host);
     return plan;
 }

@@ -2,6 +2,8 @@
 // definition to its uses.
 #include "plan/planner.h"
 
+#include "ir/polynomial.h"
+
 enum {
     LARGEST_INLINED = 40
 };
@@ -64,6 +66,26 @@ static bool is_forwardable(const List *children, int at, const List *written)
            (!store->update.on_win && is_plainly_read(children, at + 1, place));
 }
 
+static bool are_other_elements(const Expr *first, const Expr *second)
+{
+    for (int dimension = 0; first->array == second->array && dimension < first->count;
+         dimension++) {
+        int64_t difference;
+        if (expr_constant_difference(first->operands[dimension], second->operands[dimension],
+                                     &difference) &&
+            difference != 0)
+            return true;
+    }
+    return false;
+}
+
+static bool may_overwrite(Stmt *stmt, const Expr *place)
+{
+    const Expr *target = stmt_target(stmt);
+    return touches(stmt_uses(stmt).arrays_written, place->array) &&
+           !(target && target->kind == EXPR_LOAD && are_other_elements(target, place));
+}
+
 // Gives the children with the store at this place forwarded, or the same list if nothing gains.
 static List *forward_one(List *children, int at)
 {
@@ -81,7 +103,7 @@ static List *forward_one(List *children, int at)
         is_read |=
             touches(uses.arrays_read, place->array) || list_count(stmt_find(next, STMT_BREAK)) > 0;
         is_dead = !is_read && next->kind == STMT_ASSIGN && expr_equal(next->assign.target, place);
-        if (touches(uses.arrays_written, place->array))
+        if (may_overwrite(next, place))
             break;
     }
     if (forwarding.count == 0 && !is_dead)
@@ -107,6 +129,51 @@ Stmt *forward_stores(Stmt *block)
         at += list_count(children) - count;
     }
     return stmt_block(list_copy(children));
+}
+
+// Whether the statements touch the array again, and only at this place.
+static bool only_revisit(Stmt *rest, const Expr *place)
+{
+    bool revisits = false;
+    FOR_EACH (const Expr, load, stmt_find_exprs(rest, EXPR_LOAD)) {
+        if (!touches(list_of(load->array), place->array) || are_other_elements(load, place))
+            continue;
+        if (!expr_equal(load, place))
+            return false;
+        revisits = true;
+    }
+    return revisits && list_count(stmt_find(rest, STMT_BREAK)) == 0;
+}
+
+static Stmt *keep_in_scalar(Stmt *block, void *context)
+{
+    (void)context;
+    if (block->kind != STMT_BLOCK)
+        return block;
+    List *children = list_copy(block->children);
+    for (int at = 0; at < list_count(children); at++) {
+        Stmt *store = list_at(children, at);
+        if (store->kind != STMT_ASSIGN || !is_forwardable(children, at, stmt_assigned(block)))
+            continue;
+        Stmt *rest = stmt_block(list_copy(children));
+        g_ptr_array_remove_range(rest->children, 0, (guint)at + 1);
+        Expr *place = store->assign.target;
+        if (!only_revisit(rest, place))
+            continue;
+        Variable *kept = variable_new(arena_printf("%s_value", place->array->name), place->type);
+        g_ptr_array_set_size(children, at);
+        list_add(children, stmt_declare(kept, store->assign.value));
+        list_add_all(children, stmt_replace_expr(rest, place, expr_variable(kept))->children);
+        store = stmt_copy(store);
+        store->assign.value = expr_variable(kept);
+        list_add(children, store);
+    }
+    return stmt_block(children);
+}
+
+Stmt *keep_in_scalars(Stmt *tree)
+{
+    return stmt_rewrite(tree, keep_in_scalar, NULL);
 }
 
 static bool can_inline(const Stmt *declaration, const List *written)

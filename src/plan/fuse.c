@@ -6,10 +6,23 @@
 
 #include "ir/polynomial.h"
 #include "model/bounds.h"
+#include "model/schedule.h"
 
 enum {
-    MOST_FUSED_ARRAYS = 24
+    MOST_FUSED_ARRAYS = 24,
+    MOST_UNROLLED_CHANNELS = 4
 };
+
+bool piece_is_map(const Piece *piece)
+{
+    return piece->kernel &&
+           (piece->kernel->shape == SHAPE_MAP || piece->kernel->shape == SHAPE_STENCIL);
+}
+
+bool axis_is_short(const Stmt *loop)
+{
+    return loop_is_short(stmt_for(loop->loop.counter, loop->loop.lower, loop->loop.upper, NULL));
+}
 
 static bool same_bound(Expr *first, Expr *second)
 {
@@ -93,6 +106,59 @@ static Piece *fuse_points(const Planner *planner, Scope scope, const Piece *firs
     return fused;
 }
 
+static Expr *simplified(Expr *expr, void *context)
+{
+    (void)context;
+    return expr->kind == EXPR_LOAD ? expr_simplify(expr) : expr;
+}
+
+bool axis_is_over_channels(const Stmt *stmt)
+{
+    int64_t count = stmt->kind == STMT_FOR ? band_constant_size(list_of(stmt)) : -1;
+    return count >= 0 && count <= MOST_UNROLLED_CHANNELS && stmt->loop.lower->kind == EXPR_INTEGER;
+}
+
+// The long loops of a piece, around a body in which each channel that it stores is spelled out.
+static List *by_pixels(const Piece *piece, bool *has_channels)
+{
+    List *band = list_copy(piece->band);
+    if (list_count(band) > 1 && axis_is_over_channels(list_last(band)))
+        g_ptr_array_set_size(band, list_count(band) - 1);
+    Stmt *body = stmt_block(NULL);
+    FOR_EACH (Stmt, child, stmt_children(band_body(band))) {
+        if (!axis_is_over_channels(child) || list_count(stmt_uses(child).arrays_written) == 0) {
+            stmt_append(body, child);
+            continue;
+        }
+        *has_channels = true;
+        const Loop *loop = &child->loop;
+        for (int64_t channel = 0; channel < band_constant_size(list_of(child)); channel++) {
+            Stmt *copy = stmt_replace(loop->body, loop->counter, expr_offset(loop->lower, channel));
+            stmt_splice(body, stmt_rewrite_exprs(stmt_clone(copy), simplified, NULL));
+        }
+    }
+    return perfect_band(band_around(band, body));
+}
+
+// Where one nest hands whole pixels to another, their loops over channels would keep the values in
+// memory, unless those loops are the same.
+static Piece *fuse_pixels(const Planner *planner, Scope scope, const Piece *first,
+                          const Piece *second)
+{
+    if (!piece_is_map(first) || !piece_is_map(second) || !may_gain(planner, first, second) ||
+        !arrays_may_meet(stmt_uses(first->source).arrays_written,
+                         stmt_uses(second->source).arrays_read) ||
+        (axis_is_over_channels(list_last(first->band)) &&
+         axis_is_over_channels(list_last(second->band)) &&
+         fuse_points(planner, scope, first, second)))
+        return NULL;
+    bool has_channels = false;
+    const List *one = by_pixels(first, &has_channels), *other = by_pixels(second, &has_channels);
+    Piece *fused = has_channels ? merge_bands(planner, scope, one, other) : NULL;
+    return fused && piece_is_map(fused) && list_count(fused->band) >= list_count(one) ? fused
+                                                                                      : NULL;
+}
+
 static const Array *shared_matrix(const Piece *first, const Piece *second)
 {
     const List *read = stmt_uses(second->source).arrays_read;
@@ -150,7 +216,9 @@ static Piece *fuse_rows(const Planner *planner, Scope scope, const Piece *first,
 static Piece *fuse_kernels(const Planner *planner, Scope scope, const Piece *first,
                            const Piece *second)
 {
-    Piece *fused = fuse_points(planner, scope, first, second);
+    Piece *fused = fuse_pixels(planner, scope, first, second);
+    if (!fused)
+        fused = fuse_points(planner, scope, first, second);
     return fused || planner->is_rescheduled ? fused : fuse_rows(planner, scope, first, second);
 }
 
@@ -203,8 +271,7 @@ static Piece *join_kernels(const Planner *planner, Scope scope, const Piece *fir
                : NULL;
 }
 
-// Whether the later piece may run before the earlier one.
-static bool can_swap(const Piece *earlier, const Piece *later)
+bool pieces_can_swap(const Piece *earlier, const Piece *later)
 {
     Uses first = stmt_uses(earlier->source), second = stmt_uses(later->source);
     if (earlier->source->kind == STMT_DECLARE)
@@ -226,7 +293,7 @@ static List *join_all(const Planner *planner, Scope scope, const List *pieces, J
         Piece *joined = NULL;
         for (; at >= MAX(list_count(result) - FARTHEST, 0); at--) {
             joined = join(planner, scope, list_at(result, at), piece);
-            if (joined || !can_swap(list_at(result, at), piece))
+            if (joined || !pieces_can_swap(list_at(result, at), piece))
                 break;
         }
         if (joined)

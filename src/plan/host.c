@@ -151,26 +151,12 @@ static List *plan_children(Planner *planner, Scope scope, Stmt *block)
 
 List *plan_block(Planner *planner, Scope scope, Stmt *block)
 {
-    return fuse_pipelines(planner, scope, plan_children(planner, scope, block));
-}
-
-static void find_sole_arrays(const List *pieces)
-{
-    List *written = list_new(), *shared = list_new();
-    FOR_EACH (const Piece, piece, pieces)
-        FOR_EACH (const Array, array, stmt_uses(piece->source).arrays_written)
-            list_add(list_has(written, array) ? shared : written, array);
-    FOR_EACH (Piece, piece, pieces) {
-        piece->sole_arrays = list_new();
-        FOR_EACH (const Array, array, stmt_uses(piece->source).arrays_written)
-            if (array->starts_undefined && !list_has(shared, array))
-                list_add(piece->sole_arrays, array);
-    }
+    return fuse_pipelines(planner, scope, plan_children(planner, scope, block), false);
 }
 
 List *plan_body(Planner *planner, Scope scope, Stmt *body)
 {
     List *pieces = recompute_temporaries(planner, scope, plan_children(planner, scope, body));
-    find_sole_arrays(pieces);
-    return fuse_pipelines(planner, scope, pieces);
+    find_contents(pieces);
+    return tabulate_functions(planner, scope, fuse_pipelines(planner, scope, pieces, true));
 }

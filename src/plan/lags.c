@@ -3,7 +3,7 @@
 
 #include "ir/polynomial.h"
 #include "model/dependence.h"
-#include "model/footprint.h"
+#include "model/distance.h"
 #include "model/schedule.h"
 
 enum {
@@ -153,15 +153,15 @@ static bool measure_reach(const Survey *survey, const GridPass *pass, const Expr
     int dimension = survey->dimensions[axis];
     int64_t *lowest = &reach->lowest[axis], *highest = &reach->highest[axis];
     const Course *course = &pass->courses[axis];
+    Pace pace = {course->loop ? course->loop->loop.counter : NULL, course->slope, 1};
+    Span span;
     if (expr_constant_difference(reach->access->place->operands[dimension],
                                  anchor->operands[dimension], lowest)) {
         *highest = *lowest;
     } else if (course->offset->kind == EXPR_INTEGER &&
-               accesses_distance(survey->scope.model, reach->access, dimension,
-                                 course->loop ? course->loop->loop.counter : NULL, course->slope,
-                                 lowest, highest)) {
-        *lowest -= course->offset->integer;
-        *highest -= course->offset->integer;
+               subscript_distance(survey->scope.model, reach->access, dimension, pace, &span)) {
+        *lowest = span.lowest - course->offset->integer;
+        *highest = span.highest - course->offset->integer;
     } else {
         return false;
     }

@@ -4,6 +4,7 @@
 // none, loops that only share updates will do: as sum axes, or as axes with scattered arrays.
 #include "plan/planner.h"
 
+#include "ir/polynomial.h"
 #include "model/bounds.h"
 #include "model/dependence.h"
 
@@ -36,10 +37,22 @@ static List *free_loops(const Nest *nest)
     return loops;
 }
 
+// Whether the loop only runs over the few neighbouring elements of a pixel or record.
+static bool stores_channels(const Nest *nest, const Stmt *loop)
+{
+    bool are_neighbours = axis_is_over_channels(loop);
+    FOR_EACH (const Access, access, are_neighbours ? nest->accesses : NULL) {
+        const Expr *slope =
+            access->writes ? load_slope(access->place, loop->loop.counter) : expr_index(1);
+        are_neighbours &= slope && expr_is_integer(slope, 1);
+    }
+    return are_neighbours;
+}
+
 static List *contiguous_last(const Nest *nest, const List *loops)
 {
     const Stmt *best = list_last(loops);
-    FOR_EACH (const Stmt, loop, loops)
+    FOR_EACH (const Stmt, loop, stores_channels(nest, best) ? NULL : loops)
         if (accesses_contiguity(nest->accesses, loop->loop.counter) >
             accesses_contiguity(nest->accesses, best->loop.counter))
             best = loop;

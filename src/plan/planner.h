@@ -30,7 +30,11 @@ typedef struct {
     Stmt *host;
     List *sole_arrays; // Those that hold nothing but what this piece writes, so other reads of them
                        // mean nothing
-    struct Stage *stage; // Kept by pipeline_of, which meets a piece many times
+    GHashTable *backgrounds; // An array that it writes, to the constant that is elsewhere in it
+    bool is_background;      // It stores such a constant
+                             // Kept by pipeline_of, which meets a piece many times.
+    struct Stage *stage;
+    List *arrays_read;
 } Piece;
 
 bool planner_allows(const Planner *planner, const char *optimisation);
@@ -124,6 +128,8 @@ bool kernel_match_contraction(Scope scope, Kernel *kernel);
 
 // forward.c: uses stored values instead of loading them again, and drops overwritten stores.
 Stmt *forward_stores(Stmt *block);
+// Works on an element in a scalar, from where a block first stores to it to that block's end.
+Stmt *keep_in_scalars(Stmt *tree);
 // Replaces scalars by their definitions, in each block that also holds a loop.
 Stmt *inline_scalars(Stmt *tree);
 // The same in one block, whatever it holds.
@@ -132,12 +138,29 @@ Stmt *inline_block_scalars(Stmt *block);
 // fuse.c: joins neighbouring pieces.
 List *fuse_pieces(const Planner *planner, Scope scope, const List *pieces);
 
+// Whether the later piece may run before the earlier one.
+bool pieces_can_swap(const Piece *earlier, const Piece *later);
+// Whether it is a map or a stencil.
+bool piece_is_map(const Piece *piece);
+// Whether the statement is a loop as short as one over the channels of a pixel.
+bool axis_is_over_channels(const Stmt *stmt);
+// Whether the loop is too short for tiles to cut, whatever it holds.
+bool axis_is_short(const Stmt *loop);
+
 // recompute.c: drops the kernels that only fill a temporary which is cheap to compute again. These
 // must be all the pieces of the region.
 List *recompute_temporaries(const Planner *planner, Scope scope, List *pieces);
 
-// pipeline.c: joins runs of stencils into kernels over overlapping tiles.
-List *fuse_pipelines(const Planner *planner, Scope scope, const List *pieces);
+// contents.c: sets the pieces' sole arrays and backgrounds, and may change their order. These must
+// be all the pieces of the region.
+void find_contents(List *pieces);
+
+// pipeline.c: joins runs of stencils into kernels over overlapping tiles. `are_all` says that the
+// region has no other pieces.
+List *fuse_pipelines(const Planner *planner, Scope scope, const List *pieces, bool are_all);
+
+// tabulate.c: looks costly functions of bytes up in tables, and adds the pieces that fill those.
+List *tabulate_functions(const Planner *planner, Scope scope, List *pieces);
 
 // dead.c
 Stmt *without_dead_stores(Stmt *host);

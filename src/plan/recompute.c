@@ -17,7 +17,7 @@ typedef struct {
 static bool find_definition(const Piece *piece, Definition *definition)
 {
     const Kernel *kernel = piece->kernel;
-    if (!kernel || (kernel->shape != SHAPE_MAP && kernel->shape != SHAPE_STENCIL))
+    if (!piece_is_map(piece))
         return false;
     const List *children = inline_block_scalars(kernel->body)->children;
     const Stmt *store = list_count(children) == 1 ? list_at(children, 0) : NULL;
@@ -55,6 +55,9 @@ static Expr *recompute_load(Expr *expr, void *context)
 // How often each point of the consumer loads the array; a load in a long loop counts for many.
 static double loads_per_point(const Piece *consumer, const List *reads)
 {
+    // A contraction works an operand out once for a whole tile of outputs.
+    if (consumer->kernel->shape == SHAPE_CONTRACT)
+        return 2 * list_count(reads);
     double loads = 0;
     List *seen = list_new();
     FOR_EACH (const Access, read, reads) {

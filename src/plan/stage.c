@@ -1,63 +1,65 @@
-// Works out how the stages of a pipeline feed each other, and how far each must reach past a tile.
+// Works out how the stages of a pipeline feed each other, and whether tiles can carry that.
 #include "plan/pipeline.h"
 
 #include "ir/polynomial.h"
-#include "model/dependence.h"
-#include "model/footprint.h"
-#include "model/schedule.h"
-
-enum {
-    WIDEST_HALO = 64,
-    MOST_CHANNELS = 8
-};
 
 int pipeline_rank(const Pipeline *pipeline)
 {
     return list_count(((const Stage *)list_at(pipeline->stages, 0))->loops);
 }
 
-int64_t product_extent(const Pipeline *pipeline, const Product *product, int dimension)
+const Loop *stage_loop(const Stage *stage, int axis)
 {
-    int axis = product->axis[dimension];
-    Span own = product->span[dimension], halo = product->producer->halo[MAX(axis, 0)];
-    int64_t steps = axis < 0 ? 0 : pipeline->tile[axis] + halo.highest - halo.lowest - 1;
-    return product->scale[dimension] * steps + own.highest - own.lowest + 1;
+    return &((const Stmt *)list_at(stage->loops, axis))->loop;
 }
 
-static Variable *stage_counter(const Stage *stage, int axis)
+enum {
+    TYPICAL_SIZE = 2048
+};
+
+static Expr *typical_size(Expr *expr, void *context)
 {
-    return axis < 0 ? NULL : ((const Stmt *)list_at(stage->loops, axis))->loop.counter;
+    (void)context;
+    bool is_size = expr->kind == EXPR_VARIABLE && type_is_integral(expr->type);
+    return is_size ? expr_integer(expr->type, TYPICAL_SIZE) : expr;
 }
 
-static bool is_short_axis(const Stmt *loop)
+// Sizes that are known only at run time are taken to be alike, which tells a pyramid's levels
+// apart.
+static double typical_trips(const Loop *loop)
 {
-    return loop_is_short(stmt_for(loop->loop.counter, loop->loop.lower, loop->loop.upper, NULL));
+    const Expr *trips = expr_rewrite(expr_subtract(loop->upper, loop->lower), typical_size, NULL);
+    return trips->kind == EXPR_INTEGER && trips->integer > 0 ? (double)trips->integer
+                                                             : TYPICAL_SIZE;
 }
 
 // The long axes must be the outermost, and form a box.
 static Stage *stage_new(Scope scope, Stmt *nest, int axes)
 {
     Stage *stage = ARENA_NEW(Stage);
-    *stage = (Stage){.nest = nest, .loops = list_new(), .reaches = table_new()};
+    *stage =
+        (Stage){.nest = nest, .loops = list_new(), .reaches = table_new(), .typical_points = 1};
     const List *band = perfect_band(nest), *counters = band_counters(band);
-    for (int index = 0; index < axes && !is_short_axis(list_at(band, index)); index++) {
+    for (int index = 0; index < axes && !axis_is_short(list_at(band, index)); index++) {
         const Stmt *loop = list_at(band, index);
         if (expr_mentions_any(expr_less(loop->loop.lower, loop->loop.upper), counters))
             return NULL;
         list_add(stage->loops, loop);
+        stage->typical_points *= typical_trips(&loop->loop);
     }
     if (list_count(stage->loops) == 0 || list_count(stage->loops) > MAX_TILED_AXES)
         return NULL;
+    stage->operations = estimate_point_operations(band_body(stage->loops));
     stage->accesses = model_accesses(scope, nest);
     return stage;
 }
 
 static Stage *stage_of_piece(Scope scope, const Piece *piece)
 {
-    const Kernel *kernel = piece->kernel;
-    if (!kernel || (kernel->shape != SHAPE_MAP && kernel->shape != SHAPE_STENCIL))
+    if (!piece_is_map(piece) || piece->is_background)
         return NULL;
-    return stage_new(scope, band_around(piece->band, kernel->body), list_count(piece->band));
+    return stage_new(scope, band_around(piece->band, keep_in_scalars(piece->kernel->body)),
+                     list_count(piece->band));
 }
 
 static Product *find_product(const Pipeline *pipeline, const void *array)
@@ -68,51 +70,6 @@ static Product *find_product(const Pipeline *pipeline, const void *array)
     return NULL;
 }
 
-// Where an access lies from its stage's point, along each subscript of a product.
-typedef struct {
-    const Stmt *producer;
-    Span spans[MAX_RANK];
-    bool is_near[MAX_RANK];
-    bool is_produced; // It touches only elements that the producer surely writes
-} Reach;
-
-static bool is_produced_first(Scope scope, const Product *product, const Access *read)
-{
-    List *accesses = list_new();
-    FOR_EACH (const Access, write, product->producer->accesses)
-        if (write->object == product->array)
-            list_add(accesses, write);
-    list_add(accesses, read);
-    return accesses_write_first(scope.model, accesses);
-}
-
-static const Reach *reach_of(Scope scope, const Stage *stage, const Access *access,
-                             const Product *product)
-{
-    Reach *reach = g_hash_table_lookup(stage->reaches, access);
-    if (reach && reach->producer == product->producer->nest)
-        return reach;
-    reach = ARENA_NEW(Reach);
-    reach->producer = product->producer->nest;
-    reach->is_produced = access->writes || is_produced_first(scope, product, access);
-    for (int dimension = 0; dimension < product->array->rank; dimension++) {
-        Variable *counter = stage_counter(stage, product->axis[dimension]);
-        Span *span = &reach->spans[dimension];
-        reach->is_near[dimension] =
-            accesses_distance(scope.model, access, dimension, counter, product->scale[dimension],
-                              &span->lowest, &span->highest) &&
-            span->highest - span->lowest <= 2 * (int64_t)WIDEST_HALO;
-    }
-    g_hash_table_insert(stage->reaches, (void *)access, reach);
-    return reach;
-}
-
-static void widen(Span *span, Span other)
-{
-    span->lowest = MIN(span->lowest, other.lowest);
-    span->highest = MAX(span->highest, other.highest);
-}
-
 // Takes from the first write which axis each subscript follows. Each long axis must have one.
 static bool find_axes(Product *product, const Access *write)
 {
@@ -121,10 +78,10 @@ static bool find_axes(Product *product, const Access *write)
     for (int dimension = 0; dimension < product->array->rank; dimension++) {
         Expr *subscript = write->place->operands[dimension];
         int axis = list_count(stage->loops) - 1;
-        while (axis >= 0 && !expr_mentions(subscript, stage_counter(stage, axis)))
+        while (axis >= 0 && !expr_mentions(subscript, stage_loop(stage, axis)->counter))
             axis--;
         const Expr *slope =
-            axis < 0 ? expr_index(1) : expr_slope(subscript, stage_counter(stage, axis));
+            axis < 0 ? expr_index(1) : expr_slope(subscript, stage_loop(stage, axis)->counter);
         if (!slope || slope->kind != EXPR_INTEGER || slope->integer < 1 ||
             slope->integer > MOST_CHANNELS || (axis >= 0 && (followed >> axis & 1U)))
             return false;
@@ -135,18 +92,18 @@ static bool find_axes(Product *product, const Access *write)
     return followed + 1 == 1U << list_count(stage->loops);
 }
 
-static bool place_write(Scope scope, Product *product, const Access *write, bool is_first)
+static bool place_write(const Pipeline *pipeline, Product *product, const Access *write,
+                        bool is_first)
 {
     if (is_first && !find_axes(product, write))
         return false;
-    const Reach *reach = reach_of(scope, product->producer, write, product);
+    const Reach *reach = reach_of(pipeline, product->producer, write, product);
     for (int dimension = 0; dimension < product->array->rank; dimension++) {
         Span span = reach->spans[dimension], *own = &product->span[dimension];
         if (!reach->is_near[dimension])
             return false;
-        if (is_first)
-            *own = span;
-        widen(own, span);
+        *own = is_first ? span
+                        : (Span){MIN(own->lowest, span.lowest), MAX(own->highest, span.highest)};
         if (product->axis[dimension] >= 0 &&
             own->highest - own->lowest >= product->scale[dimension])
             return false;
@@ -154,24 +111,33 @@ static bool place_write(Scope scope, Product *product, const Access *write, bool
     return true;
 }
 
-static bool is_touched_before(const Pipeline *pipeline, const Stage *last, const Model *model,
-                              const Access *write)
+static bool is_touched_before(const Pipeline *pipeline, const Stage *last, const Access *write)
 {
     FOR_EACH (const Stage, stage, pipeline->stages)
         FOR_EACH (const Access, access, stage == last ? NULL : stage->accesses)
-            if (model_may_coincide(model, access->object, write->object))
+            if (model_may_coincide(pipeline->scope.model, access->object, write->object))
                 return true;
     return false;
 }
 
+static bool is_needed_whole(const Array *array, const List *others)
+{
+    bool is_needed = !others || !array->is_dead_after;
+    FOR_EACH (Piece, piece, is_needed ? NULL : others) {
+        if (!piece->arrays_read)
+            piece->arrays_read = stmt_uses(piece->source).arrays_read;
+        is_needed |= list_has(piece->arrays_read, array);
+    }
+    return is_needed;
+}
+
 // Neighbouring tiles compute the same points, so a stage may not change what an earlier one reads.
-static const char *add_products(Scope scope, Pipeline *pipeline, Stage *stage)
+static const char *add_products(Pipeline *pipeline, Stage *stage)
 {
     FOR_EACH (const Access, write, stage->accesses) {
         if (!write->writes)
             continue;
-        if (is_touched_before(pipeline, stage, scope.model, write) ||
-            write->place->array->may_coincide)
+        if (is_touched_before(pipeline, stage, write) || write->place->array->may_coincide)
             return arena_printf("'%s' is overwritten while neighbouring tiles may still need it",
                                 access_name(write));
         Product *product = find_product(pipeline, write->object);
@@ -181,71 +147,81 @@ static const char *add_products(Scope scope, Pipeline *pipeline, Stage *stage)
                                  sizeof(Product));
             list_add(pipeline->products, product);
         }
-        if (!place_write(scope, product, write, is_first))
+        if (!place_write(pipeline, product, write, is_first))
             return arena_printf("the points of its nest do not each write their own place in '%s'",
                                 access_name(write));
     }
     return NULL;
 }
 
-static int64_t floor_divide(int64_t value, int64_t divisor)
+// Whether the access stays among the elements of one point, along the subscripts that are asked
+// for.
+static bool is_within_point(const Product *product, const Reach *reach, bool asks_for_axes)
 {
-    return expr_binary(OP_FLOOR_DIVIDE, expr_index(value), expr_index(divisor))->integer;
+    for (int dimension = 0; dimension < product->array->rank; dimension++) {
+        Span span = reach->spans[dimension], own = product->span[dimension];
+        if ((asks_for_axes || product->axis[dimension] < 0) &&
+            (!reach->is_near[dimension] || span.lowest < own.lowest || span.highest > own.highest))
+            return false;
+    }
+    return true;
 }
 
-static const char *widen_halo(Scope scope, const Stage *consumer, const Access *read,
-                              Product *product)
+// From now on the product's tile is filled with its background first, if it has one.
+static bool use_background(Product *product)
 {
-    const Reach *reach = reach_of(scope, consumer, read, product);
-    if (!reach->is_produced && !list_has(product->producer->sole_arrays, product->array))
+    int64_t elements = 1;
+    for (int dimension = 0; dimension < product->array->rank; dimension++)
+        elements *= product->span[dimension].highest - product->span[dimension].lowest + 1;
+    GHashTable *backgrounds = product->producer->piece->backgrounds;
+    if (backgrounds && elements <= MOST_CHANNELS)
+        product->background = g_hash_table_lookup(backgrounds, product->array);
+    return product->background != NULL;
+}
+
+static const char *add_edge(Pipeline *pipeline, Stage *consumer, const Access *read,
+                            Product *product)
+{
+    const Reach *reach = reach_of(pipeline, consumer, read, product);
+    if (!reach->is_produced && !(is_within_point(product, reach, false) && use_background(product)))
         return arena_printf("it may read elements of '%s' that the earlier nest does not write",
                             access_name(read));
-    product->is_consumed = true;
-    for (int dimension = 0; dimension < product->array->rank; dimension++) {
-        int axis = product->axis[dimension];
-        Span span = reach->spans[dimension];
-        if (axis < 0)
-            continue;
-        if (!reach->is_near[dimension])
+    for (int dimension = 0; dimension < product->array->rank; dimension++)
+        if (product->axis[dimension] >= 0 && !reach->is_near[dimension])
             return arena_printf("it reads '%s' at places far from its own", access_name(read));
-        // The producer's points that wrote the first and the last of those elements.
-        int64_t start = product->span[dimension].lowest, scale = product->scale[dimension];
-        widen(&product->producer->halo[axis],
-              (Span){consumer->halo[axis].lowest + floor_divide(span.lowest - start, scale),
-                     consumer->halo[axis].highest + floor_divide(span.highest - start, scale)});
-    }
+    product->is_consumed = true;
+    if (!expr_is_integer(reach->condition, 1) &&
+        !scope_implies(scope_assume(pipeline->scope, pipeline->condition), reach->condition))
+        pipeline->condition = expr_and(pipeline->condition, reach->condition);
+    list_add(pipeline->edges, arena_copy(&(Edge){consumer, product, read, reach}, sizeof(Edge)));
     return NULL;
 }
 
-static const char *add_halos(Scope scope, const Pipeline *pipeline)
+static const char *add_edges(Pipeline *pipeline, Stage *consumer)
 {
-    for (int index = list_count(pipeline->stages) - 1; index > 0; index--) {
-        const Stage *consumer = list_at(pipeline->stages, index);
-        FOR_EACH (const Access, read, consumer->accesses) {
-            Product *product = read->reads ? find_product(pipeline, read->object) : NULL;
-            const char *refusal = product && product->producer != consumer
-                                      ? widen_halo(scope, consumer, read, product)
-                                      : NULL;
-            if (refusal)
-                return refusal;
-        }
+    FOR_EACH (const Access, read, consumer->accesses) {
+        Product *product = read->reads ? find_product(pipeline, read->object) : NULL;
+        const char *refusal = product && product->producer != consumer
+                                  ? add_edge(pipeline, consumer, read, product)
+                                  : NULL;
+        if (refusal)
+            return refusal;
     }
     return NULL;
 }
 
 // A stage that runs past its tile keeps all that it writes in the tile, which starts out empty.
-static const char *check_tiles_are_filled(const Pipeline *pipeline)
+static const char *check_tile_is_filled(const Pipeline *pipeline, Product *product)
 {
-    FOR_EACH (const Product, product, pipeline->products) {
-        if (!stage_needs_tiles(pipeline, product->producer))
+    FOR_EACH (const Access, access, product->producer->accesses) {
+        if (access->object != product->array || (access->is_exact && !access->reads))
             continue;
-        FOR_EACH (const Access, access, product->producer->accesses) {
-            if (access->object == product->array && access->reads)
-                return arena_printf("'%s' is updated in place", access_name(access));
-            if (access->object == product->array && !access->is_exact)
-                return arena_printf("its data decides which elements of '%s' are written",
-                                    access_name(access));
-        }
+        const Reach *reach = reach_of(pipeline, product->producer, access, product);
+        if (is_within_point(product, reach, true) && use_background(product))
+            continue;
+        return access->reads ? arena_printf("'%s' is updated in place", access_name(access))
+                             : arena_printf("its data decides which elements of '%s' are written",
+                                            access_name(access));
     }
     return NULL;
 }
@@ -258,28 +234,40 @@ bool stage_needs_tiles(const Pipeline *pipeline, const Stage *stage)
     return false;
 }
 
-Pipeline *pipeline_of(Scope scope, const List *pieces, const char **refusal)
+static const char *add_stage(Pipeline *pipeline, const Piece *piece)
+{
+    Stage *stage = arena_copy(piece->stage, sizeof(Stage));
+    stage->piece = piece;
+    list_add(pipeline->stages, stage);
+    if (list_count(stage->loops) != pipeline_rank(pipeline))
+        return "the two nests have different numbers of loops";
+    const char *refusal = add_products(pipeline, stage);
+    return refusal ? refusal : add_edges(pipeline, stage);
+}
+
+Pipeline *pipeline_of(const Planner *planner, Scope scope, const List *pieces, const List *others,
+                      const char **refusal)
 {
     Pipeline *pipeline = ARENA_NEW(Pipeline);
-    *pipeline = (Pipeline){.stages = list_new(), .products = list_new()};
+    *pipeline = (Pipeline){.planner = planner,
+                           .scope = scope,
+                           .stages = list_new(),
+                           .products = list_new(),
+                           .edges = list_new(),
+                           .condition = expr_bool(true)};
     *refusal = NULL;
     FOR_EACH (Piece, piece, pieces) {
         if (!piece->stage)
             piece->stage = stage_of_piece(scope, piece);
-        if (!piece->stage)
-            return NULL;
-        Stage *stage = arena_copy(piece->stage, sizeof(Stage));
-        stage->sole_arrays = piece->sole_arrays;
-        list_add(pipeline->stages, stage);
-        if (list_count(stage->loops) != pipeline_rank(pipeline))
-            *refusal = "the two nests have different numbers of loops";
-        else
-            *refusal = add_products(scope, pipeline, stage);
-        if (*refusal)
+        if (!piece->stage || (*refusal = add_stage(pipeline, piece)))
             return NULL;
     }
-    *refusal = add_halos(scope, pipeline);
-    if (!*refusal)
-        *refusal = check_tiles_are_filled(pipeline);
+    FOR_EACH (Product, product, pipeline->products) {
+        product->is_needed_whole = is_needed_whole(product->array, others);
+        if (stage_needs_tiles(pipeline, product->producer) &&
+            (*refusal = check_tile_is_filled(pipeline, product)))
+            return NULL;
+    }
+    *refusal = pipeline_add_halos(pipeline);
     return *refusal ? NULL : pipeline;
 }

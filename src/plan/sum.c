@@ -2,6 +2,7 @@
 // gives the kernel its shape.
 #include "plan/planner.h"
 
+#include "ir/polynomial.h"
 #include "model/bounds.h"
 #include "model/dependence.h"
 
@@ -132,7 +133,8 @@ static bool slides_a_window(const Kernel *kernel, Stmt *point)
         list_add(axes, axis->counter);
     FOR_EACH (const Stmt, loop, stmt_find(point, STMT_FOR)) {
         bool starts_at_axis = expr_mentions_any(loop->loop.lower, axes);
-        if (starts_at_axis && band_constant_size(list_of(loop)) >= 0)
+        Expr *width = expr_simplify(expr_subtract(loop->loop.upper, loop->loop.lower));
+        if (starts_at_axis && !expr_mentions_any(width, axes))
             return true;
     }
     FOR_EACH (const Expr, load, stmt_find_exprs(point, EXPR_LOAD))

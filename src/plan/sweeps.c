@@ -3,6 +3,7 @@
 #include "plan/sweeps.h"
 
 #include "ir/polynomial.h"
+#include "model/distance.h"
 #include "model/footprint.h"
 
 enum {
@@ -184,13 +185,14 @@ static bool add_use(const Reader *reader, Sweep *sweep, const Access *access, Gr
     GridUse use = {.grid = grid, .reads = access->reads, .writes = access->writes};
     for (int axis = 0; axis < reader->step->rank; axis++) {
         const Stmt *loop = list_at(sweep->loops, axis);
-        int64_t lowest, highest, limit = access->writes ? 0 : LONGEST_REACH;
-        if (!accesses_distance(reader->scope.model, access, axis, loop->loop.counter, 1, &lowest,
-                               &highest) ||
-            lowest < -limit || highest > limit)
+        int64_t limit = access->writes ? 0 : LONGEST_REACH;
+        Span span;
+        if (!subscript_distance(reader->scope.model, access, axis, (Pace){loop->loop.counter, 1, 1},
+                                &span) ||
+            span.lowest < -limit || span.highest > limit)
             return false;
-        use.reach.before[axis] = MAX(-lowest, 0);
-        use.reach.after[axis] = MAX(highest, 0);
+        use.reach.before[axis] = MAX(-span.lowest, 0);
+        use.reach.after[axis] = MAX(span.highest, 0);
     }
     list_add(sweep->uses, arena_copy(&use, sizeof use));
     return true;

@@ -28,7 +28,7 @@ typedef struct {
 typedef struct {
     GPtrArray *sources, *flags, *variables, *disabled, *targets;
     GArray *marks, *limits;
-    bool is_cxx, is_cuda, is_strict;
+    bool is_cxx, is_cuda, is_strict, limits_cpu;
 } Case;
 
 // Reads one file, or a folder with the files of one program. It lives until the harness exits.

@@ -3,7 +3,7 @@
 from collections.abc import Callable
 
 from loopfuzz.draw import Draw
-from loopfuzz.forms import contractions, dependent, maps, reductions, stencils
+from loopfuzz.forms import contractions, dependent, maps, photographs, reductions, stencils
 from loopfuzz.loops import loop
 from loopfuzz.program import (
     BYTE,
@@ -36,6 +36,7 @@ WEIGHTS: dict[Form, float] = {
     contractions.convolution: 0.6,
     stencils.time_steps: 3,
     stencils.pipeline: 3,
+    photographs.photograph: 1,
     dependent.affine: 3,
     dependent.elimination: 1.5,
     dependent.recurrence: 1,

@@ -1,6 +1,7 @@
 // Each pattern of producers and consumers becomes one kernel, and keeps the source's borders even
 // in images smaller than the window. Seven patterns run on each of three sizes.
 // limit: launches <= 21
+// limits hold on the CPU
 // disable: fuse-tiles
 #include "../exact_data.h"
 
