@@ -24,10 +24,11 @@ test-all: lint sanitized ## The same with the long sweeps and the long fuzzer ru
 	$(CTEST) --test-dir $(SANITIZED)
 	$(CTEST) --test-dir $(BUILD)
 
-bench: all ## Compare with gcc, Polly and OpenBLAS
+bench: all ## Compare with gcc, Polly, OpenBLAS, Halide and OpenCV
 	@scripts/setup bench
 	python3 bench/run.py --heddle $(BUILD)/heddle
 	python3 bench/overheads.py --heddle $(BUILD)/heddle
+	scripts/bench-images $(BUILD)
 
 gpu-bundle: with-tests ## Write a folder that tests and times Heddle's kernels on a GPU machine
 	@scripts/gpu-bundle $(BUILD) $(BUILD)/gpu-bundle
