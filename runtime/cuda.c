@@ -314,10 +314,7 @@ static int64_t launch(Device *device, const Dispatch *dispatch)
         CALL(device, cuModuleGetFunction, function, loaded->program, routine->name))
         heddle_cuda_queue_launch(device, *function, dispatch);
     leave();
-    int64_t threads = 1;
-    for (int axis = 0; axis < 3; axis++)
-        threads *= dispatch->grid[axis] * routine->block[axis];
-    return threads;
+    return heddle_dispatch_threads(dispatch);
 }
 
 static const Backend CUDA = {

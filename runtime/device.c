@@ -9,6 +9,14 @@
 
 static const int64_t MOST_SPARE_ON_CPU = 512 << 20;
 
+int64_t heddle_dispatch_threads(const Dispatch *dispatch)
+{
+    int64_t threads = 1;
+    for (int axis = 0; axis < 3; axis++)
+        threads *= dispatch->grid[axis] * dispatch->routine->block[axis];
+    return threads;
+}
+
 Device *heddle_fleet_add(Fleet *fleet, const Backend *backend)
 {
     if (fleet->count == MAX_DEVICES)

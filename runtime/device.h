@@ -118,6 +118,8 @@ void heddle_cuda_release_common(Device *device, void *memory, bool is_managed);
 void heddle_cuda_prefetch_managed(Device *device, const void *memory, int64_t bytes,
                                   bool is_to_host);
 
+int64_t heddle_dispatch_threads(const Dispatch *dispatch);
+
 // A new real device at the end of the fleet, or NULL if that is full.
 Device *heddle_fleet_add(Fleet *fleet, const Backend *backend);
 // Starts the fleet's device of this index, which is a share of a real one if need be.

@@ -244,7 +244,7 @@ static int64_t launch(Device *device, const Dispatch *dispatch)
                                         NULL));
     // Or it might not start until the host waits for it, after it has waited for other devices.
     cl.clFlush(queue_of(device));
-    return (int64_t)(global[0] * global[1] * global[2]);
+    return heddle_dispatch_threads(dispatch);
 }
 
 static void wait_for(Device *device)

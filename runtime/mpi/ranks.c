@@ -151,15 +151,14 @@ static int64_t launch(Device *device, const Dispatch *dispatch)
     Command *command = queue(device, &head, argument_bytes + name_bytes);
     memcpy(command->arguments, dispatch->arguments, argument_bytes);
     memcpy(&command->arguments[routine->parameter_count], routine->name, name_bytes);
-    int64_t threads = 1;
     for (int axis = 0; axis < 3; axis++) {
         command->grid[axis] = dispatch->grid[axis];
         command->block[axis] = routine->block[axis];
-        threads *= dispatch->grid[axis] * routine->block[axis];
     }
     if (++streak <= PROMPT_LAUNCHES || streak % BATCHED_LAUNCHES == 0)
         send_batches();
-    return device->runs_cpu_routines ? device->limits.thread_limit : threads;
+    return device->runs_cpu_routines ? device->limits.thread_limit
+                                     : heddle_dispatch_threads(dispatch);
 }
 
 static void wait_for(Device *device)

@@ -204,8 +204,3 @@ int stmt_size(Stmt *stmt)
     stmt_visit_exprs(stmt, count_node, &count);
     return count;
 }
-
-bool stmt_has_loop(Stmt *stmt)
-{
-    return list_count(stmt_find(stmt, STMT_FOR)) + list_count(stmt_find(stmt, STMT_WHILE)) > 0;
-}

@@ -11,6 +11,5 @@ double stmt_cost(const Stmt *stmt);
 Expr *stmt_work(const Stmt *stmt);
 // How many nodes it has, which is what compiling it costs.
 int stmt_size(Stmt *stmt);
-bool stmt_has_loop(Stmt *stmt);
 
 #endif

@@ -22,11 +22,6 @@ typedef struct {
     bool has_narrowed;
 } Search;
 
-static bool is_operation(const Expr *expr, Operator op)
-{
-    return expr->kind == EXPR_BINARY && expr->op == op;
-}
-
 // Narrows the range to where an ordering holds in every iteration of the inner loops.
 static bool assume_ordering(Search *search, Expr *ordering)
 {
@@ -76,7 +71,7 @@ static Expr *assume(Search *search, Expr *condition, bool wanted)
         return condition;
     if (condition->kind == EXPR_UNARY && condition->op == OP_NOT)
         return expr_not(assume(search, condition->operands[0], !wanted));
-    if (is_operation(condition, wanted ? OP_AND : OP_OR)) {
+    if (expr_is_operation(condition, wanted ? OP_AND : OP_OR)) {
         Expr *left = assume(search, condition->operands[0], wanted);
         return expr_binary(condition->op, left, assume(search, condition->operands[1], wanted));
     }
@@ -84,7 +79,7 @@ static Expr *assume(Search *search, Expr *condition, bool wanted)
         condition->operands[0]->type != type_index)
         return condition;
     Expr *ordering = wanted ? condition : expr_not(condition);
-    if (is_operation(ordering, OP_NOT_EQUAL))
+    if (expr_is_operation(ordering, OP_NOT_EQUAL))
         ordering = ordering_for_inequality(search, ordering);
     bool holds = ordering && ordering->kind == EXPR_BINARY && ordering->op != OP_EQUAL &&
                  assume_ordering(search, ordering);
@@ -96,9 +91,9 @@ static bool guess_outcome(const Expr *condition, bool otherwise)
 {
     if (condition->kind == EXPR_UNARY && condition->op == OP_NOT)
         return !guess_outcome(condition->operands[0], !otherwise);
-    if (is_operation(condition, OP_AND) || is_operation(condition, OP_NOT_EQUAL))
+    if (expr_is_operation(condition, OP_AND) || expr_is_operation(condition, OP_NOT_EQUAL))
         return true;
-    if (is_operation(condition, OP_OR) || is_operation(condition, OP_EQUAL))
+    if (expr_is_operation(condition, OP_OR) || expr_is_operation(condition, OP_EQUAL))
         return false;
     return otherwise;
 }
@@ -151,10 +146,10 @@ static Expr *resolve(Expr *expr, void *context)
         return expr_select(condition, if_true, resolve(expr->operands[2], search));
     }
     expr = expr_map(expr, resolve, search);
-    if (expr->type == type_index && is_operation(expr, OP_REMAINDER))
+    if (expr->type == type_index && expr_is_operation(expr, OP_REMAINDER))
         return resolve_wrap(search, expr);
     if (expr->type != type_index ||
-        !(is_operation(expr, OP_MINIMUM) || is_operation(expr, OP_MAXIMUM)))
+        !(expr_is_operation(expr, OP_MINIMUM) || expr_is_operation(expr, OP_MAXIMUM)))
         return expr;
     int kept = likelihood(search, expr->operands[1]) > likelihood(search, expr->operands[0]);
     Expr *wins = expr_binary(expr->op == OP_MINIMUM ? OP_LESS_EQUAL : OP_GREATER_EQUAL,
@@ -230,9 +225,9 @@ typedef struct {
 static Expr *hoist_clamp(Expr *expr, void *context)
 {
     Hoisting *hoisting = context;
-    bool is_clamp = expr->kind == EXPR_SELECT || is_operation(expr, OP_MINIMUM) ||
-                    is_operation(expr, OP_MAXIMUM) || is_operation(expr, OP_REMAINDER) ||
-                    is_operation(expr, OP_BIT_AND);
+    bool is_clamp = expr->kind == EXPR_SELECT || expr_is_operation(expr, OP_MINIMUM) ||
+                    expr_is_operation(expr, OP_MAXIMUM) || expr_is_operation(expr, OP_REMAINDER) ||
+                    expr_is_operation(expr, OP_BIT_AND);
     if (!is_clamp || expr->type != type_index || expr_mentions_any(expr, hoisting->varying) ||
         list_count(expr_find(expr, EXPR_LOAD)) > 0)
         return expr_map(expr, hoist_clamp, hoisting);

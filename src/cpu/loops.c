@@ -43,7 +43,7 @@ static Choice keep_loop(Lowering *lowering, const Loop *loop)
 {
     Choice body = choose(lowering, loop->body);
     double cost = loop_trips(loop) * (body.cost + 1);
-    if (!loop->is_independent && !stmt_has_loop(loop->body))
+    if (!loop->is_independent && !stmt_has_loops(loop->body))
         cost *= RECURRENCE_PENALTY;
     return (Choice){loop_remade(loop, loop_range(loop), body.code), cost, body.goes_by_lanes};
 }
@@ -75,7 +75,7 @@ static Choice vectorise_whole(Lowering *lowering, const Loop *loop)
             ? &joined->loop
             : &loop_remade(loop, loop_range(loop), loops_unroll(lowering, loop->body, false))->loop;
     Choice choice = loop_vectorise(lowering, loop, false);
-    if (!choice.code || choice.goes_by_lanes || !stmt_has_loop(loop->body))
+    if (!choice.code || choice.goes_by_lanes || !stmt_has_loops(loop->body))
         return choice;
     unsigned tactics = lowering->tactics;
     Stmt *strips = loop_in_strips(lowering, loop);
@@ -181,7 +181,7 @@ static int rows_to_jam(const Lowering *lowering, const Loop *loop)
         list_add(own, declaration->declare.variable);
     bool pays = !loop->is_independent;
     FOR_EACH (Stmt, inner, stmt_find(loop->body, STMT_FOR)) {
-        if (stmt_has_loop(inner->loop.body) ||
+        if (stmt_has_loops(inner->loop.body) ||
             expr_mentions_any(expr_add(inner->loop.lower, inner->loop.upper), own))
             return 1;
         pays |= inner->loop.is_reorderable && !inner->loop.is_independent;
@@ -220,7 +220,7 @@ static bool may_vectorise(const Lowering *lowering, const Loop *loop)
     if (!lowering_allows(lowering, TACTIC_VECTORISE) || !expr_is_integer(loop->step, 1) ||
         stmt_size(loop->body) > LARGEST_VECTORISED)
         return false;
-    if (!stmt_has_loop(loop->body))
+    if (!stmt_has_loops(loop->body))
         return loop->is_independent || loop->is_reorderable;
     return (loop->is_independent || loop->is_reorderable) &&
            lowering_allows(lowering, TACTIC_VECTORISE_OUTER);
@@ -246,7 +246,7 @@ static Choice choose_for_loop(Lowering *lowering, const Loop *loop)
         Choice vectors = vectorise_phases(lowering, &loop_hoist_clamps(loop, block)->loop);
         if (vectors.code && vectors.cost < kept.cost) {
             lowering_note(lowering, TACTIC_VECTORISE);
-            if (stmt_has_loop(loop->body))
+            if (stmt_has_loops(loop->body))
                 lowering_note(lowering, TACTIC_VECTORISE_OUTER);
             stmt_splice(block, vectors.code);
             return (Choice){block, vectors.cost, vectors.goes_by_lanes};

@@ -49,11 +49,6 @@ void lowering_note(Lowering *lowering, Tactic tactic)
     lowering->tactics |= 1U << tactic;
 }
 
-bool lowering_used(const Lowering *lowering, Tactic tactic)
-{
-    return (lowering->tactics >> tactic) & 1U;
-}
-
 void tactics_remark(unsigned tactics, Location location, List *remarks)
 {
     for (int tactic = 0; tactic < TACTIC_COUNT; tactic++) {

@@ -63,7 +63,6 @@ typedef struct {
 
 bool lowering_allows(const Lowering *lowering, Tactic tactic);
 void lowering_note(Lowering *lowering, Tactic tactic);
-bool lowering_used(const Lowering *lowering, Tactic tactic);
 // As --disable spells it.
 const char *tactic_name(Tactic tactic);
 // Adds a remark for each tactic whose bit is set.

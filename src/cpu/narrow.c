@@ -242,6 +242,6 @@ Stmt *body_narrow(Stmt *body, Variable *counter, int size)
     FOR_EACH (Expr, load, stmt_find_exprs(body, EXPR_LOAD))
         if (expr_mentions(load, counter) && load->type->size > size)
             return NULL;
-    Stmt *narrowed = stmt_has_loop(body) ? NULL : narrow_stmt(body, &narrowing);
+    Stmt *narrowed = stmt_has_loops(body) ? NULL : narrow_stmt(body, &narrowing);
     return narrowing.has_failed ? NULL : narrowed;
 }

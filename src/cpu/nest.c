@@ -101,7 +101,7 @@ static void cut_ranges(Stmt *block, const Kernel *kernel, Range *ranges, Expr *p
         Expr *is_cut = expr_binary(OP_EQUAL, cut, expr_index(index));
         Expr *grain = expr_index(axis == list_last(kernel->axes) ? ROW_GRAIN : 1);
         // A few heavy points are still worth sharing one by one.
-        if (list_count(kernel->axes) == 1 && stmt_has_loop(kernel_point(kernel))) {
+        if (list_count(kernel->axes) == 1 && stmt_has_loops(kernel_point(kernel))) {
             Expr *are_many =
                 expr_less(expr_scale(team_size(), 2 * ROW_GRAIN), range_extent(ranges[index]));
             grain = stmt_let(block, "grain", expr_select(are_many, grain, expr_index(1)));
@@ -116,7 +116,7 @@ static void cut_ranges(Stmt *block, const Kernel *kernel, Range *ranges, Expr *p
 static bool transposes(const Kernel *kernel)
 {
     int count = list_count(kernel->axes);
-    if (count < 2 || stmt_has_loop(kernel_point(kernel)))
+    if (count < 2 || stmt_has_loops(kernel_point(kernel)))
         return false;
     const Axis *outer = list_at(kernel->axes, count - 2), *inner = list_last(kernel->axes);
     FOR_EACH (Expr, load, stmt_find_exprs(kernel->body, EXPR_LOAD)) {

@@ -52,33 +52,11 @@ Expr *quotient_up(Expr *dividend, Expr *divisor)
                        divisor);
 }
 
-static bool is_operation(const Expr *expr, Operator op)
-{
-    return expr->kind == EXPR_BINARY && expr->op == op;
-}
-
-static void add_parts(List *parts, Expr *expr, Operator op)
-{
-    if (is_operation(expr, op)) {
-        add_parts(parts, expr->operands[0], op);
-        add_parts(parts, expr->operands[1], op);
-    } else {
-        list_add(parts, expr);
-    }
-}
-
-static List *operands_of(Expr *expr, Operator op)
-{
-    List *parts = list_new();
-    add_parts(parts, expr, op);
-    return parts;
-}
-
 int64_t range_most(Range range)
 {
     int64_t most = -1, extent;
-    FOR_EACH (Expr, lower, operands_of(range.lower, OP_MAXIMUM))
-        FOR_EACH (Expr, upper, operands_of(range.upper, OP_MINIMUM))
+    FOR_EACH (Expr, lower, expr_operands_of(range.lower, OP_MAXIMUM))
+        FOR_EACH (Expr, upper, expr_operands_of(range.upper, OP_MINIMUM))
             if (expr_constant_difference(upper, lower, &extent) && (most < 0 || extent < most))
                 most = MAX(extent, 0);
     return most;
@@ -86,7 +64,7 @@ int64_t range_most(Range range)
 
 List *condition_parts(Expr *condition)
 {
-    return operands_of(condition, OP_AND);
+    return expr_operands_of(condition, OP_AND);
 }
 
 bool expr_constant_slope(Expr *expr, const Variable *counter, int64_t *slope)
@@ -132,7 +110,7 @@ static bool solve_around_extreme(Solution *solution, Expr *expr)
     FOR_EACH (const Term, term, polynomial_from_expr(expr)) {
         Expr *factor = list_count(term->factors) == 1 ? list_at(term->factors, 0) : NULL;
         if (!factor || !expr_mentions(factor, solution->counter) ||
-            !is_operation(factor, term->coefficient > 0 ? OP_MINIMUM : OP_MAXIMUM))
+            !expr_is_operation(factor, term->coefficient > 0 ? OP_MINIMUM : OP_MAXIMUM))
             continue;
         for (int side = 0; side < 2; side++) {
             Expr *change = expr_subtract(factor->operands[side], factor);
@@ -202,7 +180,7 @@ static Expr *join(const List *bounds, Operator op)
 {
     List *needed = list_new();
     FOR_EACH (Expr, bound, bounds)
-        FOR_EACH (Expr, part, operands_of(bound, op))
+        FOR_EACH (Expr, part, expr_operands_of(bound, op))
             add_bound(needed, part, op == OP_MAXIMUM);
     if (list_count(bounds) == 1)
         return list_at(bounds, 0);

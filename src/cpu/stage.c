@@ -286,7 +286,7 @@ static Stmt *stage_loop(Stmt *stmt, void *context)
 // Lanes must agree on reaching a loop, so those under a condition are left alone.
 static Stmt *stage_loops(Stmt *stmt, void *staging)
 {
-    if (stmt->kind == STMT_FOR && !stmt_has_loop(stmt->loop.body))
+    if (stmt->kind == STMT_FOR && !stmt_has_loops(stmt->loop.body))
         return stage_loop(stmt, staging);
     return stmt->kind == STMT_BLOCK || stmt->kind == STMT_FOR
                ? stmt_map_parts(stmt, stage_loops, staging)

@@ -34,7 +34,7 @@ typedef struct {
 static bool walks_down(Expr *load, const Loop *inner, const Variable *counter)
 {
     int64_t across, down;
-    if (stmt_has_loop(inner->body) || loop_trips(inner) < FEWEST_ROWS ||
+    if (stmt_has_loops(inner->body) || loop_trips(inner) < FEWEST_ROWS ||
         load->array->storage == STORAGE_PRIVATE || !load_constant_slope(load, counter, &across) ||
         across != 1)
         return false;
@@ -168,7 +168,7 @@ static Stmt *distribute(Stmt *body, void *context);
 
 static Stmt *share(Strips *strips, Stmt *stmt)
 {
-    if (stmt->kind == STMT_FOR && !stmt_has_loop(stmt->loop.body) &&
+    if (stmt->kind == STMT_FOR && !stmt_has_loops(stmt->loop.body) &&
         !stmt_is_empty(stmt->loop.body))
         return share_innermost(strips, &stmt->loop);
     Stmt *shared = stmt_map_parts(stmt, distribute, strips);
@@ -192,7 +192,7 @@ static Stmt *distribute(Stmt *body, void *context)
                    outlives_run(strips, children, place, child->declare.variable)) {
             stmt_append(run, expand(strips, child));
         } else {
-            strips->has_failed |= child->kind == STMT_DECLARE_ARRAY || stmt_has_loop(child);
+            strips->has_failed |= child->kind == STMT_DECLARE_ARRAY || stmt_has_loops(child);
             stmt_append(run, child);
         }
     }

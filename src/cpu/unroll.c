@@ -37,7 +37,7 @@ Stmt *body_at_offset(Stmt *body, Variable *counter, int64_t offset)
 // The size that a statement would have with all its loops unrolled; past the limit if it cannot be.
 static int unrolled_size(Stmt *stmt)
 {
-    if (!stmt_has_loop(stmt))
+    if (!stmt_has_loops(stmt))
         return stmt_size(stmt);
     int size = stmt->kind == STMT_WHILE ? LARGEST_UNROLLED : 0;
     FOR_EACH (Stmt, part, stmt_parts(stmt))

@@ -44,7 +44,7 @@ static bool find_trap(Expr *expr, void *context)
 
 bool widener_needs_a_lane(const Widener *widener, Stmt *stmt)
 {
-    Search search = {widener, stmt_has_loop(stmt)};
+    Search search = {widener, stmt_has_loops(stmt)};
     stmt_visit_exprs(stmt, find_trap, &search);
     return search.is_found;
 }

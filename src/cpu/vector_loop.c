@@ -196,7 +196,7 @@ static int choose_copies(const VectorLoop *vector)
 static Expr *store_to_align(const VectorLoop *vector)
 {
     const Loop *loop = vector->loop;
-    if (list_count(vector->partials) > 0 || stmt_has_loop(vector->body) ||
+    if (list_count(vector->partials) > 0 || stmt_has_loops(vector->body) ||
         vector->lowering->is_compact || !lowering_allows(vector->lowering, TACTIC_ALIGN) ||
         loop_trips(loop) < SHORTEST_ALIGNED * vector->lanes)
         return NULL;
@@ -334,7 +334,7 @@ static void fold_partials(const VectorLoop *vector, Stmt *block)
 static Choice leave_to_compiler(const VectorLoop *vector)
 {
     const Loop *loop = vector->loop;
-    if (!loop->is_independent || may_collide(vector) || stmt_has_loop(loop->body) ||
+    if (!loop->is_independent || may_collide(vector) || stmt_has_loops(loop->body) ||
         list_count(vector->partials) + list_count(stmt_find(loop->body, STMT_DECLARE_ARRAY)) +
                 list_count(stmt_find_exprs(loop->body, EXPR_MATH)) >
             0)
@@ -362,10 +362,10 @@ Choice loop_vectorise(Lowering *lowering, const Loop *loop, bool is_brief)
                          : widen_step(&vector, first, 1, &(Range){expr_index(0), expr_index(1)});
     bool can_mask = masked.code && !masked.goes_by_lanes;
     whole = stage_rows(&vector, first, whole);
-    if (!is_brief && !whole.goes_by_lanes && (can_mask || !stmt_has_loop(loop->body)))
+    if (!is_brief && !whole.goes_by_lanes && (can_mask || !stmt_has_loops(loop->body)))
         vector.copies = choose_copies(&vector);
     if (vector.copies > 1)
-        lowering_note(lowering, stmt_has_loop(loop->body) ? TACTIC_JAM : TACTIC_ACCUMULATORS);
+        lowering_note(lowering, stmt_has_loops(loop->body) ? TACTIC_JAM : TACTIC_ACCUMULATORS);
 
     Stmt *block = stmt_block(NULL), *steps = stmt_block(NULL);
     Range range = range_let(block, loop->counter->name, (Range){loop->lower, loop->upper});
@@ -373,7 +373,8 @@ Choice loop_vectorise(Lowering *lowering, const Loop *loop, bool is_brief)
     Expr *store = can_mask && !is_brief ? store_to_align(&vector) : NULL;
     if (store)
         add_aligned_steps(&vector, steps, range, store);
-    else if (!can_mask && !whole.goes_by_lanes && !stmt_has_loop(loop->body) && may_repeat(&vector))
+    else if (!can_mask && !whole.goes_by_lanes && !stmt_has_loops(loop->body) &&
+             may_repeat(&vector))
         add_overlapping_steps(&vector, steps, range);
     else
         add_steps(&vector, steps, range, can_mask, is_brief);

@@ -286,12 +286,6 @@ static void widen_stmt(Widener *widener, Stmt *stmt)
     }
 }
 
-static Stmt *spell_out_wins(Stmt *stmt, void *context)
-{
-    (void)context;
-    return stmt->kind == STMT_UPDATE && stmt->update.on_win ? update_spelled_out(stmt) : stmt;
-}
-
 // Drops the masks that nothing came to need.
 static Stmt *drop_unused(Stmt *stmt, void *whole)
 {
@@ -321,7 +315,7 @@ Widened widen_body(Lowering *lowering, Stmt *body, const Lanes *lanes)
         for (void *variable, *vector; g_hash_table_iter_next(&outers, &variable, &vector);)
             g_hash_table_insert(widener.varying, variable, vector);
     }
-    body = stmt_rewrite(body, spell_out_wins, NULL);
+    body = stmt_spell_out_winners(body);
     widener_analyse(&widener, body);
     if (widener.has_failed || widener.result.is_too_wide)
         return widener.result;

@@ -7,6 +7,7 @@
 
 #include "model/footprint.h"
 #include "normal/lower.h"
+#include "support/words.h"
 
 enum {
     BUDGET = 2000000 // isl operations
@@ -112,7 +113,7 @@ static Region *sketch_region(Sketch *sketch, Expr **holds)
     Stmt *body = thread_fold_definitions(code, code->draft->body, FOLD_INDICES);
     body = stmt_rewrite_exprs(stmt_rewrite(body, sketch_primitive, sketch), sketch_expr, sketch);
     FOR_EACH (const Expr, use, stmt_find_exprs(body, EXPR_INTRINSIC))
-        if (!name_is_among(use->name, "advance distance quotient declare"))
+        if (!word_is_among(use->name, "advance distance quotient declare"))
             return NULL;
     for (int axis = 0; axis < 3; axis++) {
         const Axis *blocks = list_at(sketch->kernel->axes, 2 - axis);

@@ -8,6 +8,7 @@
 #include "cuda/written.h"
 
 #include "normal/lower.h"
+#include "support/words.h"
 
 typedef struct {
     Memory *memory;
@@ -77,7 +78,7 @@ static bool waits(const Cutter *cutter, const Stmt *stmt)
 {
     const Expr *primitive = stmt_primitive(stmt);
     if (primitive)
-        return name_is_among(primitive->name,
+        return word_is_among(primitive->name,
                              "barrier warp_barrier count ballot active_lanes shuffle");
     FOR_EACH (const Stmt, part, stmt_parts(stmt))
         if (waits(cutter, part))

@@ -9,6 +9,7 @@
 
 #include "normal/algebra.h"
 #include "plan/plan.h"
+#include "support/words.h"
 
 enum {
     MOST_BLOCK_THREADS = 1024
@@ -147,13 +148,13 @@ static void refuse_primitives(const ThreadCode *code)
         draft_refuse(draft, NULL, "it uses shared memory");
     FOR_EACH (const Expr, use, stmt_find_exprs(draft->body, EXPR_INTRINSIC)) {
         const char *name = use->name;
-        if (name_is_among(name, "advance distance quotient declare"))
+        if (word_is_among(name, "advance distance quotient declare"))
             continue;
         draft_refuse(draft, NULL, "it %s",
                      g_str_has_prefix(name, "atomic_")   ? "uses atomics"
-                     : name_is_among(name, "print stop") ? "prints or asserts"
-                     : name_is_among(name, "volatile")   ? "uses volatile memory"
-                     : name_is_among(name, "bits ones leading_zeros address")
+                     : word_is_among(name, "print stop") ? "prints or asserts"
+                     : word_is_among(name, "volatile")   ? "uses volatile memory"
+                     : word_is_among(name, "bits ones leading_zeros address")
                          ? "uses CUDA's functions on bits"
                          : "has barriers, fences, votes or shuffles");
     }

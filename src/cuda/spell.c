@@ -4,6 +4,7 @@
 
 #include "emit/cpu.h"
 #include "emit/device.h"
+#include "support/words.h"
 
 #include <string.h>
 
@@ -158,13 +159,6 @@ Variable *spell_variable(Speller *speller, Variable *variable)
 
 static Expr *spell_expr(Expr *expr, void *context);
 
-static Expr *raw_binary(Operator op, const Type *type, Expr *left, Expr *right)
-{
-    Expr *binary = expr_new(EXPR_BINARY, type, 2, (Expr *[]){left, right});
-    binary->op = op;
-    return binary;
-}
-
 static Expr *spell_access(Speller *speller, const Expr *access)
 {
     Space space = memory_space(speller->memory, access->operands[0]);
@@ -296,12 +290,13 @@ static Expr *spell_advance(Speller *speller, const Expr *advance, Expr *pointer,
                              field->record->spelling, 0, 0))
         pointer = spell_primitive(speller, "aligned", pointer->type, 2,
                                   (Expr *[]){pointer, expr_index(MIN(field->record->size, 16))});
-    return expr_is_integer(bytes, 0) ? pointer : raw_binary(OP_ADD, pointer->type, pointer, bytes);
+    return expr_is_integer(bytes, 0) ? pointer
+                                     : expr_raw_binary(OP_ADD, pointer->type, pointer, bytes);
 }
 
 static Expr *spell_intrinsic(Speller *speller, Expr *call)
 {
-    if (name_is_among(call->name, "print stop"))
+    if (word_is_among(call->name, "print stop"))
         return spell_print(speller, call);
     Expr **operands = ARENA_ARRAY(Expr *, call->count + 1);
     for (int index = 0; index < call->count; index++)
@@ -313,7 +308,8 @@ static Expr *spell_intrinsic(Speller *speller, Expr *call)
     if (expr_is_intrinsic(call, "quotient"))
         return expr_binary(OP_DIVIDE, operands[0], operands[1]);
     if (expr_is_intrinsic(call, "distance"))
-        return expr_binary(OP_DIVIDE, raw_binary(OP_SUBTRACT, type_index, operands[0], operands[1]),
+        return expr_binary(OP_DIVIDE,
+                           expr_raw_binary(OP_SUBTRACT, type_index, operands[0], operands[1]),
                            operands[2]);
     if (expr_is_intrinsic(call, "bits"))
         return spell_bits(speller, call->type, operands[0]);

@@ -3,6 +3,7 @@
 #include "cuda/thread.h"
 
 #include "normal/lower.h"
+#include "support/words.h"
 
 #include <inttypes.h>
 #include <string.h>
@@ -91,13 +92,13 @@ bool thread_is_dialect_name(const Variable *variable)
 static Expr *dialect_value(const ThreadCode *code, const char *name)
 {
     int axis = g_ascii_tolower(name[strlen(name) - 1]) == 'y';
-    if (name_is_among(name, "idx idy coalesced_idy"))
+    if (word_is_among(name, "idx idy coalesced_idy"))
         return thread_in_launch(code, axis);
-    Variable *value = name_is_among(name, "tidx tidy")               ? code->thread[axis]
-                      : name_is_among(name, "bidx bidy")             ? code->block[axis]
-                      : name_is_among(name, "blockDimX blockDimY")   ? code->block_size[axis]
-                      : name_is_among(name, "gridDimX gridDimY")     ? code->grid_size[axis]
-                      : name_is_among(name, "globalDimX globalDimY") ? code->extent[axis]
+    Variable *value = word_is_among(name, "tidx tidy")               ? code->thread[axis]
+                      : word_is_among(name, "bidx bidy")             ? code->block[axis]
+                      : word_is_among(name, "blockDimX blockDimY")   ? code->block_size[axis]
+                      : word_is_among(name, "gridDimX gridDimY")     ? code->grid_size[axis]
+                      : word_is_among(name, "globalDimX globalDimY") ? code->extent[axis]
                                                                      : NULL;
     return value ? expr_cast(type_int, expr_variable(value)) : NULL;
 }
@@ -190,7 +191,7 @@ static bool lower_primitive(void *context, Expr *call, Expr **value)
     *value = expr_intrinsic(name, call->type, call->count, operands);
     if (call->type == type_void)
         lower_emit(lowering, stmt_evaluate(*value));
-    else if (!name_is_among(name, PURE_PRIMITIVES))
+    else if (!word_is_among(name, PURE_PRIMITIVES))
         *value = lower_temporary(lowering, g_str_has_prefix(name, "atomic") ? "old" : name, *value);
     return true;
 }
@@ -203,7 +204,7 @@ Expr *stmt_primitive(const Stmt *stmt)
     bool has_effect =
         expr && expr->kind == EXPR_INTRINSIC &&
         (g_str_has_prefix(expr->name, "atomic_") ||
-         name_is_among(expr->name,
+         word_is_among(expr->name,
                        "barrier warp_barrier fence count ballot active_lanes shuffle print stop"));
     return has_effect ? expr : NULL;
 }

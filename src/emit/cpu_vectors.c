@@ -91,12 +91,6 @@ static Expr *call(const char *name, const Expr *expr)
     return expr_intrinsic(name, expr->type, expr->count, expr->operands);
 }
 
-static Expr *address_of(const Expr *load)
-{
-    Expr *element = expr_load(load->array, load->operands);
-    return expr_new(EXPR_ADDRESS, type_pointer(element->type), 1, &element);
-}
-
 // `result` from one instruction.
 static const char *instruction(const char *text, const char *inputs)
 {
@@ -400,7 +394,7 @@ static const char *define_gather(VectorLibrary *library, const Type *type)
 // Its operands are an element, how far past that the vector starts, and perhaps a mask.
 static Expr *lower_load_beside(VectorLibrary *library, const Expr *expr)
 {
-    Expr *address = expr_add(address_of(expr->operands[0]), expr->operands[1]);
+    Expr *address = expr_add(printer_address(expr->operands[0]), expr->operands[1]);
     if (expr->count == 3)
         return expr_intrinsic(define_load_where(library, expr->type), expr->type, 2,
                               (Expr *[]){address, expr->operands[2]});
@@ -414,7 +408,7 @@ static Stmt *lower_store_beside(VectorLibrary *library, const Expr *target, cons
     Helper store = {
         "store", value->type, "void", "$E *to, $T value", "*($T_unaligned *)to = value;", false};
     bool is_masked = value->count == 3;
-    Expr *operands[] = {expr_add(address_of(target), value->operands[1]), value->operands[0],
+    Expr *operands[] = {expr_add(printer_address(target), value->operands[1]), value->operands[0],
                         is_masked ? value->operands[2] : NULL};
     const char *name =
         is_masked ? define_store_where(library, value->type) : define(library, store);
@@ -434,7 +428,7 @@ static Expr *lower_intrinsic(VectorLibrary *library, Expr *expr)
         return call(define_make(library, type), expr);
     if (strcmp(name, "load_where") == 0)
         return expr_intrinsic(define_load_where(library, type), type, 2,
-                              (Expr *[]){address_of(expr->operands[0]), expr->operands[1]});
+                              (Expr *[]){printer_address(expr->operands[0]), expr->operands[1]});
     if (strcmp(name, "load_beside") == 0)
         return lower_load_beside(library, expr);
     if (strcmp(name, "pick") == 0)
@@ -442,7 +436,7 @@ static Expr *lower_intrinsic(VectorLibrary *library, Expr *expr)
     if (strcmp(name, "gather") == 0)
         return expr_intrinsic(
             define_gather(library, type), type, 3,
-            (Expr *[]){address_of(expr->operands[0]), expr->operands[1], expr->operands[2]});
+            (Expr *[]){printer_address(expr->operands[0]), expr->operands[1], expr->operands[2]});
     if (strcmp(name, "lane_numbers") == 0) {
         const char *body = arena_printf("return ($T){%s};", lane_list(lanes, 0, 1));
         return call(define(library, (Helper){name, type, "$T", "void", body, false}), expr);
@@ -497,10 +491,10 @@ static Stmt *lower_transposition(VectorLibrary *library, Expr *target, const Exp
                         columns->kind == EXPR_INTEGER ? columns->integer : 0);
     const Type *type =
         type_vector(target->type, (int)(lanes >= widest ? widest : MAX(widest / 2, 2)));
-    Expr *operands[] = {address_of(target),
-                        address_of(value->operands[0]),
-                        address_of(value->operands[1]),
-                        address_of(value->operands[2]),
+    Expr *operands[] = {printer_address(target),
+                        printer_address(value->operands[0]),
+                        printer_address(value->operands[1]),
+                        printer_address(value->operands[2]),
                         rows,
                         columns};
     return stmt_evaluate(expr_intrinsic(define_transpose(library, type), type_void, 6, operands));
@@ -520,7 +514,7 @@ static Stmt *lower_stmt(Stmt *stmt, void *context)
         return lower_store_beside(library, target, value);
     if (strcmp(value->name, "store_where") != 0)
         return stmt;
-    Expr *operands[] = {address_of(target), value->operands[0], value->operands[1]};
+    Expr *operands[] = {printer_address(target), value->operands[0], value->operands[1]};
     return stmt_evaluate(
         expr_intrinsic(define_store_where(library, value->type), type_void, 3, operands));
 }

@@ -24,13 +24,6 @@ Expr *make_zero(const Type *type)
     return make_opaque(type, INEXACT_CONSTANT, 0, NULL);
 }
 
-Expr *make_binary(Operator op, const Type *type, Expr *left, Expr *right)
-{
-    Expr *binary = expr_new(EXPR_BINARY, type, 2, (Expr *[]){left, right});
-    binary->op = op;
-    return binary;
-}
-
 Expr *make_conversion(const Type *type, Expr *value)
 {
     if (type == value->type)
@@ -42,7 +35,7 @@ Expr *make_conversion(const Type *type, Expr *value)
     if (value->kind == EXPR_CAST && value->operands[0]->type == type_bool)
         return value->operands[0];
     value = make_conversion(decayed_type(value->type), value);
-    return make_binary(OP_NOT_EQUAL, type_bool, value, make_zero(value->type));
+    return expr_raw_binary(OP_NOT_EQUAL, type_bool, value, make_zero(value->type));
 }
 
 Expr *make_address(Expr *object)
@@ -93,14 +86,14 @@ Expr *make_arithmetic(Operator op, Expr *left, Expr *right)
     bool left_points = left->type->kind == TYPE_POINTER;
     bool right_points = right->type->kind == TYPE_POINTER;
     if (left_points && right_points)
-        return make_binary(op, type_index, left, right);
+        return expr_raw_binary(op, type_index, left, right);
     if (right_points)
         return make_arithmetic(op, right, left);
     if (left_points)
         right = make_conversion(type_index, right);
     else if (is_shift(op))
         right = make_conversion(left->type, right);
-    return make_binary(op, left->type, left, right);
+    return expr_raw_binary(op, left->type, left, right);
 }
 
 Expr *make_compound_assignment(Operator op, Expr *target, Expr *value)

@@ -19,8 +19,8 @@ static Expr *read_extremum(Reader *reader, CXCursor call, const char *name)
     Expr *right = read_expression(reader, clang_Cursor_getArgument(call, 1));
     if (left->type != right->type || !is_arithmetic_type(left->type))
         return NULL;
-    return make_binary(g_str_equal(name, "std::min") ? OP_MINIMUM : OP_MAXIMUM, left->type, left,
-                       right);
+    return expr_raw_binary(g_str_equal(name, "std::min") ? OP_MINIMUM : OP_MAXIMUM, left->type,
+                           left, right);
 }
 
 // The compiler's own copy constructor or assignment of a plain struct.

@@ -285,7 +285,6 @@ static void read_definition(Reader *reader, const Unread *unread)
     if (!children.count || !clang_isStatement(children.at[children.count - 1].kind))
         return;
     Function *function = reader->function = unread->function;
-    reader->function_cursor = cursor;
     reader->system_depth = unread->system_depth;
     reader->file = cursor_file(reader, cursor);
     reader->returns_reference = is_reference_type(clang_getCursorResultType(cursor));

@@ -316,10 +316,10 @@ static Expr *read_binary(Reader *reader, CXCursor cursor)
     if (cursor.kind == CXCursor_CompoundAssignOperator)
         return make_compound_assignment(op, left, right);
     if (op == OP_AND || op == OP_OR)
-        return make_binary(op, type_bool, make_conversion(type_bool, left),
-                           make_conversion(type_bool, right));
+        return expr_raw_binary(op, type_bool, make_conversion(type_bool, left),
+                               make_conversion(type_bool, right));
     if (operator_is_comparison(op))
-        return make_binary(op, type_bool, left, right);
+        return expr_raw_binary(op, type_bool, left, right);
     return make_arithmetic(op, left, right);
 }
 

@@ -63,7 +63,7 @@ static Expr *combine(Operator op, Expr *left, Expr *right)
     if (left->type == type_index)
         return expr_binary(op, left, right);
     bool moves_pointer = left->type->kind == TYPE_POINTER && (op == OP_ADD || op == OP_SUBTRACT);
-    return moves_pointer ? make_binary(op, left->type, left, right) : NULL;
+    return moves_pointer ? expr_raw_binary(op, left->type, left, right) : NULL;
 }
 
 static Expr *parse_product(Reader *reader, Lexer *lexer)

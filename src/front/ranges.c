@@ -90,7 +90,7 @@ Stmt *read_range_header(Reader *reader, CXCursor cursor, const Source *source)
     list_add(reader->scope, variable);
     Stmt *declare = stmt_declare(variable, value);
     loop->repeat.start = start;
-    loop->repeat.condition = make_binary(OP_LESS, type_bool, at, count);
+    loop->repeat.condition = expr_raw_binary(OP_LESS, type_bool, at, count);
     loop->repeat.next = make_compound_assignment(OP_ADD, at, expr_index(1));
     loop->repeat.body = stmt_block(list_of(declare));
     start->source = declare->source = loop->repeat.body->source = source;

@@ -52,7 +52,6 @@ typedef struct {
 
     // The function being read.
     Function *function;
-    CXCursor function_cursor;
     int system_depth; // How many calls lead here from the user's code
     Variable *self;
     bool returns_reference;
@@ -192,7 +191,6 @@ Expr *make_conversion(const Type *type, Expr *value);
 Expr *make_address(Expr *object);
 Expr *make_dereference(Expr *pointer);
 Expr *make_member(Expr *object, const Field *field);
-Expr *make_binary(Operator op, const Type *type, Expr *left, Expr *right);
 Expr *make_assignment(Expr *target, Operator op, const Type *operation_type, Expr *value);
 Expr *make_arithmetic(Operator op, Expr *left, Expr *right);
 Expr *make_compound_assignment(Operator op, Expr *target, Expr *value);

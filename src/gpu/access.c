@@ -160,15 +160,6 @@ bool allows_vectors(const Array *array)
            (kind == TYPE_INTEGER || kind == TYPE_FLOAT);
 }
 
-bool arrays_meet(const List *first, const List *second)
-{
-    FOR_EACH (const Array, one, first)
-        FOR_EACH (const Array, other, second)
-            if (one == other || (one->may_coincide && other->may_coincide))
-                return true;
-    return false;
-}
-
 bool is_delicate(const Expr *expr)
 {
     if (expr->kind != EXPR_BINARY)

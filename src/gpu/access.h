@@ -29,8 +29,6 @@ bool is_strided(Expr *load, const Variable *counter);
 bool access_distance(Expr *load, Expr *base, int64_t *distance);
 // Whether consecutive last subscripts are consecutive elements, of a type that vectors can hold.
 bool allows_vectors(const Array *array);
-// Whether two lists have an array in common, or arrays that may be the same memory.
-bool arrays_meet(const List *first, const List *second);
 // Whether a node may trap, or protects operands that may; it can only be moved whole.
 bool is_delicate(const Expr *expr);
 bool is_global(const Array *array);

@@ -42,7 +42,7 @@ static Partials *column_partials(const BothWays *both)
     loop->loop.is_reorderable = true;
     Partials *partials = partials_of(loop);
     if (!partials || list_count(partials->targets) == 0 ||
-        arrays_meet(stmt_uses(partials->loop).arrays_written, kernel->scattered))
+        arrays_may_meet(stmt_uses(partials->loop).arrays_written, kernel->scattered))
         return NULL;
     FOR_EACH (Expr, target, partials->targets)
         if (target->kind != EXPR_LOAD || !list_has(kernel->scattered, target->array))

@@ -195,11 +195,6 @@ bool has_loads(Expr *expr)
     return list_count(expr_find(expr, EXPR_LOAD)) > 0;
 }
 
-bool has_loops(Stmt *stmt)
-{
-    return list_count(stmt_find(stmt, STMT_FOR)) + list_count(stmt_find(stmt, STMT_WHILE)) > 0;
-}
-
 static bool count_node(Expr *expr, void *size)
 {
     *(int *)size += expr->kind == EXPR_MATH ? MATH_CALL_SIZE : 1;

@@ -66,7 +66,6 @@ Stmt *at_counter(Variable *counter, Expr *value, Stmt *body);
 
 void add_distinct(List *exprs, Expr *expr);
 bool has_loads(Expr *expr);
-bool has_loops(Stmt *stmt);
 
 // How many expression nodes it has, with maths functions weighted.
 int code_size(Stmt *stmt);

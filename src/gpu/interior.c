@@ -61,25 +61,14 @@ static bool slides_along_axis(const Limiter *limiter, const Loop *loop, Expr *lo
     return false;
 }
 
-static void add_bounds(List *bounds, Expr *bound, Operator op)
-{
-    if (bound->kind != EXPR_BINARY || bound->op != op) {
-        list_add(bounds, bound);
-        return;
-    }
-    add_bounds(bounds, bound->operands[0], op);
-    add_bounds(bounds, bound->operands[1], op);
-}
-
 // The loop over just the two bounds that slide a window of one size, with a test for the others;
 // or NULL.
 static Stmt *as_window_loop(const Limiter *limiter, const Stmt *stmt)
 {
     if (stmt->kind != STMT_FOR)
         return NULL;
-    List *lowers = list_new(), *uppers = list_new();
-    add_bounds(lowers, stmt->loop.lower, OP_MAXIMUM);
-    add_bounds(uppers, stmt->loop.upper, OP_MINIMUM);
+    List *lowers = expr_operands_of(stmt->loop.lower, OP_MAXIMUM);
+    List *uppers = expr_operands_of(stmt->loop.upper, OP_MINIMUM);
     FOR_EACH (Expr, lower, lowers)
         FOR_EACH (Expr, upper, uppers) {
             Expr *length = expr_simplify(expr_subtract(upper, lower));

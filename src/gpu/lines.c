@@ -102,7 +102,7 @@ static bool can_stage(const Lines *lines, const Window *window, Stmt *loop)
 static void add_walk(Lines *lines, Stmt *loop)
 {
     Expr *bounds = expr_less(loop->loop.lower, loop->loop.upper);
-    if (has_loops(loop->loop.body) || has_loads(bounds) ||
+    if (stmt_has_loops(loop->loop.body) || has_loads(bounds) ||
         expr_mentions(bounds, lines->line->counter) ||
         expr_mentions_any(bounds, declared_variables(lines->point)))
         return;

@@ -158,8 +158,8 @@ static GroupShape usual_shape(Lowering *lowering)
 {
     Stmt *body;
     independent_ranges(lowering, &body);
-    int threads = has_loops(body) ? LONG_POINT_THREADS : BLOCK_THREADS;
-    bool runs_tiles = lowering->kernel->shape == SHAPE_GENERAL && has_loops(body);
+    int threads = stmt_has_loops(body) ? LONG_POINT_THREADS : BLOCK_THREADS;
+    bool runs_tiles = lowering->kernel->shape == SHAPE_GENERAL && stmt_has_loops(body);
     return (GroupShape){.threads = runs_tiles ? TILE_POINT_THREADS : threads, .groups = 1};
 }
 

@@ -120,7 +120,7 @@ Kernel *kernel_with_sparse_sum(const Kernel *kernel)
     copy->after = stmt_block(NULL);
     Partials *partials = NULL;
     FOR_EACH (Stmt, child, stmt_children(kernel->body)) {
-        if (!has_loops(child)) {
+        if (!stmt_has_loops(child)) {
             stmt_append(partials ? copy->after : copy->before, child);
             continue;
         }

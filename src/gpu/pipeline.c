@@ -267,9 +267,9 @@ static void run_phases(const Pipeline *pipeline, const List *windows, Stmt *oute
         phase->work.windows = windows;
         Stmt *work = strips_run(&phase->work, team.thread);
         Uses uses = stmt_uses(work);
-        bool is_tied = arrays_meet(written, uses.arrays_read) ||
-                       arrays_meet(written, uses.arrays_written) ||
-                       arrays_meet(read, uses.arrays_written);
+        bool is_tied = arrays_may_meet(written, uses.arrays_read) ||
+                       arrays_may_meet(written, uses.arrays_written) ||
+                       arrays_may_meet(read, uses.arrays_written);
         if (is_tied || phase->repeat != repeat) {
             stmt_append(block, barrier());
             read = list_new();

@@ -50,7 +50,7 @@ static Stmt *needed_part(const Kernel *kernel, Stmt *user)
         if (child->kind == STMT_DECLARE_ARRAY)
             list_add(uses.arrays_written, child->array);
         if (!lists_meet(uses.variables_written, needed.variables_read) &&
-            !arrays_meet(uses.arrays_written, needed.arrays_read))
+            !arrays_may_meet(uses.arrays_written, needed.arrays_read))
             continue;
         g_ptr_array_insert(kept, 0, child);
         list_add_all(needed.variables_read, uses.variables_read);
@@ -85,10 +85,10 @@ static bool can_share(const Kernel *kernel, Stmt *prelude, Stmt *sum)
     }
     return list_count(in_sum.variables_written) == 0 &&
            list_count(stmt_uses(prelude).arrays_written) == 0 &&
-           !arrays_meet(in_sum.arrays_written, early.arrays_read) &&
-           !arrays_meet(in_sum.arrays_written, early.arrays_written) &&
-           !arrays_meet(in_sum.arrays_written, late.arrays_read) &&
-           !arrays_meet(in_sum.arrays_written, late.arrays_written);
+           !arrays_may_meet(in_sum.arrays_written, early.arrays_read) &&
+           !arrays_may_meet(in_sum.arrays_written, early.arrays_written) &&
+           !arrays_may_meet(in_sum.arrays_written, late.arrays_read) &&
+           !arrays_may_meet(in_sum.arrays_written, late.arrays_written);
 }
 
 // Rows are numbered within a box, so only the last range may have bounds that data decides anew
@@ -293,7 +293,7 @@ static void run_slice(const Reduction *reduction, Stmt *block, Expr *slice, Expr
         stmt_let(work, "slice_begin", expr_add(first->start, expr_multiply(slice, length)));
     first->end = expr_minimum(first->end, expr_add(first->start, length));
     Stmt *loops = ranges_as_loops(sums, reduction->body);
-    if (!has_loops(reduction->body))
+    if (!stmt_has_loops(reduction->body))
         ((Stmt *)list_last(stmt_find(loops, STMT_FOR)))->loop.pragma = "unroll 8";
     stmt_append(work, loops);
     stmt_append(block, stmt_clone(work));
@@ -378,7 +378,7 @@ static void lower_by_rows(Reduction *reduction, int sized, bool explores)
     const Range *last = list_last(reduction->sums);
     bool is_whole = list_count(reduction->points) == 0;
     int size = last->is_irregular ? IRREGULAR_GROUP : lowering->target->warp_width;
-    int groups = last->is_irregular || has_loops(reduction->body) ? 1 : 2;
+    int groups = last->is_irregular || stmt_has_loops(reduction->body) ? 1 : 2;
     if (is_whole)
         size = BLOCK_THREADS;
     else

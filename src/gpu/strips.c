@@ -40,7 +40,7 @@ List *layout_sides(const Layout *layout, Expr *const *origins)
 // Its size once its loops are unrolled, which some cannot be.
 static int expanded_size(Stmt *stmt)
 {
-    if (!has_loops(stmt))
+    if (!stmt_has_loops(stmt))
         return MIN(code_size(stmt), INT16_MAX);
     int64_t size = 0, copies = stmt->kind == STMT_WHILE ? INT16_MAX : 1;
     if (stmt->kind == STMT_FOR)

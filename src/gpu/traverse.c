@@ -66,7 +66,7 @@ Traversal *traversal_plan(Lowering *lowering, const List *ranges, Stmt *body, Gr
                              .groups = shape.groups};
     if (!shape.stays_scalar && !is_short(last))
         traversal->vectors = vectors_find(lowering, body, last->counter);
-    traversal->alignment = has_loops(body) || is_short(last) ? 1 : SECTOR_ELEMENTS;
+    traversal->alignment = stmt_has_loops(body) || is_short(last) ? 1 : SECTOR_ELEMENTS;
 
     Expr *length = last->extent;
     if (!last->is_irregular && traversal->alignment > 1)
@@ -121,7 +121,7 @@ static Stmt *run_guarded(const Traversal *traversal, Segment segment, Expr *firs
     int count = points_per_thread(traversal);
     Repeat each =
         repeat(block, "point", count,
-               traversal->vectors || has_loops(traversal->body) ? "unroll 1" : "unroll 4");
+               traversal->vectors || stmt_has_loops(traversal->body) ? "unroll 1" : "unroll 4");
     Expr *counter = expr_variable(traversal->last->counter);
     Expr *is_inside = traversal->alignment > 1 ? within(counter, segment.lower, segment.upper)
                                                : expr_less(counter, segment.upper);

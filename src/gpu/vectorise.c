@@ -129,7 +129,7 @@ static List *find_streams(const Kernel *kernel, Stmt *body, const Variable *coun
 
 Vectors *vectors_find(Lowering *lowering, Stmt *body, Variable *counter)
 {
-    if (!may(lowering, "gpu-vectorise") || has_loops(body))
+    if (!may(lowering, "gpu-vectorise") || stmt_has_loops(body))
         return NULL;
     Vectors *vectors = ARENA_NEW(Vectors);
     *vectors = (Vectors){body, counter, MAX_LANES, find_streams(lowering->kernel, body, counter)};

@@ -105,7 +105,7 @@ List *windows_with_outputs(const Kernel *kernel, Stmt *body, const List *ranges)
             if (expr_mentions(load, loop->counter))
                 reads = MIN(reads * loop->size, INT16_MAX);
         window->reads += (int)reads;
-        window->is_written = arrays_meet(list_of(load->array), written);
+        window->is_written = arrays_may_meet(list_of(load->array), written);
     }
     return windows;
 }

@@ -360,3 +360,31 @@ Expr *operator_identity(Operator op, const Type *type)
         return expr_integer(type, 0);
     }
 }
+
+bool expr_is_operation(const Expr *expr, Operator op)
+{
+    return (expr->kind == EXPR_BINARY || expr->kind == EXPR_UNARY) && expr->op == op;
+}
+
+Expr *expr_without_casts(Expr *expr)
+{
+    while (expr->kind == EXPR_CAST)
+        expr = expr->operands[0];
+    return expr;
+}
+
+Expr *expr_raw_binary(Operator op, const Type *type, Expr *left, Expr *right)
+{
+    Expr *binary = expr_new(EXPR_BINARY, type, 2, (Expr *[]){left, right});
+    binary->op = op;
+    return binary;
+}
+
+List *expr_operands_of(Expr *expr, Operator op)
+{
+    if (!expr_is_operation(expr, op))
+        return list_of(expr);
+    List *operands = expr_operands_of(expr->operands[0], op);
+    list_add_all(operands, expr_operands_of(expr->operands[1], op));
+    return operands;
+}

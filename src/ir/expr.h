@@ -125,6 +125,7 @@ Array *array_new_temporary(const char *name, const Type *element, int rank);
 
 // A bare node, whose operands are copied. The builders below fold constants; this one does not.
 Expr *expr_new(ExprKind kind, const Type *type, int count, Expr *const *operands);
+Expr *expr_raw_binary(Operator op, const Type *type, Expr *left, Expr *right);
 // The same operation on other operands, folded where possible.
 Expr *expr_with_operands(const Expr *expr, Expr *const *operands);
 
@@ -172,5 +173,10 @@ bool expr_equal(const Expr *left, const Expr *right);
 bool operator_is_comparison(Operator op);
 // The value that a reduction by `op` leaves alone.
 Expr *operator_identity(Operator op, const Type *type);
+
+bool expr_is_operation(const Expr *expr, Operator op);
+// The operands of nested uses of a binary operator: a, b and c of min(min(a, b), c).
+List *expr_operands_of(Expr *expr, Operator op);
+Expr *expr_without_casts(Expr *expr);
 
 #endif

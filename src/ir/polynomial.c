@@ -237,3 +237,9 @@ Expr *load_slope(const Expr *load, const Variable *variable)
     }
     return expr_simplify(total);
 }
+
+bool index_equal(Expr *left, Expr *right)
+{
+    int64_t difference;
+    return expr_constant_difference(left, right, &difference) && difference == 0;
+}

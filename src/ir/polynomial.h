@@ -25,6 +25,7 @@ bool term_has_same_factors(const Term *left, const Term *right);
 Expr *expr_simplify(Expr *expr);
 // Whether left - right is a constant, and which.
 bool expr_constant_difference(Expr *left, Expr *right, int64_t *difference);
+bool index_equal(Expr *left, Expr *right);
 // The index less as many times `length` as makes it plainer: x - 1 for x + n - 1.
 Expr *expr_without_turns(Expr *index, Expr *length);
 // How much `expr` grows when `variable` grows by one, or NULL if it is not linear in it.

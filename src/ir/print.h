@@ -52,5 +52,7 @@ const char *array_table_stars(const Array *array);
 // In the plain dialect, with one bracket per subscript.
 const char *expr_text(const Expr *expr);
 const char *stmt_text(const Stmt *stmt);
+// The address of a load's first element, as an operand for printer_spell.
+Expr *printer_address(const Expr *load);
 
 #endif

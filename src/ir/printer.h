@@ -20,8 +20,6 @@ struct Printer {
 // `operation` is what $O stands for.
 const char *printer_spell(Printer *printer, const char *name, const Type *type,
                           const char *operation, int count, Expr *const *operands);
-// The address of a load's first element, as an operand for printer_spell.
-Expr *printer_address(const Expr *load);
 // An expression whose type the place where it stands converts it to, so a constant needs no suffix.
 const char *printer_converted_expr(Printer *printer, const Expr *expr);
 const char *operator_spelling(Operator op);

@@ -175,3 +175,39 @@ List *declared_variables(Stmt *stmt)
         list_add(variables, loop->loop.counter);
     return variables;
 }
+
+static bool look_for_loop(Stmt *stmt, void *is_found)
+{
+    *(bool *)is_found |= stmt->kind == STMT_FOR || stmt->kind == STMT_WHILE;
+    return !*(bool *)is_found;
+}
+
+bool stmt_has_loops(Stmt *stmt)
+{
+    bool is_found = false;
+    stmt_visit(stmt, look_for_loop, &is_found);
+    return is_found;
+}
+
+static bool note_source_loops(Stmt *stmt, void *loops)
+{
+    for (const SourceLoop *loop = stmt->origin; loop; loop = loop->parent)
+        list_add_once(loops, loop);
+    return true;
+}
+
+List *stmt_source_loops(Stmt *stmt)
+{
+    List *loops = list_new();
+    stmt_visit(stmt, note_source_loops, loops);
+    return loops;
+}
+
+List *stmt_source_nests(Stmt *stmt)
+{
+    List *nests = list_new();
+    FOR_EACH (const SourceLoop, loop, stmt_source_loops(stmt))
+        if (loop->parent == NULL)
+            list_add(nests, loop);
+    return nests;
+}

@@ -85,3 +85,14 @@ Stmt *stmt_clone(Stmt *stmt)
     Stmt *renewed = stmt_rewrite(stmt, renew_declaration, replacements);
     return stmt_substitute(renewed, replacements);
 }
+
+static Stmt *spell_out_winner(Stmt *stmt, void *context)
+{
+    (void)context;
+    return stmt->kind == STMT_UPDATE && stmt->update.on_win ? update_spelled_out(stmt) : stmt;
+}
+
+Stmt *stmt_spell_out_winners(Stmt *stmt)
+{
+    return stmt_rewrite(stmt, spell_out_winner, NULL);
+}

@@ -37,6 +37,8 @@ Stmt *stmt_replace(Stmt *stmt, Variable *variable, Expr *value);
 // Replaces every expression that equals `from`.
 Expr *expr_replace_expr(Expr *expr, Expr *from, Expr *to);
 Stmt *stmt_replace_expr(Stmt *stmt, Expr *from, Expr *to);
+// Turns each update that has an `on_win` into plain assignments.
+Stmt *stmt_spell_out_winners(Stmt *stmt);
 // A deep copy, with new variables and arrays for those that it declares.
 Stmt *stmt_clone(Stmt *stmt);
 
@@ -44,6 +46,10 @@ Stmt *stmt_clone(Stmt *stmt);
 List *expr_find(Expr *expr, ExprKind kind);
 List *stmt_find(Stmt *stmt, StmtKind kind);
 List *stmt_find_exprs(Stmt *stmt, ExprKind kind);
+bool stmt_has_loops(Stmt *stmt);
+// Each SourceLoop that it took work from, and only the outermost of those.
+List *stmt_source_loops(Stmt *stmt);
+List *stmt_source_nests(Stmt *stmt);
 // Whether it has more nodes than this; the answer takes no longer than that.
 bool expr_size_exceeds(Expr *expr, int limit);
 bool expr_mentions(Expr *expr, const Variable *variable);

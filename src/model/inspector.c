@@ -183,12 +183,6 @@ static bool note_need(Expr *expr, void *needed)
     return true;
 }
 
-static Stmt *spell_out_winner(Stmt *stmt, void *context)
-{
-    (void)context;
-    return stmt->kind == STMT_UPDATE && stmt->update.on_win ? update_spelled_out(stmt) : stmt;
-}
-
 static Stmt *try_slice(Stmt *tree, Slice slice)
 {
     slice.needed = list_new();
@@ -207,7 +201,7 @@ static Stmt *try_slice(Stmt *tree, Slice slice)
 
 Stmt *model_inspector(Stmt *tree, const List *arrays)
 {
-    return try_slice(stmt_rewrite(tree, spell_out_winner, NULL),
+    return try_slice(stmt_spell_out_winners(tree),
                      (Slice){.arrays = arrays, .written = stmt_uses(tree).arrays_written});
 }
 
@@ -217,5 +211,5 @@ Stmt *model_loose_inspector(Stmt *tree, const List *arrays, const List *doubtful
                    .written = stmt_uses(tree).arrays_written,
                    .doubtful = doubtful,
                    .is_loose = true};
-    return try_slice(stmt_rewrite(tree, spell_out_winner, NULL), slice);
+    return try_slice(stmt_spell_out_winners(tree), slice);
 }

@@ -26,12 +26,6 @@ Expr *index_product(Expr *left, Expr *right)
     return collected(expr_multiply(left, right));
 }
 
-bool index_equal(Expr *left, Expr *right)
-{
-    int64_t difference;
-    return expr_constant_difference(left, right, &difference) && difference == 0;
-}
-
 int64_t greatest_common_divisor(int64_t first, int64_t second)
 {
     if (first == INT64_MIN || second == INT64_MIN)

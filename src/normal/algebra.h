@@ -8,7 +8,6 @@
 Expr *index_sum(Expr *left, Expr *right);
 Expr *index_difference(Expr *left, Expr *right);
 Expr *index_product(Expr *left, Expr *right);
-bool index_equal(Expr *left, Expr *right);
 
 // The greatest common divisor of the coefficients; 0 for zero.
 int64_t index_content(Expr *expr);

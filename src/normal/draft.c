@@ -114,11 +114,6 @@ bool expr_is_intrinsic(const Expr *expr, const char *name)
     return expr->kind == EXPR_INTRINSIC && g_str_equal(expr->name, name);
 }
 
-bool expr_is_operation(const Expr *expr, Operator op)
-{
-    return (expr->kind == EXPR_BINARY || expr->kind == EXPR_UNARY) && expr->op == op;
-}
-
 const Pragma *stmt_team_pragma(const Stmt *stmt, TeamRole role)
 {
     FOR_EACH (const Pragma, pragma, stmt->source->pragmas)

@@ -117,7 +117,6 @@ bool fields_are_apart(const List *first, const List *second);
 bool object_is_small(const Object *object);
 bool type_is_scalar(const Type *type);
 bool expr_is_intrinsic(const Expr *expr, const char *name);
-bool expr_is_operation(const Expr *expr, Operator op);
 const Pragma *stmt_team_pragma(const Stmt *stmt, TeamRole role);
 bool stmt_is_marker(const Stmt *stmt, const char *name);
 Stmt *stmt_marker(const char *name, int count, Expr *const *operands);

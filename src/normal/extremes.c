@@ -7,6 +7,8 @@
 
 #include "normal/draft.h"
 
+#include "support/words.h"
+
 typedef struct {
     Expr *best, *seen;
     Operator op;
@@ -26,7 +28,7 @@ static Expr *folded_value(const Stmt *stmt, Extreme *extreme)
     Expr *call = stmt->assign.value;
     call = call->kind == EXPR_CAST && call->operands[0]->type == type_double ? call->operands[0]
                                                                              : call;
-    if (call->kind != EXPR_MATH || !name_is_among(call->name, "fmin fmax"))
+    if (call->kind != EXPR_MATH || !word_is_among(call->name, "fmin fmax"))
         return NULL;
     Operator op = g_str_equal(call->name, "fmin") ? OP_MINIMUM : OP_MAXIMUM;
     extreme->op = extreme->op == OP_NONE ? op : extreme->op;

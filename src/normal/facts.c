@@ -4,6 +4,7 @@
 #include <string.h>
 
 #include "ir/walk.h"
+#include "support/words.h"
 
 // These keep no pointer that they are given, though some return the first.
 static const char FORGETFUL_FUNCTIONS[] =
@@ -25,33 +26,17 @@ typedef struct {
 // Where the value of an expression goes: to a variable, to this one for anywhere, or to NULL.
 static const Variable ANYWHERE;
 
-bool name_is_among(const char *name, const char *names)
-{
-    size_t length = strlen(name);
-    for (const char *at = names; length && (at = strstr(at, name)) != NULL; at += length)
-        if ((at == names || at[-1] == ' ') && (at[length] == ' ' || !at[length]))
-            return true;
-    return false;
-}
-
 bool call_is_among(const Expr *call, const char *names)
 {
     return call->kind == EXPR_CALL && call->function->is_from_system &&
-           name_is_among(call->function->name, names);
+           word_is_among(call->function->name, names);
 }
 
 bool call_is_assumption(const Expr *call)
 {
     return call->kind == EXPR_CALL && call->count == 1 &&
            (call_is_among(call, "assume") ||
-            name_is_among(call->function->name, "__pencil_assume __builtin_assume"));
-}
-
-Expr *expr_without_casts(Expr *expr)
-{
-    while (expr->kind == EXPR_CAST)
-        expr = expr->operands[0];
-    return expr;
+            word_is_among(call->function->name, "__pencil_assume __builtin_assume"));
 }
 
 const Usage *facts_usage(const Facts *facts, const Variable *variable)

@@ -71,7 +71,5 @@ Lifetime facts_lifetime(const Facts *facts, const Variable *variable, Stretch st
 // Whether the call is to one of these system functions, given as words between spaces.
 bool call_is_among(const Expr *call, const char *names);
 bool call_is_assumption(const Expr *call);
-bool name_is_among(const char *name, const char *names);
-Expr *expr_without_casts(Expr *expr);
 
 #endif

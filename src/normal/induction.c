@@ -38,7 +38,7 @@ static void find_exit(Recurrence *recurrence)
         recurrence->goes_on = NULL;
 }
 
-static Variable *new_symbol(Symbolic *symbolic, const char *name, Range range)
+static Variable *new_symbol(Symbolic *symbolic, const char *name, Interval range)
 {
     Variable *symbol = variable_new(name, type_index);
     g_hash_table_insert(symbolic->counters, symbol, arena_copy(&range, sizeof range));
@@ -232,7 +232,7 @@ static Trial prepare_trial(Symbolic *symbolic, const Recurrence *recurrence)
         induction->start = (induction->is_tested ? symbolic_bound : symbolic_whole)(
             symbolic, expr_variable(variable));
         save_start(symbolic, induction, trial.changing);
-        candidate->symbol = new_symbol(symbolic, variable->name, (Range){INT64_MIN, INT64_MAX});
+        candidate->symbol = new_symbol(symbolic, variable->name, (Interval){INT64_MIN, INT64_MAX});
         list_add(trial.candidates, candidate);
     }
     FOR_EACH (const Candidate, candidate, trial.candidates)
@@ -303,14 +303,15 @@ static bool add_count(Symbolic *symbolic, Recurrence *recurrence, Expr *conjunct
         speed = slope;
     }
     if (index_leading_term(speed)->coefficient < 0 ||
-        !needs_add(symbolic, needs, speed, (Range){1, INT64_MAX}, "a loop's step is not positive"))
+        !needs_add(symbolic, needs, speed, (Interval){1, INT64_MAX},
+                   "a loop's step is not positive"))
         return false;
     if (speed->kind != EXPR_INTEGER)
         speed = expr_maximum(speed, expr_index(1));
     if (is_inequality) {
         count = symbolic_quotient(symbolic, margin, speed, needs);
         // Where data decides, a counter that nothing else stops would overflow past its end.
-        if (!needs_add(symbolic, needs, count, (Range){0, INT64_MAX},
+        if (!needs_add(symbolic, needs, count, (Interval){0, INT64_MAX},
                        "a loop starts past its end") &&
             list_count(expr_conjuncts(recurrence->goes_on)) > 1)
             return false;
@@ -356,7 +357,7 @@ static bool stops_in_range(Symbolic *symbolic, const Induction *induction, Expr 
                            const List *conjuncts)
 {
     bool rises = expr_is_integer(induction->step, 1);
-    Range range = type_range(induction->variable->type);
+    Interval range = type_interval(induction->variable->type);
     if (!rises && !expr_is_integer(induction->step, -1))
         return false;
     FOR_EACH (const Expr, conjunct, conjuncts) {
@@ -364,7 +365,7 @@ static bool stops_in_range(Symbolic *symbolic, const Induction *induction, Expr 
             (conjunct->op != OP_LESS && conjunct->op != OP_GREATER))
             continue;
         int own = (conjunct->op == OP_LESS) != rises;
-        Range limit = symbolic_range(symbolic, conjunct->operands[!own]);
+        Interval limit = symbolic_interval(symbolic, conjunct->operands[!own]);
         if (index_equal(conjunct->operands[own], value) &&
             (rises ? limit.highest <= range.highest : limit.lowest >= range.lowest))
             return true;
@@ -384,7 +385,7 @@ static bool keep_from_wrapping(Symbolic *symbolic, Recurrence *recurrence, const
         bool is_endless = type->size == type_index->size && induction->step->kind == EXPR_INTEGER &&
                           induction->step->integer > 0;
         if (!is_endless && !stops_in_range(symbolic, induction, value, conjuncts) &&
-            !needs_add(symbolic, &recurrence->test_needs, value, type_range(type), INDEX_WRAPS))
+            !needs_add(symbolic, &recurrence->test_needs, value, type_interval(type), INDEX_WRAPS))
             return false;
     }
     FOR_EACH (Induction, induction, recurrence->inductions)
@@ -427,7 +428,7 @@ bool recurrence_count(Symbolic *symbolic, Recurrence *recurrence)
 {
     if (!recurrence->goes_on)
         return false;
-    recurrence->passes = new_symbol(symbolic, "passes", (Range){0, INT64_MAX});
+    recurrence->passes = new_symbol(symbolic, "passes", (Interval){0, INT64_MAX});
     recurrence->counts = list_new();
     recurrence->gate = expr_bool(true);
     Expr *test = evaluate_test(symbolic, recurrence);

@@ -78,7 +78,7 @@ static Expr *loop_end(const Recurrence *recurrence, Expr *lower)
 static Expr *total_passes(const Symbolic *symbolic, const Recurrence *recurrence)
 {
     Expr *total = loop_end(recurrence, expr_index(0));
-    if (symbolic_range(symbolic, total).lowest < 0)
+    if (symbolic_interval(symbolic, total).lowest < 0)
         total = expr_maximum(total, expr_index(0));
     return expr_select(recurrence->gate, total, expr_index(0));
 }
@@ -123,8 +123,8 @@ static void emit_counted(Symbolic *symbolic, const Recurrence *recurrence)
     Expr *upper = loop_end(recurrence, lower);
     if (recurrence->period > 1)
         upper = expr_divide_up(upper, recurrence->period);
-    int64_t end = symbolic_range(symbolic, upper).highest;
-    Range range = {symbolic_range(symbolic, lower).lowest, end == INT64_MAX ? end : end - 1};
+    int64_t end = symbolic_interval(symbolic, upper).highest;
+    Interval range = {symbolic_interval(symbolic, lower).lowest, end == INT64_MAX ? end : end - 1};
     range.highest = MAX(range.lowest, range.highest);
     g_hash_table_insert(symbolic->counters, counter, arena_copy(&range, sizeof range));
 

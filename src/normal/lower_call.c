@@ -2,6 +2,7 @@
 #include "normal/lower.h"
 
 #include "normal/kept.h"
+#include "support/words.h"
 
 #include <math.h>
 #include <string.h>
@@ -78,18 +79,18 @@ static const char *math_name(const char *name, const Type *type, const char *nam
 {
     if (type == type_float && g_str_has_suffix(name, "f"))
         name = arena_printf("%.*s", (int)strlen(name) - 1, name);
-    return name_is_among(name, names) ? name : NULL;
+    return word_is_among(name, names) ? name : NULL;
 }
 
 static Expr *classify(const char *name, Expr *value)
 {
     Expr *magnitude = expr_math("fabs", value->type, 1, &value);
     Expr *infinity = expr_real(value->type, INFINITY);
-    if (name_is_among(name, "isnan isnanf"))
+    if (word_is_among(name, "isnan isnanf"))
         return expr_binary(OP_NOT_EQUAL, value, value);
-    if (name_is_among(name, "isfinite finite finitef"))
+    if (word_is_among(name, "isfinite finite finitef"))
         return expr_less(magnitude, infinity);
-    if (name_is_among(name, "isinf"))
+    if (word_is_among(name, "isinf"))
         return expr_binary(OP_EQUAL, magnitude, infinity);
     Expr *is_highest = expr_binary(OP_EQUAL, value, infinity);
     Expr *is_lowest = expr_binary(OP_EQUAL, value, expr_unary(OP_NEGATE, infinity));
@@ -104,8 +105,8 @@ static Expr *lower_math(Lowering *lowering, Expr *call)
     const Type *type = call->operands[0]->type;
     const char *function = math_name(name, type, MATH_FUNCTIONS);
     const char *rounding = math_name(name, type, "lround llround lrint llrint nearbyint");
-    bool is_test = name_is_among(name, "isnan isnanf isfinite finite finitef isinf isinf_sign");
-    bool is_magnitude = name_is_among(name, "abs labs llabs") && type_is_integral(type);
+    bool is_test = word_is_among(name, "isnan isnanf isfinite finite finitef isinf isinf_sign");
+    bool is_magnitude = word_is_among(name, "abs labs llabs") && type_is_integral(type);
     if (!is_magnitude && !(type_is_float(type) && (function || rounding || is_test)))
         return NULL;
     Expr *values[3];

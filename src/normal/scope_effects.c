@@ -157,18 +157,11 @@ static bool is_mathematical(const Expr *call)
     return call->function->is_from_system && takes_float && call->type != type_void;
 }
 
-static Expr *without_casts(Expr *expr)
-{
-    while (expr->kind == EXPR_CAST)
-        expr = expr->operands[0];
-    return expr;
-}
-
 static void add_known_call(Walk *walk, Expr *call, const KnownCall *known, bool is_certain)
 {
     for (int index = 0; index < call->count; index++) {
         Expr *argument = call->operands[index];
-        Expr *bare = without_casts(argument);
+        Expr *bare = expr_without_casts(argument);
         char use = known->arguments[MIN(index, (int)strlen(known->arguments) - 1)];
         if (use == '-' || argument->type->kind != TYPE_POINTER || bare->kind == EXPR_OPAQUE ||
             bare->kind == EXPR_INTEGER)

@@ -17,13 +17,13 @@ typedef enum {
 
 typedef struct {
     int64_t lowest, highest;
-} Range;
+} Interval;
 
 // What must hold for a Whole to be right. It becomes a STMT_REQUIRE only if the Whole is used.
 typedef struct {
     Expr *condition; // Under which it matters
     Expr *value;
-    Range range;
+    Interval range;
     const char *reason;
 } Need;
 
@@ -51,7 +51,7 @@ typedef struct {
     Draft *draft;
     GHashTable *bindings;  // Variable to Binding
     GHashTable *mentioned; // The set of variables that any binding has ever mentioned
-    GHashTable *counters;  // Variable to Range
+    GHashTable *counters;  // Variable to Interval
     GHashTable *offsets;   // Pointer variable to the variable that holds its offset, in elements
     Stmt *block;
     const Path *path;
@@ -73,11 +73,11 @@ typedef struct {
     List *test_needs; // While a loop's test is evaluated, needs are gathered here
 } Symbolic;
 
-// range.c
+// interval.c
 Grade symbolic_grade(Symbolic *symbolic, const Expr *expr);
-Range symbolic_range(const Symbolic *symbolic, const Expr *expr);
-Range type_range(const Type *type);
-bool range_is_within(Range inner, Range outer);
+Interval symbolic_interval(const Symbolic *symbolic, const Expr *expr);
+Interval type_interval(const Type *type);
+bool interval_is_within(Interval inner, Interval outer);
 
 // whole.c
 bool symbolic_wraps(const Symbolic *symbolic, const Type *type);
@@ -90,7 +90,7 @@ Whole symbolic_exact(Symbolic *symbolic, Expr *expr);
 Whole symbolic_bound(Symbolic *symbolic, Expr *expr);
 Whole whole_choice(Symbolic *symbolic, Expr *condition, Whole if_true, Whole if_false);
 // Gives false if the value may be out of range and no guard could tell.
-bool needs_add(Symbolic *symbolic, List **needs, Expr *value, Range range, const char *reason);
+bool needs_add(Symbolic *symbolic, List **needs, Expr *value, Interval range, const char *reason);
 List *needs_joined(List *first, List *second);
 // dividend / divisor, which must leave no remainder.
 Expr *symbolic_quotient(Symbolic *symbolic, Expr *dividend, Expr *divisor, List **needs);

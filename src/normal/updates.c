@@ -7,6 +7,8 @@
 
 #include "normal/reaching.h"
 
+#include "support/words.h"
+
 typedef struct {
     Draft *draft;
     List *deciding; // Variable and Array: their values become subscripts or bounds
@@ -23,11 +25,6 @@ static bool note_name(Expr *expr, void *names)
     return true;
 }
 
-static const void *name_of(const Expr *target)
-{
-    return target->kind == EXPR_LOAD ? (void *)target->array : (void *)target->variable;
-}
-
 static bool note_subscripts(Expr *expr, void *names)
 {
     for (int index = 0; expr->kind == EXPR_LOAD && index < expr->count; index++)
@@ -40,7 +37,7 @@ static bool note_subscripts(Expr *expr, void *names)
 static bool spread_deciding(Stmt *stmt, List *names)
 {
     const Expr *target = stmt_target(stmt);
-    bool decides = target && (list_has(names, name_of(target)) ||
+    bool decides = target && (list_has(names, place_object(target)) ||
                               (target->kind == EXPR_VARIABLE && target->type == type_index));
     FOR_EACH (Stmt, part, stmt_parts(stmt))
         decides |= spread_deciding(part, names);
@@ -84,7 +81,7 @@ static bool is_reduction(const Finder *finder, Expr *target)
 static bool is_ordered(const Finder *finder, const Expr *target)
 {
     return type_is_float(target->type) &&
-           (finder->draft->options->is_strict || list_has(finder->deciding, name_of(target)));
+           (finder->draft->options->is_strict || list_has(finder->deciding, place_object(target)));
 }
 
 static bool keeps_values(const Type *to, const Type *from)
@@ -164,7 +161,7 @@ static Stmt *match_comparison(const Finder *finder, Expr *target, Expr *test, bo
         return NULL;
     // Taking the value when the test fails would take a NaN, and start again after it.
     if (is_negated && type_is_float(target->type) &&
-        !list_has(finder->draft->promised_sums, name_of(target)))
+        !list_has(finder->draft->promised_sums, place_object(target)))
         return NULL;
     for (int side = 0; side < 2; side++) {
         if (!expr_equal(unwidened(test->operands[!side]), target) ||
@@ -192,7 +189,7 @@ static Stmt *without_ties(const Finder *finder, Stmt *update)
 
 static bool is_extreme_call(const Expr *expr)
 {
-    return expr->kind == EXPR_MATH && name_is_among(expr->name, "fmin fmax");
+    return expr->kind == EXPR_MATH && word_is_among(expr->name, "fmin fmax");
 }
 
 // fmax drops a NaN on either side and OP_MAXIMUM only on the right, so the target must hold none.

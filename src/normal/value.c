@@ -36,7 +36,8 @@ static bool is_required(const Stmt *block, const Need *need)
 {
     FOR_EACH (const Stmt, stmt, block->children)
         if (stmt->kind == STMT_REQUIRE && expr_equal(stmt->require.value, need->value) &&
-            range_is_within((Range){stmt->require.lowest, stmt->require.highest}, need->range))
+            interval_is_within((Interval){stmt->require.lowest, stmt->require.highest},
+                               need->range))
             return true;
     return false;
 }
@@ -52,7 +53,7 @@ void symbolic_require(Symbolic *symbolic, const List *needs)
             continue;
         }
         if (symbolic->is_trial || is_required(symbolic->block, &here) ||
-            range_is_within(symbolic_range(symbolic, here.value), here.range))
+            interval_is_within(symbolic_interval(symbolic, here.value), here.range))
             continue;
         Stmt *require =
             stmt_requirement(here.value, here.range.lowest, here.range.highest, here.reason);
@@ -113,7 +114,7 @@ static Expr *compare_indices(const Symbolic *symbolic, Operator op, Expr *left, 
         return expr_binary(op, expr_index(difference), expr_index(0));
     Expr *comparison = expr_binary(op, left, right);
     Expr *margin = symbolic->test_needs ? NULL : comparison_margin(comparison);
-    Range range = margin ? symbolic_range(symbolic, margin) : (Range){0, 1};
+    Interval range = margin ? symbolic_interval(symbolic, margin) : (Interval){0, 1};
     return range.lowest > 0 || range.highest <= 0 ? expr_bool(range.lowest > 0) : comparison;
 }
 
@@ -126,8 +127,9 @@ static Expr *compare_wrapped(Symbolic *symbolic, Expr *expr, int side, Whole wra
     if (!other.is_exact)
         return NULL;
     if (type->size < type_index->size &&
-        !(needs_add(symbolic, &needs, wrapped.index, (Range){INT32_MIN, UINT32_MAX}, INDEX_WRAPS) &&
-          needs_add(symbolic, &needs, other.index, (Range){0, INT32_MAX}, INDEX_WRAPS)))
+        !(needs_add(symbolic, &needs, wrapped.index, (Interval){INT32_MIN, UINT32_MAX},
+                    INDEX_WRAPS) &&
+          needs_add(symbolic, &needs, other.index, (Interval){0, INT32_MAX}, INDEX_WRAPS)))
         return NULL;
     symbolic_require(symbolic, needs);
     Expr *plain = side ? compare_indices(symbolic, expr->op, other.index, wrapped.index)
@@ -143,7 +145,7 @@ static Expr *compare_congruent(Symbolic *symbolic, Expr *expr, const Whole sides
     List *needs = needs_joined(sides[0].needs, sides[1].needs);
     Expr *difference = index_difference(sides[0].index, sides[1].index);
     if (expr->operands[0]->type->size < type_index->size &&
-        !needs_add(symbolic, &needs, difference, (Range){-(int64_t)UINT32_MAX, UINT32_MAX},
+        !needs_add(symbolic, &needs, difference, (Interval){-(int64_t)UINT32_MAX, UINT32_MAX},
                    INDEX_WRAPS))
         return NULL;
     symbolic_require(symbolic, needs);
@@ -169,7 +171,7 @@ static Expr *compare_integers(Symbolic *symbolic, Expr *expr)
         if (is_equality)
             return compare_congruent(symbolic, expr, sides);
         if (symbolic_grade(symbolic, sides[side].index) == GRADE_COUNTED &&
-            symbolic_range(symbolic, sides[side].index).lowest < 0)
+            symbolic_interval(symbolic, sides[side].index).lowest < 0)
             return compare_wrapped(symbolic, expr, side, sides[side]);
     }
     for (int side = 0; side < 2; side++) {

@@ -33,9 +33,9 @@ List *needs_joined(List *first, List *second)
     return joined;
 }
 
-bool needs_add(Symbolic *symbolic, List **needs, Expr *value, Range range, const char *reason)
+bool needs_add(Symbolic *symbolic, List **needs, Expr *value, Interval range, const char *reason)
 {
-    if (range_is_within(symbolic_range(symbolic, value), range))
+    if (interval_is_within(symbolic_interval(symbolic, value), range))
         return true;
     if (value->kind == EXPR_INTEGER || symbolic_grade(symbolic, value) > GRADE_COUNTED)
         return false;
@@ -87,11 +87,11 @@ Whole symbolic_whole(Symbolic *symbolic, Expr *expr)
 Whole symbolic_exact(Symbolic *symbolic, Expr *expr)
 {
     Whole whole = symbolic_whole(symbolic, expr);
-    Range range = type_range(expr->type);
+    Interval range = type_interval(expr->type);
     if (whole.is_exact)
         return whole;
     whole.is_exact =
-        (range_is_within(symbolic_range(symbolic, whole.index), range) &&
+        (interval_is_within(symbolic_interval(symbolic, whole.index), range) &&
          (expr->type->size < type_index->size || index_is_tame(whole.index, expr->type))) ||
         (index_is_tame(whole.index, expr->type) &&
          needs_add(symbolic, &whole.needs, whole.index, range, INDEX_WRAPS));
@@ -132,7 +132,7 @@ static Expr *select_index(const Symbolic *symbolic, Expr *condition, Expr *if_tr
     Expr *bit = condition->operands[0];
     const Expr *tested = condition->operands[1];
     if (!expr_is_operation(bit, OP_REMAINDER) || !expr_is_integer(bit->operands[1], 2) ||
-        symbolic_range(symbolic, bit).lowest < 0 ||
+        symbolic_interval(symbolic, bit).lowest < 0 ||
         (!expr_is_integer(tested, 0) && !expr_is_integer(tested, 1)))
         return index_select(condition, if_true, if_false);
     if (is_equality == (tested->integer == 1))
@@ -220,8 +220,9 @@ static Whole evaluate_cast(Symbolic *symbolic, Expr *expr, int64_t size)
         return opaque_operation(symbolic, expr);
     if (to == type_index && size == to->size)
         whole.is_exact = true;
-    else if (whole.is_exact && !range_is_within(type_range(from), type_range(to)))
-        whole.is_exact = range_is_within(symbolic_range(symbolic, whole.index), type_range(to));
+    else if (whole.is_exact && !interval_is_within(type_interval(from), type_interval(to)))
+        whole.is_exact =
+            interval_is_within(symbolic_interval(symbolic, whole.index), type_interval(to));
     return whole;
 }
 
@@ -248,7 +249,7 @@ static Whole evaluate_ring(Symbolic *symbolic, Expr *expr, int64_t size)
 static Expr *remainder_of(const Symbolic *symbolic, Expr *dividend, Expr *modulus)
 {
     Expr *rest = index_divide(dividend, modulus).remainder;
-    if (rest->kind == EXPR_INTEGER && symbolic_range(symbolic, dividend).lowest >= 0)
+    if (rest->kind == EXPR_INTEGER && symbolic_interval(symbolic, dividend).lowest >= 0)
         return expr_index((rest->integer % modulus->integer + modulus->integer) % modulus->integer);
     return expr_binary(OP_REMAINDER, dividend, modulus);
 }
@@ -277,7 +278,7 @@ static Whole evaluate_bits(Symbolic *symbolic, Expr *expr, int64_t size)
     whole.is_exact = true;
     if (!is_mask)
         whole.index = expr_binary(OP_FLOOR_DIVIDE, whole.index, expr_index(modulus));
-    else if (symbolic_range(symbolic, whole.index).lowest >= 0)
+    else if (symbolic_interval(symbolic, whole.index).lowest >= 0)
         whole.index = remainder_of(symbolic, whole.index, expr_index(modulus));
     else
         whole.index = expr_binary(OP_BIT_AND, whole.index, expr_index(modulus - 1));
@@ -304,7 +305,7 @@ static Whole evaluate_of_exact(Symbolic *symbolic, Expr *expr)
         Expr *quotient = index_exact_quotient(left.index, right.index);
         if (quotient)
             index = quotient;
-        else if (symbolic_range(symbolic, left.index).lowest >= 0 &&
+        else if (symbolic_interval(symbolic, left.index).lowest >= 0 &&
                  (right.index->integer & (right.index->integer - 1)) == 0)
             index = expr_binary(OP_FLOOR_DIVIDE, left.index, right.index);
     }
@@ -347,7 +348,7 @@ Expr *symbolic_quotient(Symbolic *symbolic, Expr *dividend, Expr *divisor, List 
     if (quotient)
         return quotient;
     Expr *remainder = expr_binary(OP_REMAINDER, dividend, divisor);
-    if (needs && !needs_add(symbolic, needs, remainder, (Range){0, 0},
+    if (needs && !needs_add(symbolic, needs, remainder, (Interval){0, 0},
                             "a size in bytes is not a whole number of elements"))
         return expr_lost(type_index);
     return expr_binary(OP_DIVIDE, dividend, divisor);

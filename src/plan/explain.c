@@ -28,16 +28,6 @@ static const char *describe_kernel(const Kernel *kernel)
     return text->str;
 }
 
-static bool note_nest(Stmt *stmt, void *nests)
-{
-    const SourceLoop *loop = stmt->origin;
-    while (loop && loop->parent)
-        loop = loop->parent;
-    if (loop)
-        list_add_once(nests, loop);
-    return true;
-}
-
 void kernel_note(Kernel *kernel, const char *optimisation, Location location, const char *text)
 {
     kernel->notes = list_copy(kernel->notes);
@@ -56,8 +46,7 @@ void explain_plan(const Plan *plan, const char *target, List *remarks)
             remark_add(remarks, REMARK_DECISION, note->location, "on the %s, %s", target,
                        note->text)
                 ->optimisation = note->optimisation;
-        List *nests = list_new();
-        stmt_visit(kernel_as_loops(kernel), note_nest, nests);
+        List *nests = stmt_source_nests(kernel_as_loops(kernel));
         FOR_EACH (const SourceLoop, nest, list_count(nests) > 1 ? nests : NULL)
             remark_add(remarks, REMARK_DECISION, nest->location,
                        "fused with %d other nest%s into %s kernel %s", list_count(nests) - 1,

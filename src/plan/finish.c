@@ -83,21 +83,14 @@ static List *box_footprints(Scope scope, const Kernel *kernel)
     return footprints;
 }
 
-static bool note_cover(Stmt *stmt, void *covers)
-{
-    for (const SourceLoop *loop = stmt->origin; loop; loop = loop->parent)
-        list_add_once(covers, loop);
-    return true;
-}
-
 // A loop is covered unless all its work is in serial kernels. Its statements may be gone
 // altogether, recomputed in other kernels.
 static List *covered_loops(const Region *region, Stmt *host)
 {
     List *serial = list_new(), *parallel = list_new(), *covers = list_new();
     FOR_EACH (const Stmt, launch, stmt_find(host, STMT_LAUNCH))
-        stmt_visit(kernel_as_loops(launch->kernel), note_cover,
-                   launch->kernel->shape == SHAPE_SERIAL ? serial : parallel);
+        list_add_all(launch->kernel->shape == SHAPE_SERIAL ? serial : parallel,
+                     stmt_source_loops(kernel_as_loops(launch->kernel)));
     FOR_EACH (const SourceLoop, loop, region->loops)
         if (list_has(parallel, loop) || !list_has(serial, loop))
             list_add(covers, loop);

@@ -24,12 +24,6 @@ bool axis_is_short(const Stmt *loop)
     return loop_is_short(stmt_for(loop->loop.counter, loop->loop.lower, loop->loop.upper, NULL));
 }
 
-static bool same_bound(Expr *first, Expr *second)
-{
-    int64_t difference;
-    return expr_constant_difference(first, second, &difference) && difference == 0;
-}
-
 // Maps the second band's counters to the first's, or gives NULL if their spaces differ.
 static GHashTable *match_counters(const List *first, const List *second)
 {
@@ -39,8 +33,8 @@ static GHashTable *match_counters(const List *first, const List *second)
     for (int index = 0; index < list_count(first); index++) {
         const Loop *one = &((const Stmt *)list_at(first, index))->loop;
         const Loop *other = &((const Stmt *)list_at(second, index))->loop;
-        if (!same_bound(one->lower, expr_substitute(other->lower, counters)) ||
-            !same_bound(one->upper, expr_substitute(other->upper, counters)))
+        if (!index_equal(one->lower, expr_substitute(other->lower, counters)) ||
+            !index_equal(one->upper, expr_substitute(other->upper, counters)))
             return NULL;
         g_hash_table_insert(counters, other->counter, expr_variable(one->counter));
     }

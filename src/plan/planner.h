@@ -50,7 +50,6 @@ Stmt *band_body(const List *band);
 List *band_counters(const List *band);
 // The product of the trip counts, or -1 if it is not a constant.
 int64_t band_constant_size(const List *band);
-bool stmt_has_loops(Stmt *stmt);
 // How deeply its counted loops nest.
 int loop_depth(Stmt *stmt);
 

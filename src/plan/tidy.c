@@ -190,19 +190,6 @@ int64_t band_constant_size(const List *band)
     return size;
 }
 
-static bool look_for_loop(Stmt *stmt, void *is_found)
-{
-    *(bool *)is_found |= stmt->kind == STMT_FOR || stmt->kind == STMT_WHILE;
-    return !*(bool *)is_found;
-}
-
-bool stmt_has_loops(Stmt *stmt)
-{
-    bool is_found = false;
-    stmt_visit(stmt, look_for_loop, &is_found);
-    return is_found;
-}
-
 int loop_depth(Stmt *stmt)
 {
     int depth = 0;

@@ -145,7 +145,7 @@ static json_t *variant_facts(const Report *report, const Variant *variant)
 static json_t *source_nests(const Kernel *kernel)
 {
     json_t *lines = json_array();
-    FOR_EACH (const SourceLoop, nest, report_kernel_nests(kernel))
+    FOR_EACH (const SourceLoop, nest, stmt_source_nests(kernel_point(kernel)))
         json_array_append_new(lines, json_integer(nest->location.line));
     return lines;
 }
@@ -172,7 +172,7 @@ static json_t *lines_of(const List *nests, const Kernel *kernel)
 {
     json_t *lines = json_array();
     FOR_EACH (const Stmt, nest, nests)
-        if (report_kernel_takes_from(kernel, nest->origin))
+        if (list_has(stmt_source_loops(kernel_point(kernel)), nest->origin))
             json_array_append_new(lines, json_integer(nest->origin->location.line));
     return lines;
 }

@@ -112,25 +112,6 @@ List *report_guard_reasons(const Program *program)
     return reasons;
 }
 
-static bool note_nest(Stmt *stmt, void *nests)
-{
-    const SourceLoop *loop = stmt->origin;
-    while (loop && loop->parent)
-        loop = loop->parent;
-    if (loop)
-        list_add_once(nests, loop);
-    return true;
-}
-
-List *report_kernel_nests(const Kernel *kernel)
-{
-    List *nests = list_new();
-    stmt_visit(kernel->before, note_nest, nests);
-    stmt_visit(kernel->body, note_nest, nests);
-    stmt_visit(kernel->after, note_nest, nests);
-    return nests;
-}
-
 static bool note_loop(Stmt *stmt, void *loops)
 {
     if (stmt->kind == STMT_FOR && stmt->origin)
@@ -145,20 +126,6 @@ List *report_sibling_nests(Stmt *body)
     if (list_count(outer) == 1)
         stmt_visit(((Stmt *)list_at(outer, 0))->loop.body, note_loop, inner);
     return list_count(inner) > 1 ? inner : outer;
-}
-
-static bool note_origins(Stmt *stmt, void *loops)
-{
-    for (const SourceLoop *loop = stmt->origin; loop; loop = loop->parent)
-        list_add_once(loops, loop);
-    return true;
-}
-
-bool report_kernel_takes_from(const Kernel *kernel, const SourceLoop *loop)
-{
-    List *loops = list_new();
-    stmt_visit(kernel_point(kernel), note_origins, loops);
-    return list_has(loops, loop);
 }
 
 bool report_is_fallback(const Report *report, const Program *program)

@@ -12,11 +12,8 @@ typedef struct {
 
 // In the order of the source.
 List *report_nests(const Report *report);
-// The outermost SourceLoops that a kernel took work from.
-List *report_kernel_nests(const Kernel *kernel);
 // The loops of a body that stand side by side. A lone loop around several gives those instead.
 List *report_sibling_nests(Stmt *body);
-bool report_kernel_takes_from(const Kernel *kernel, const SourceLoop *loop);
 // Whether it is a CUDA kernel as written, which runs only when its raised form cannot.
 bool report_is_fallback(const Report *report, const Program *program);
 // The distinct reasons for which a region's guard may fail.
