@@ -9,7 +9,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-static const double TRIAL_SECONDS = 0.02; // A variant is run again until this has passed
+static const double TRIAL_SECONDS = 0.05; // A variant is run again until this has passed
 static const double REQUIRED_GAIN = 0.98; // Less than this may be noise
 enum {
     MOST_TRIALS = 9
@@ -98,9 +98,9 @@ static void save_outputs(Exploration *exploration)
     }
 }
 
-// Runs the variant once, keeps its output as the latest, and undoes it. Gives the time that it
-// took, or a negative one if it cannot run.
-static double run_trial(const Exploration *exploration, int variant)
+// Runs the variant once and undoes it. Its output becomes the latest, if that is to be checked or
+// the undoing needs it. Gives the time that it took, or a negative one if it cannot run.
+static double run_trial(const Exploration *exploration, int variant, bool will_check)
 {
     Launch *launch = exploration->launch;
     double start = heddle_seconds();
@@ -108,7 +108,7 @@ static double run_trial(const Exploration *exploration, int variant)
         return -1;
     launch->device->backend->wait(launch->device);
     double seconds = heddle_seconds() - start;
-    for (int i = 0; i < exploration->count; i++)
+    for (int i = 0; i < exploration->count && (will_check || is_in_place(launch)); i++)
         copy_runs(launch, exploration->outputs[i].array, exploration->outputs[i].latest, NULL);
     for (int i = 0; i < exploration->count; i++) {
         const Output *output = &exploration->outputs[i];
@@ -150,7 +150,7 @@ static double time_variant(const Exploration *exploration, int variant, bool is_
 {
     const Launch *launch = exploration->launch;
     const char *name = launch->kernel->variants[variant].name;
-    if (run_trial(exploration, variant) < 0)
+    if (run_trial(exploration, variant, true) < 0)
         return -1;
     for (int i = 0; i < exploration->count; i++) {
         const Output *output = &exploration->outputs[i];
@@ -162,13 +162,10 @@ static double time_variant(const Exploration *exploration, int variant, bool is_
             return -1;
         }
     }
-    double best = INFINITY, total = 0;
-    for (int trial = 0; trial < MOST_TRIALS && best >= 0 && (trial < 2 || total < TRIAL_SECONDS);
-         trial++) {
-        double seconds = run_trial(exploration, variant);
-        best = fmin(best, seconds);
-        total += seconds;
-    }
+    double best = INFINITY, end = heddle_seconds() + TRIAL_SECONDS;
+    for (int trial = 0; trial < MOST_TRIALS && best >= 0 && (trial < 2 || heddle_seconds() < end);
+         trial++)
+        best = fmin(best, run_trial(exploration, variant, false));
     if (best >= 0)
         fprintf(stderr, "  [%d/%d] %-28s %12.1f us%s\n", variant + 1, launch->kernel->variant_count,
                 name, best * 1e6, is_reference ? "  (the default)" : "");
