@@ -43,7 +43,7 @@ static const char SWAPPING_ATOMIC[] =
 
 static const char STORE_WHOLE[] =
     "// One instruction; a plain store may be split, to merge it with those of other branches.\n"
-    "template <class Words, class Vector> $F void $N(void *address, Vector value)\n"
+    "template <class Words, class Vector>\n$F void $N(void *address, Vector value)\n"
     "{\n"
     "    Words words;\n"
     "    memcpy(&words, &value, sizeof words);\n"

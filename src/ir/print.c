@@ -110,7 +110,10 @@ void printer_line(Printer *printer, const char *format, ...)
     va_start(arguments, format);
     char *line = g_strdup_vprintf(format, arguments);
     va_end(arguments);
-    if (*line)
+    // Plain text is hashed and searched, so it keeps its lines.
+    if (printer->dialect != &DIALECT_PLAIN)
+        append_wrapped(printer->output, 4 * printer->depth, line);
+    else if (*line)
         g_string_append_printf(printer->output, "%*s%s", 4 * printer->depth, "", line);
     g_string_append_c(printer->output, '\n');
     g_free(line);

@@ -6,6 +6,7 @@
 #include <string.h>
 
 #include "ir/source.h"
+#include "ir/walk.h"
 
 enum {
     PRECEDENCE_CALLED = 0,
@@ -227,9 +228,31 @@ static int clear_precedence(const Expr *expr, const Expr *operand)
     return OPERATORS[expr->op].precedence;
 }
 
-static const char *binary_operand(Printer *printer, const Expr *expr, int side)
+// An intrinsic may be spelled in another type than its own, as get_group_id is.
+static bool is_widened(const Expr *expr)
+{
+    return expr->kind == EXPR_CAST && expr->type == type_index &&
+           (expr->operands[0]->type == type_int || expr->operands[0]->type == type_unsigned) &&
+           list_count(expr_find(expr->operands[0], EXPR_INTRINSIC)) == 0;
+}
+
+// An operand, without a cast to the index type where the other operand makes C convert it anyway.
+static const Expr *plainest_operand(const Printer *printer, const Expr *expr, int side)
 {
     const Expr *operand = expr->operands[side], *other = expr->operands[1 - side];
+    bool converts = expr->op == OP_ADD || expr->op == OP_SUBTRACT || expr->op == OP_MULTIPLY ||
+                    operator_is_comparison(expr->op);
+    bool is_other_wide = other->kind == EXPR_VARIABLE || expr_is_operation(other, OP_ADD) ||
+                         expr_is_operation(other, OP_MULTIPLY) ||
+                         (side == 1 && other->kind == EXPR_CAST);
+    bool is_implied = printer->dialect != &DIALECT_PLAIN && converts && is_widened(operand) &&
+                      other->type == type_index && is_other_wide;
+    return is_implied ? operand->operands[0] : operand;
+}
+
+static const char *binary_operand(Printer *printer, const Expr *expr, int side)
+{
+    const Expr *operand = plainest_operand(printer, expr, side), *other = expr->operands[1 - side];
     bool is_shifted = side == 0 && (expr->op == OP_SHIFT_LEFT || expr->op == OP_SHIFT_RIGHT);
     bool is_converted = !is_shifted && other->kind != EXPR_INTEGER && other->type == operand->type;
     Printed printed = is_converted ? print_converted(printer, operand) : print(printer, operand);

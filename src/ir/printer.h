@@ -24,4 +24,7 @@ const char *printer_spell(Printer *printer, const char *name, const Type *type,
 const char *printer_converted_expr(Printer *printer, const Expr *expr);
 const char *operator_spelling(Operator op);
 
+// wrap.c: appends a line without its end, in pieces if it is long.
+void append_wrapped(GString *output, int indent, const char *line);
+
 #endif
