@@ -129,7 +129,9 @@ void heddle_cuda_launch(const HeddleCudaKernel *kernel, const void *const *argum
         fflush(stdout);
     HeddleOutcome outcome = HEDDLE_RUN_ORIGINAL;
     // A guard that fails over real device pointers has no way on.
-    if (kernel->raised != NULL && (is_served || kernel->written == NULL))
+    const Device *home = kernel->prefers_written ? heddle_home() : NULL;
+    bool is_better_written = home != NULL && home->limits.compute_capability > 0;
+    if (kernel->raised != NULL && !is_better_written && (is_served || kernel->written == NULL))
         outcome = kernel->raised(arguments, &shape);
     if (kernel->written != NULL && outcome == HEDDLE_RUN_ORIGINAL) {
         thread->is_as_written = true;

@@ -69,8 +69,7 @@ static Expr *lower_real_function(Lowering *lowering, Expr *call)
     return expr_cast(call->type, expr_less(sign, expr_number(value->type, 0)));
 }
 
-// The smallest scalar in what an argument points to, which its address is a multiple of.
-static int64_t word_size(const Type *type)
+int64_t word_size(const Type *type)
 {
     if (type->kind == TYPE_ARRAY)
         return word_size(type->element);

@@ -301,14 +301,11 @@ static void print_symbols(GString *output, const CudaKernel *kernel)
     const Program *form = kernel->written ? kernel->written : kernel->raised;
     FOR_EACH (const Variable, variable, form ? outer_variables(kernel->instance->function) : NULL) {
         const char *name = variable->declaration->spelling;
-        FOR_EACH (const Capture, capture,
-                  variable->declaration->is_device_only && variable->type->size > 0
-                      ? form->region->captures
-                      : NULL)
-            if (g_strcmp0(capture->text + (capture->text[0] == '&'), name) == 0)
-                g_string_append_printf(
-                    output, "    heddle_cuda_add_symbol(__builtin_addressof(%s), sizeof %s);\n",
-                    name, name);
+        if (variable->declaration->is_device_only && variable->type->size > 0 &&
+            capture_of_global(form->region, variable))
+            g_string_append_printf(
+                output, "    heddle_cuda_add_symbol(__builtin_addressof(%s), sizeof %s);\n", name,
+                name);
     }
 }
 
@@ -329,8 +326,8 @@ static void print_table(GString *output, const Unit *unit, const Module *module,
             const char *raised = print_form(output, module, kernel->raised, kernel->block);
             const char *written = print_form(output, module, kernel->written, NULL);
             const char *rest =
-                arena_printf("%s, %s, %d, %d, %d", raised, written, (int)kernel->shared_bytes,
-                             kernel->prints, kernel->needs_lockstep);
+                arena_printf("%s, %s, %d, %d, %d, %d", raised, written, (int)kernel->shared_bytes,
+                             kernel->prints, kernel->needs_lockstep, kernel->prefers_written);
             g_string_append(entries,
                             table_entry(number, definition, kernel->instance->symbol, rest));
         }

@@ -280,16 +280,24 @@ static Expr *spell_primitive(Speller *speller, const char *name, const Type *typ
     return expr_intrinsic(name, type, count, operands);
 }
 
-// NVRTC joins the accesses to a vector's members only if it is told that the vector is aligned.
+Expr *spell_aligned(Speller *speller, Expr *pointer, int64_t bytes)
+{
+    return spell_primitive(speller, "aligned", pointer->type, 2,
+                           (Expr *[]){pointer, expr_index(bytes)});
+}
+
+bool is_member_of_wide_record(const Landmark *field)
+{
+    return field && field->record && field->record->alignment > word_size(field->record);
+}
+
+// NVRTC joins the accesses to a struct's members only if it is told that the struct is aligned.
 static Expr *spell_advance(Speller *speller, const Expr *advance, Expr *pointer, Expr *bytes)
 {
     const Landmark *field = draft_landmark(speller->memory->code->draft, advance->operands[1]);
-    if (field && field->record && speller->destination == FOR_CUDA &&
-        memory_space(speller->memory, advance) != SPACE_PRIVATE &&
-        g_regex_match_simple("^(u?(char|short|int|long|longlong)|float|double)[24]$",
-                             field->record->spelling, 0, 0))
-        pointer = spell_primitive(speller, "aligned", pointer->type, 2,
-                                  (Expr *[]){pointer, expr_index(MIN(field->record->size, 16))});
+    if (speller->destination == FOR_CUDA &&
+        memory_space(speller->memory, advance) != SPACE_PRIVATE && is_member_of_wide_record(field))
+        pointer = spell_aligned(speller, pointer, MIN(field->record->alignment, 16));
     return expr_is_integer(bytes, 0) ? pointer
                                      : expr_raw_binary(OP_ADD, pointer->type, pointer, bytes);
 }

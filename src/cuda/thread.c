@@ -27,6 +27,7 @@ ThreadCode *thread_new(const Unit *unit, const Function *kernel, const Options *
     code->pointers = list_new();
     code->arguments = list_new();
     code->restricted = list_new();
+    code->constants = list_new();
     draft->region->location = kernel->location;
     list_add(draft->region->loops, code->origin);
     for (int axis = 0; axis < 3; axis++) {
@@ -228,6 +229,15 @@ List *outer_variables(const Function *kernel)
     return variables;
 }
 
+Capture *capture_of_global(const Region *region, const Variable *variable)
+{
+    FOR_EACH (Capture, capture, region->captures)
+        if (g_strcmp0(capture->text + (capture->text[0] == '&'), variable->declaration->spelling) ==
+            0)
+            return capture;
+    return NULL;
+}
+
 static Variable *const *built_in_values(const ThreadCode *code, const Variable *variable)
 {
     const char *spelling = variable->declaration->spelling;
@@ -366,6 +376,9 @@ void thread_lower(ThreadCode *code)
     stmt_splice(lowering.opening, lowering.block);
     draft->body = stmt_rewrite(lowering.opening, drop_promise, NULL);
     promote_objects(draft);
+    FOR_EACH (const Variable, variable, outer_variables(kernel))
+        if (variable->declaration->is_constant_memory && capture_of_global(draft->region, variable))
+            list_add(code->constants, capture_of_global(draft->region, variable)->variable);
 }
 
 typedef struct {

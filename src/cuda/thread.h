@@ -31,12 +31,15 @@ typedef struct {
     List *shared;        // SharedObject
     List *pointers;      // Capture: the pointers among the arguments
     List *restricted;    // Variable: those of them that are __restrict__
+    List *constants;     // Variable: the addresses of __constant__ variables, aligned to 16
 } ThreadCode;
 
 // The kernel and every function that its calls lead to.
 List *functions_reached(const Function *kernel);
 // The globals and statics that those name.
 List *outer_variables(const Function *kernel);
+// The capture of a global's address, or NULL.
+Capture *capture_of_global(const Region *region, const Variable *variable);
 // A draft for the kernel, whose captures are spelled for a HeddleCudaForm.
 ThreadCode *thread_new(const Unit *unit, const Function *kernel, const Options *options);
 // Fills its body unless it has one, or refuses the draft.
@@ -60,8 +63,11 @@ Stmt *thread_fold_definitions(const ThreadCode *code, Stmt *body, FoldExtent ext
 // The intrinsic with an effect that a statement runs, or NULL.
 Expr *stmt_primitive(const Stmt *stmt);
 
-// library.c: a Draft.lower_special
+// library.c
 
+// The size of the smallest scalar in a type.
+int64_t word_size(const Type *type);
+// A Draft.lower_special.
 bool lower_library_call(void *lowering, Expr *call, Expr **value);
 
 // raise.c

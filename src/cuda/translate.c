@@ -51,6 +51,9 @@ static const char *reason_text(const Remark *refusal)
 static void add_verdict(const Translator *translator, const CudaKernel *kernel)
 {
     Location location = kernel->instance->function->location;
+    if (kernel->prefers_written)
+        remark_add(translator->remarks, REMARK_DECISION, location,
+                   "one CUDA device runs it as written, which moves whole vectors at once");
     if (kernel->raised)
         remark_add(translator->remarks, REMARK_ACCELERATED, location, "in region %s",
                    kernel->raised->name);
@@ -59,6 +62,19 @@ static void add_verdict(const Translator *translator, const CudaKernel *kernel)
                    kernel->why_not_raised);
     else
         remark_add(translator->remarks, REMARK_LEFT_ALONE, location, "%s", kernel->why_not_written);
+}
+
+// A loop nest has each member of a vector as an array of its own, and so loads them one by one.
+// Only tiles of a contraction make up for that.
+static bool is_better_as_written(const CudaKernel *kernel, const Options *options)
+{
+    if (!kernel->raised || !kernel->written || options->explores || options->tuning ||
+        list_count(kernel->raised->predictions) > 0)
+        return false;
+    FOR_EACH (const Kernel, planned, kernel->raised->gpu->kernels)
+        if (planned->shape == SHAPE_CONTRACT)
+            return false;
+    return kernel->has_wide_accesses;
 }
 
 static void translate_kernel(Translator *translator, CudaKernel *kernel)
@@ -82,6 +98,7 @@ static void translate_kernel(Translator *translator, CudaKernel *kernel)
         list_add(translator->module->programs, kernel->written);
     kernel->why_not_written = reason_text(&refusal);
     kernel->needs_lockstep = uses_volatile(function);
+    kernel->prefers_written = is_better_as_written(kernel, translator->module->options);
     translator->watch(NULL, translator->context);
     add_verdict(translator, kernel);
 }

@@ -109,8 +109,12 @@ static void note_needs(const Memory *memory, CudaKernel *kernel)
 {
     FOR_EACH (const Root, root, memory->roots)
         kernel->shared_bytes += root->space == SPACE_SHARED ? MAX(root->bytes, 0) : 0;
-    FOR_EACH (const Expr, use, stmt_find_exprs(memory->code->draft->body, EXPR_INTRINSIC))
+    FOR_EACH (const Expr, use, stmt_find_exprs(memory->code->draft->body, EXPR_INTRINSIC)) {
         kernel->prints |= expr_is_intrinsic(use, "print");
+        kernel->has_wide_accesses |=
+            expr_is_intrinsic(use, "advance") && memory_space(memory, use) == SPACE_GLOBAL &&
+            is_member_of_wide_record(draft_landmark(memory->code->draft, use->operands[1]));
+    }
 }
 
 static Program *build_program(ThreadCode *code, const char *name, HelperSets *helpers,
@@ -129,7 +133,8 @@ static Program *build_program(ThreadCode *code, const char *name, HelperSets *he
         if (root->space != SPACE_GLOBAL || !(root->is_read || root->is_written))
             continue;
         root->array = byte_array(root, program);
-        root->array->may_coincide = !list_has(code->restricted, root->address);
+        root->array->may_coincide =
+            !list_has(code->restricted, root->address) && !list_has(code->constants, root->address);
         list_add(program->footprints, whole_footprint(code, root, program->clauses));
     }
     bool has_arrays = list_count(program->footprints) > 0;

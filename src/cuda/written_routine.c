@@ -84,6 +84,8 @@ static void declare_root(Builder *builder, const Root *root, Expr **dynamic)
     if (root->space == SPACE_GLOBAL) {
         start = root->array ? spell_start(speller, root->array, root->space)
                             : spell_constant(speller, "null", pointer->type, "0");
+        if (list_has(builder->code->constants, root->address))
+            start = spell_aligned(speller, start, 16);
     } else if (root->bytes < 0 && speller->destination != FOR_CPU) {
         start =
             spell_constant(speller, "dynamic_start", pointer->type,

@@ -155,10 +155,11 @@ Variable *read_variable(Reader *reader, CXCursor cursor)
         declaration->is_reference || (clang_isConstQualifiedType(type) && !is_array_parameter);
     declaration->is_shared =
         reader->request->is_cuda && cursor_has_attribute(cursor, CXCursor_CUDASharedAttr);
-    declaration->is_device_only = reader->request->is_cuda &&
-                                  !cursor_has_attribute(cursor, CXCursor_AnnotateAttr) &&
-                                  (cursor_has_attribute(cursor, CXCursor_CUDADeviceAttr) ||
-                                   cursor_has_attribute(cursor, CXCursor_CUDAConstantAttr));
+    declaration->is_constant_memory =
+        reader->request->is_cuda && cursor_has_attribute(cursor, CXCursor_CUDAConstantAttr);
+    declaration->is_device_only =
+        reader->request->is_cuda && !cursor_has_attribute(cursor, CXCursor_AnnotateAttr) &&
+        (cursor_has_attribute(cursor, CXCursor_CUDADeviceAttr) || declaration->is_constant_memory);
     declaration->is_restricted = type.kind == CXType_Pointer && clang_isRestrictQualifiedType(type);
     declaration->is_register = clang_Cursor_getStorageClass(cursor) == CX_SC_Register;
     declaration->is_thread_local = clang_getCursorTLSKind(cursor) != CXTLS_None ||

@@ -23,6 +23,7 @@ static const Type *named_type(TypeKind kind, CXType type)
     named->kind = kind;
     named->size = kind == TYPE_RECORD ? MAX(clang_Type_getSizeOf(type), -1) : -1;
     named->count = -1;
+    named->alignment = kind == TYPE_RECORD ? clang_Type_getAlignOf(type) : 0;
     named->spelling = take_string(clang_getTypeSpelling(type));
     return named;
 }

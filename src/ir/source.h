@@ -15,10 +15,11 @@ typedef struct Declaration {
     DeclarationKind kind;
     Location location;
     bool is_const, is_register, is_thread_local;
-    bool is_restricted;  // A restrict pointer
-    bool is_device_only; // __device__ or __constant__, and not __managed__
-    bool is_shared;      // CUDA's __shared__
-    bool is_reference;   // Its type here is a pointer, whose value is spelled &name
+    bool is_restricted;      // A restrict pointer
+    bool is_device_only;     // __device__ or __constant__, and not __managed__
+    bool is_constant_memory; // __constant__
+    bool is_shared;          // CUDA's __shared__
+    bool is_reference;       // Its type here is a pointer, whose value is spelled &name
     // How any later function of the main file can spell it ("::ns::gain"), if it is global.
     const char *spelling;
     Expr *constant_value; // The initialiser of a const global or static, if it is known

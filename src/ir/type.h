@@ -25,6 +25,7 @@ typedef struct Type {
     struct Expr *length;           // Of a variable-length array as declared, if it is known
     const char *spelling;          // Of a record or other type, or a pointer into an address space
     const List *fields;            // Field: of a plain struct without bit-fields; else NULL
+    int64_t alignment;             // Of a record
     bool is_empty;                 // A struct without data
     const struct Closure *closure; // Of a lambda in host code, if it can be followed
 } Type;

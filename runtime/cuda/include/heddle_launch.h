@@ -27,6 +27,7 @@ typedef struct {
     HeddleCudaForm *raised, *written; // Either may be NULL
     size_t shared_bytes;
     int prints, needs_lockstep;
+    int prefers_written; // On one CUDA device
 } HeddleCudaKernel;
 
 // Gives nonzero if the launch cannot be made.

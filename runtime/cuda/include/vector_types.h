@@ -14,7 +14,7 @@
 #else
 #define __launch_bounds__(...)
 #define __host__
-#define __constant__
+#define __constant__ __attribute__((aligned(16)))
 #define __managed__
 #if defined(__CUDACC__) // These stay in the preprocessed text, for Heddle to rewrite.
 #define __device__ __device__
