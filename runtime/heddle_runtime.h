@@ -73,6 +73,8 @@ typedef struct {
     bool is_cell;    // A scalar of the user's function, held among the values
     int table_depth; // How many subscripts pick a pointer
     HeddleTable tables[HEDDLE_MAX_TABLE_DEPTH];
+    // If such a cell ends as a NaN or as the infinity that always wins, the original must run too.
+    HeddleOperator veto;
     bool is_read_ahead; // Kernels read elements that the source may stop short of
     bool is_dead_after;
     bool is_approximate; // Predicted values reach it

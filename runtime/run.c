@@ -3,10 +3,12 @@
 #include "call.h"
 
 #include "check.h"
+#include "number.h"
 #include "residency.h"
 #include "tuning.h"
 
 #include <errno.h>
+#include <math.h>
 #include <omp.h>
 #include <stdlib.h>
 #include <string.h>
@@ -310,6 +312,20 @@ static void remember_small(const Call *call)
         __atomic_store(call->region->small_iterations, &iterations, __ATOMIC_RELAXED);
 }
 
+static bool has_no_veto(Call *call)
+{
+    for (int i = 0; i < call->region->array_count; i++) {
+        const HeddleArray *cell = &call->region->arrays[i];
+        if (cell->veto == HEDDLE_NO_OPERATOR)
+            continue;
+        double value = heddle_number_load(cell, call->layouts[i].base).f64;
+        if (!(cell->veto == HEDDLE_MAXIMUM ? value < INFINITY : value > -INFINITY))
+            return heddle_refuse(call, "'%s' met a NaN or an infinity, so its order matters",
+                                 cell->name);
+    }
+    return true;
+}
+
 static bool accelerate(Call *call)
 {
     const Settings *settings = &call->state->settings;
@@ -338,7 +354,7 @@ static bool accelerate(Call *call)
         heddle_tune_predictions(call);
     if (checks)
         heddle_check_before(call);
-    return run_at(call, &target);
+    return run_at(call, &target) && has_no_veto(call);
 }
 
 static HeddleOutcome leave_to_original(Thread *thread, const HeddleRegion *region,

@@ -344,6 +344,10 @@ static bool is_library_function(const Widener *widener, const char *name)
 
 static Expr *widen_math(Widener *widener, Expr *expr)
 {
+    if (g_str_has_prefix(expr->name, "bits_")) {
+        Expr *bits = widen_expr(widener, expr->operands[0]);
+        return expr_intrinsic("vector_bits", widener_type(widener, expr->type), 1, &bits);
+    }
     bool is_exact = is_exact_function(widener, expr->name);
     bool has_one_type = type_is_float(expr->type);
     for (int index = 0; index < expr->count; index++)

@@ -69,6 +69,9 @@ static const char *array_entry(const Program *program, const Array *array, List 
                                array->table_offsets[level]);
     if (list_has(program->approximate_arrays, array))
         g_string_append(text, ", .is_approximate = true");
+    if (array->veto != OP_NONE)
+        g_string_append_printf(text, ", .veto = HEDDLE_%s",
+                               array->veto == OP_MINIMUM ? "MINIMUM" : "MAXIMUM");
     if (array->is_read_ahead)
         g_string_append(text, ", .is_read_ahead = true");
     if (array->is_dead_after)

@@ -3,7 +3,7 @@
 
 // The bodies of system functions are read only while they are short and near the user's code.
 enum {
-    MOST_SYSTEM_DEPTH = 5,
+    MOST_SYSTEM_DEPTH = 8,
     MOST_CUDA_DEPTH = 10, // Its device functions are built on each other
     MOST_SYSTEM_BYTES = 1000
 };

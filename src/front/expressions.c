@@ -115,8 +115,12 @@ static Expr *read_member(Reader *reader, CXCursor cursor)
         trouble = "a member of a union";
     else if (bits < 0 || object->type != type_of(reader, owner))
         trouble = "a member of a volatile or unnamed struct";
-    Expr *overlaid =
-        trouble && reader->request->is_cuda ? read_overlaid_member(reader, object, field) : NULL;
+    bool is_local_union = owner.kind == CXCursor_UnionDecl && object->kind == EXPR_VARIABLE &&
+                          object->variable->declaration->kind == DECLARED_LOCAL &&
+                          is_arithmetic_type(type_of(reader, field));
+    Expr *overlaid = trouble && (reader->request->is_cuda || is_local_union)
+                         ? read_overlaid_member(reader, object, field)
+                         : NULL;
     if (overlaid)
         return overlaid;
     if (trouble) {
@@ -400,7 +404,12 @@ static Expr *read_list(Reader *reader, CXCursor cursor)
         return children.count ? make_conversion(type, read_expression(reader, children.at[0]))
                               : make_zero(type);
     if (type->kind != TYPE_ARRAY) {
-        Expr *members = read_struct_list(reader, cursor, type);
+        bool is_union =
+            clang_getTypeDeclaration(clang_getCanonicalType(clang_getCursorType(cursor))).kind ==
+            CXCursor_UnionDecl;
+        Expr *members = is_union && children.count == 1 && !reader->request->is_cuda
+                            ? read_union_list(reader, cursor)
+                            : read_struct_list(reader, cursor, type);
         return members ? members : read_opaque(reader, cursor, "the initialiser of a struct");
     }
     if (reader->request->is_cxx && children.count < type->count &&
@@ -411,6 +420,8 @@ static Expr *read_list(Reader *reader, CXCursor cursor)
         Expr *element = read_expression(reader, children.at[index]);
         bool fits = type->element->kind == TYPE_ARRAY || type->element->kind == TYPE_RECORD
                         ? element->kind == EXPR_LIST
+                    : type->element->kind == TYPE_POINTER
+                        ? decayed_type(element->type)->kind == TYPE_POINTER
                         : is_arithmetic_type(type->element) && is_arithmetic_type(element->type);
         if (children.count == 1 && expr_is_integer(element, 0))
             return expr_new(EXPR_LIST, type, 0, NULL);

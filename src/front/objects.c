@@ -379,3 +379,26 @@ Expr *read_overlaid_member(Reader *reader, Expr *object, CXCursor field)
     return make_dereference(
         make_conversion(type_pointer(read_type(reader, clang_getCursorType(field))), address));
 }
+
+Expr *read_union_list(Reader *reader, CXCursor list)
+{
+    CXType type = clang_getCanonicalType(clang_getCursorType(list));
+    CXCursor value = cursor_children(list).at[0];
+    const List *members = members_of(type);
+    Cursors parts = cursor_children(value);
+    bool is_named = parts.count == 2 && parts.at[0].kind == CXCursor_MemberRef;
+    if (list_count(members) == 0)
+        return NULL;
+    CXCursor member = is_named ? clang_getCursorReferenced(parts.at[0])
+                               : ((const Member *)list_at(members, 0))->cursor;
+    Field field = {cursor_name(member), read_type(reader, clang_getCursorType(member)), 0};
+    Expr *number = read_expression(reader, is_named ? parts.at[1] : value);
+    if (!is_arithmetic_type(field.type) || !is_arithmetic_type(number->type) ||
+        clang_Cursor_isBitField(member) || field.type->size != clang_Type_getSizeOf(type) ||
+        !clang_equalCursors(clang_getCursorSemanticParent(member), clang_getTypeDeclaration(type)))
+        return NULL;
+    Type *own = arena_copy(read_type(reader, type), sizeof *own);
+    own->fields = list_of(arena_copy(&field, sizeof field));
+    number = make_conversion(field.type, number);
+    return expr_new(EXPR_LIST, own, 1, &number);
+}

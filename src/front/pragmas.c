@@ -221,10 +221,12 @@ static PragmaKind read_own(Reader *reader, Lexer *lexer, Pragma *pragma)
 
 // A directive that the host ignores changes nothing, but it may still void the promise of a
 // parallel loop around it, as `critical` does.
-static PragmaKind ignored_kind(const char *directive)
+static PragmaKind ignored_kind(const char *directive, Pragma *pragma)
 {
-    return word_is_among(directive, "atomic critical ordered scan flush") ? PRAGMA_FOREIGN
-                                                                          : PRAGMA_HINT;
+    if (!word_is_among(directive, "atomic critical ordered scan flush"))
+        return PRAGMA_HINT;
+    pragma->role = TEAM_EXCLUSION;
+    return PRAGMA_FOREIGN;
 }
 
 static PragmaKind read_openmp(Reader *reader, Lexer *lexer, Pragma *pragma)
@@ -236,7 +238,7 @@ static PragmaKind read_openmp(Reader *reader, Lexer *lexer, Pragma *pragma)
     if (is_parallel_loop && is_understood)
         return PRAGMA_INDEPENDENT;
     if (!reader->has_openmp)
-        return ignored_kind(directive);
+        return ignored_kind(directive, pragma);
     bool has_copies = list_count(pragma->privates) || list_count(pragma->first_privates);
     if (is_understood && word_is_among(directive, "parallel for"))
         pragma->role = pragma->starts_threads ? TEAM_START : TEAM_LOOP;
@@ -252,8 +254,9 @@ static PragmaKind read_openacc(Reader *reader, Lexer *lexer, Pragma *pragma)
     if (reader->has_openacc)
         return PRAGMA_FOREIGN;
     bool is_parallel_loop = g_str_equal(directive, "parallel") && lexer_accept(lexer, "loop");
-    return is_parallel_loop && read_clauses(reader, lexer, pragma) ? PRAGMA_INDEPENDENT
-                                                                   : ignored_kind(directive);
+    return is_parallel_loop && read_clauses(reader, lexer, pragma)
+               ? PRAGMA_INDEPENDENT
+               : ignored_kind(directive, pragma);
 }
 
 static PragmaKind read_kind(Reader *reader, Lexer *lexer, Pragma *pragma)

@@ -124,6 +124,8 @@ void read_member_initialisers(Reader *reader, CXCursor constructor, Stmt *body);
 // What a braced list gives the member or element that it leaves out; NULL for zeros.
 Expr *read_omitted_value(Reader *reader, CXType whole, int index);
 // A member of a union or of an unnamed struct, reached through a cast; or NULL.
+// {x} or {.member = x}, as a list whose own type has only that member; NULL unless it is a number.
+Expr *read_union_list(Reader *reader, CXCursor list);
 Expr *read_overlaid_member(Reader *reader, Expr *object, CXCursor field);
 Expr *read_lambda(Reader *reader, CXCursor lambda);
 // The object that a variable's name stands for in the function being read.

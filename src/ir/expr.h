@@ -23,6 +23,13 @@ typedef struct Variable {
 } Variable;
 
 typedef enum {
+    OP_NONE,
+#define OPERATOR(name, spelling, precedence) name,
+#include "ir/operators.def"
+#undef OPERATOR
+} Operator;
+
+typedef enum {
     STORAGE_USER,      // The program's memory, at `base`
     STORAGE_TEMPORARY, // Made by Heddle for one call of a region; the runtime allocates it
     STORAGE_PRIVATE,   // Constant extents; lives from its STMT_DECLARE_ARRAY to the block's end
@@ -55,16 +62,13 @@ typedef struct Array {
     bool starts_zero;      // It comes from calloc, and nothing was stored in it since
     bool is_dead_after;    // Nothing reads it after the region
     bool may_coincide;     // The guard lets it be the very same memory as another array
-    bool is_read_ahead;    // The body reads elements that the source may stop short of
-    int alignment;         // In bytes, of a private or shared array; 0 for the element's
+    // Of a cell that MINIMUM or MAXIMUM folds into: if it ends as a NaN or as the infinity that
+    // always
+    // wins, the original must run after all. Else OP_NONE.
+    Operator veto;
+    bool is_read_ahead; // The body reads elements that the source may stop short of
+    int alignment;      // In bytes, of a private or shared array; 0 for the element's
 } Array;
-
-typedef enum {
-    OP_NONE,
-#define OPERATOR(name, spelling, precedence) name,
-#include "ir/operators.def"
-#undef OPERATOR
-} Operator;
 
 typedef enum {
     EXPR_INTEGER,
@@ -74,8 +78,10 @@ typedef enum {
     EXPR_BINARY,
     EXPR_SELECT, // Only the chosen operand is evaluated, as with && and ||
     EXPR_CAST,   // To the node's type; from a scalar to a vector, it fills every lane
-    EXPR_MATH,   // A pure function of the C library, by its double name: "sqrt" of floats is sqrtf
-    EXPR_LOAD,   // Operands are subscripts. A vector type reads consecutive elements
+    // A pure function of the C library, by its double name: "sqrt" of floats is sqrtf. Or one of
+    // bits_of_float, bits_of_double, bits_as_float and bits_as_double, whose bits are unsigned.
+    EXPR_MATH,
+    EXPR_LOAD,      // Operands are subscripts. A vector type reads consecutive elements
     EXPR_INTRINSIC, // An operation that each dialect spells in its own way, by name
 
     // Source trees only. a[i] is *(a + i), where the sum counts in elements as it does in C. An

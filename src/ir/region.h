@@ -19,6 +19,7 @@ typedef struct {
     const char *text;   // How the user's function spells it: "n", "&layer", "sizeof(a[0])"
     bool is_read;       // The entry needs its value
     bool is_written;    // The user's function takes it back; `text` can be assigned to
+    Operator veto;      // That of its cell; see Array
 } Capture;
 
 // One assumption of the guard, over the entry's values.
@@ -40,8 +41,9 @@ typedef struct {
     // of the entry. It reads memory only through the intrinsic "peek" (address), which gives a
     // value of the node's type and has the guard check that no write reaches that address.
     Stmt *prologue;
-    List *clauses; // Tested after the prologue, in order
-    List *facts;   // Expr: what the user promised of the entry's values
+    List *clauses;      // Tested after the prologue, in order
+    List *facts;        // Expr: what the user promised of the entry's values
+    bool may_run_twice; // A cell has a veto, so no store may reach what the body reads
     Stmt *body;
     Stmt *epilogue; // Runs on the host last, and sets written captures such as final counters
 } Region;

@@ -35,12 +35,13 @@ typedef enum {
     PRAGMA_FOREIGN, // Any other, such as an orphaned `omp for`; but see TeamRole
 } PragmaKind;
 
-// The foreign pragmas that a region may still hold, if it holds the whole `omp parallel` block.
+// The foreign pragmas that a region may still hold: most only with their `omp parallel` block.
 typedef enum {
     TEAM_NONE,
     TEAM_START,
-    TEAM_LOOP,  // omp for
-    TEAM_ORDER, // omp barrier, single and master
+    TEAM_LOOP,      // omp for
+    TEAM_EXCLUSION, // atomic, critical and the like, where the host compiler ignores them
+    TEAM_ORDER,     // omp barrier, single and master
 } TeamRole;
 
 // A pointer and a count of elements, each as text and, where that could be read, as a tree.

@@ -109,6 +109,25 @@ bool type_is_scalar(const Type *type)
     return type_is_integral(type) || type_is_float(type) || type->kind == TYPE_POINTER;
 }
 
+bool types_share_bits(const Type *first, const Type *second)
+{
+    return first->size == second->size &&
+           (first->kind == TYPE_INTEGER || first->kind == TYPE_FLOAT) &&
+           (second->kind == TYPE_INTEGER || second->kind == TYPE_FLOAT);
+}
+
+Expr *expr_reinterpreted(const Type *type, Expr *value)
+{
+    if (type_is_float(type) == type_is_float(value->type))
+        return expr_cast(type, value);
+    const Type *bits = type_integer(type->size, false);
+    if (!type_is_float(type))
+        return expr_cast(
+            type, expr_math(type->size == 4 ? "bits_of_float" : "bits_of_double", bits, 1, &value));
+    value = expr_cast(bits, value);
+    return expr_math(type->size == 4 ? "bits_as_float" : "bits_as_double", type, 1, &value);
+}
+
 bool expr_is_intrinsic(const Expr *expr, const char *name)
 {
     return expr->kind == EXPR_INTRINSIC && g_str_equal(expr->name, name);

@@ -116,6 +116,9 @@ bool fields_are_apart(const List *first, const List *second);
 // Whether each thread can have its own.
 bool object_is_small(const Object *object);
 bool type_is_scalar(const Type *type);
+// Whether they are numbers of one size, and the value of one as the same bits in the other.
+bool types_share_bits(const Type *first, const Type *second);
+Expr *expr_reinterpreted(const Type *type, Expr *value);
 bool expr_is_intrinsic(const Expr *expr, const char *name);
 const Pragma *stmt_team_pragma(const Stmt *stmt, TeamRole role);
 bool stmt_is_marker(const Stmt *stmt, const char *name);
@@ -136,6 +139,9 @@ int expr_size(const Expr *expr, int limit);
 // Whether evaluating it where the source does not could stop the program.
 bool expr_may_trap(const Expr *expr);
 
+// From forward.c: a copy in which no load follows a store to its element in a plain way.
+Stmt *stmt_with_stores_forwarded(Stmt *stmt);
+
 // The passes, in order.
 void lower_statements(Draft *draft);
 void promote_objects(Draft *draft);
@@ -146,7 +152,9 @@ void recover_arrays(Draft *draft);
 void privatise_arrays(Draft *draft);
 void move_results_to_host(Draft *draft);
 void remember_winners(Draft *draft);
+void forward_subscripts(Draft *draft);
 void free_flags(Draft *draft);
+void free_restarts(Draft *draft);
 void free_extremes(Draft *draft);
 void find_updates(Draft *draft);
 void isolate_last_values(Draft *draft);

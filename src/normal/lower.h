@@ -47,6 +47,7 @@ typedef struct {
     int inlined_loop_count; // Of functions that can hold regions of their own
     bool is_threaded;       // Inside a loop that the source runs in several threads
     const Stmt *team;       // The `omp parallel` block around this place, or NULL
+    int exclusion_count;    // Of TEAM_EXCLUSION pragmas so far; each voids the promises around it
     bool team_has_memory;   // Its threads have had arrays or objects of their own
 } Lowering;
 
@@ -116,6 +117,10 @@ bool lower_expr_stops(const Lowering *lowering, const Expr *expr);
 bool lower_stmt_stops(const Lowering *lowering, Stmt *stmt);
 // The original must run unless the guard can show that `condition` always holds here.
 void lower_check(Lowering *lowering, Expr *condition);
+
+// lower_bits.c
+// NULL for a call of anything else.
+Expr *lower_bit_function(Lowering *lowering, Expr *call);
 
 // lower_call.c
 Expr *lower_call(Lowering *lowering, Expr *call);

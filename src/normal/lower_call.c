@@ -169,6 +169,13 @@ static Expr *lower_fill(Lowering *lowering, Expr *call)
     lower_values(lowering, 3, call->operands, values);
     const Type *type = pointee_of(call->operands[0]);
     bool copies = call_is_among(call, "memcpy");
+    if (copies && expr_is_integer(values[2], type->size) &&
+        types_share_bits(type, pointee_of(call->operands[1]))) {
+        values[0] = lower_temporary(lowering, "to", values[0]);
+        lower_copy(lowering, place_at(type, values[0]),
+                   expr_reinterpreted(type, place_at(pointee_of(call->operands[1]), values[1])));
+        return values[0];
+    }
     if (copies && type != pointee_of(call->operands[1]))
         draft_refuse(lowering->draft, NULL, "line %d copies bytes from one type to another",
                      lowering->line);
@@ -282,7 +289,7 @@ Expr *lower_call(Lowering *lowering, Expr *call)
     if (call_is_among(call, "memset memcpy") && call->count == 3)
         return lower_fill(lowering, call);
     Expr *value = function->is_from_system ? lower_math(lowering, call) : NULL;
-    if (value)
+    if (value || (value = lower_bit_function(lowering, call)))
         return value;
     if (function->body)
         return inline_call(lowering, call, NULL);

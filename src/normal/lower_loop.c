@@ -185,7 +185,9 @@ Jumps lower_loop(Lowering *lowering, Stmt *stmt)
     list_add(loops, lowering->loop);
     frame->loop_depth++;
     frame->break_ends_case = false;
+    int exclusion_count = lowering->exclusion_count;
     Jumps jumps = lower_iteration(lowering, stmt, &sharing);
+    sharing.is_promised &= lowering->exclusion_count == exclusion_count;
     *frame = saved;
     lowering->is_threaded = was_threaded;
     lowering->team_has_memory = had_memory;

@@ -265,7 +265,8 @@ void lower_initialise(Lowering *lowering, Expr *place, Expr *value)
         lower_initialise(lowering, place, value->count ? value->operands[0] : expr_index(0));
     } else {
         int index = 0;
-        FOR_EACH (const Field, field, fields_of(lowering, place->type)) {
+        FOR_EACH (const Field, field,
+                  fields_of(lowering, place->type->fields ? place->type : value->type)) {
             Expr *member = lower_field(lowering, place, *field);
             if (index < value->count)
                 lower_initialise(lowering, member, value->operands[index++]);

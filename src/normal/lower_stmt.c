@@ -236,11 +236,11 @@ static void lower_pragmas(Lowering *lowering, const Stmt *stmt)
              (pragma->starts_threads && stmt->kind != STMT_SOURCE_LOOP)))
             draft_refuse(draft, NULL, "Heddle cannot keep the meaning of '#pragma %s' on line %d",
                          pragma->text, pragma->location.line);
+        lowering->exclusion_count += pragma->role == TEAM_EXCLUSION;
         if (pragma->kind == PRAGMA_EXTENT)
             lower_extents(lowering, pragma);
     }
 }
-
 static void lower_declaration(Lowering *lowering, const Stmt *stmt)
 {
     Variable *variable = stmt->declare.variable;

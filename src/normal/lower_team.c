@@ -6,6 +6,8 @@
 
 bool team_allows(const Lowering *lowering, const Stmt *stmt, const Pragma *pragma)
 {
+    if (pragma->role == TEAM_EXCLUSION)
+        return true;
     if (!lowering->team || pragma->role == TEAM_NONE)
         return false;
     // What stands before the team's own pragma belongs to another team.

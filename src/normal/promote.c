@@ -58,7 +58,8 @@ static Spot locate(const Promotion *promotion, const Expr *pointer, int depth)
 
 static bool is_same_kind(const Type *first, const Type *second)
 {
-    return first == second || (first->kind == TYPE_POINTER && second->kind == TYPE_POINTER);
+    return first == second || types_share_bits(first, second) ||
+           (first->kind == TYPE_POINTER && second->kind == TYPE_POINTER);
 }
 
 static Variable *find_piece(Promotion *promotion, Spot spot, const Type *type)
@@ -126,9 +127,26 @@ static Expr *replace_access(Expr *expr, void *promotion)
 {
     Spot spot =
         expr->kind == EXPR_DEREFERENCE ? locate(promotion, expr->operands[0], 0) : (Spot){0};
-    if (is_promoted(promotion, spot))
-        return expr_variable(find_piece(promotion, spot, expr->type));
-    return expr_map(expr, replace_access, promotion);
+    if (!is_promoted(promotion, spot))
+        return expr_map(expr, replace_access, promotion);
+    Expr *piece = expr_variable(find_piece(promotion, spot, expr->type));
+    return types_share_bits(piece->type, expr->type) ? expr_reinterpreted(expr->type, piece)
+                                                     : piece;
+}
+
+// A piece keeps the type in which it was first met, whatever a union or a cast later sees in it.
+static Stmt *replace_in_stmt(Promotion *promotion, Stmt *stmt)
+{
+    Expr *target = stmt->kind == STMT_ASSIGN ? stmt->assign.target : NULL;
+    Spot spot = target && target->kind == EXPR_DEREFERENCE
+                    ? locate(promotion, target->operands[0], 0)
+                    : (Spot){0};
+    Variable *piece =
+        is_promoted(promotion, spot) ? find_piece(promotion, spot, target->type) : NULL;
+    if (!piece || !types_share_bits(piece->type, target->type))
+        return stmt_map_exprs(stmt, replace_access, promotion);
+    return stmt_set(piece,
+                    expr_reinterpreted(piece->type, replace_access(stmt->assign.value, promotion)));
 }
 
 static Stmt *replace_accesses(Stmt *stmt, void *context)
@@ -136,7 +154,7 @@ static Stmt *replace_accesses(Stmt *stmt, void *context)
     Promotion *promotion = context;
     Spot spot = spot_named(promotion, stmt);
     if (!is_promoted(promotion, spot))
-        return stmt_map_exprs(stmt, replace_access, promotion);
+        return replace_in_stmt(promotion, stmt);
     Stmt *declarations = stmt_block(NULL);
     if (stmt->kind == STMT_EVALUATE)
         FOR_EACH (const Piece, piece, g_hash_table_lookup(promotion->pieces, spot.object))

@@ -12,6 +12,7 @@ Capture *draft_result_capture(Draft *draft, const Stmt *result)
     const Capture *read = draft_find_capture(draft, result->expr->operands[0]->variable);
     Capture *written = draft_capture(draft, read->variable->name, read->variable->type, read->text);
     written->is_written = true;
+    written->veto = read->veto;
     return written;
 }
 

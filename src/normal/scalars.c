@@ -76,6 +76,7 @@ static Expr *new_cell(Capture *capture)
     Variable *variable = capture->variable;
     Array *cell = array_new_local(variable->name, variable->type, STORAGE_USER, 0, NULL);
     cell->variable = variable;
+    cell->veto = capture->veto;
     cell->starts_undefined = true;
     return expr_load(cell, NULL);
 }

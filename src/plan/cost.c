@@ -91,7 +91,8 @@ static bool count_operation(Expr *expr, void *context)
     int *count = context;
     bool divides = expr->kind == EXPR_BINARY && (expr->op == OP_DIVIDE || expr->op == OP_REMAINDER);
     if (expr->kind == EXPR_MATH) {
-        bool is_cheap = expr->name[0] == 'f' && !g_str_equal(expr->name, "fmod");
+        bool is_cheap = (expr->name[0] == 'f' && !g_str_equal(expr->name, "fmod")) ||
+                        g_str_has_prefix(expr->name, "bits_");
         *count += is_cheap                          ? 1
                   : g_str_equal(expr->name, "sqrt") ? DIVISION_WEIGHT
                                                     : FUNCTION_WEIGHT;

@@ -79,6 +79,43 @@ static float least(int n, const float *a, const int *start)
     return best;
 }
 
+#define MAX(a, b) ((a) > (b) ? (a) : (b))
+
+static float relax(int n, const float *now, float *next)
+{
+    float change = 0;
+    for (int i = 1; i < n - 1; i++) { /* accelerated */
+        next[i] = now[i - 1] + now[i + 1];
+        change = MAX(change, fabs(next[i] - now[i]));
+    }
+    return change;
+}
+
+// This could not run a second time.
+static float relax_in_place(int n, float *a)
+{
+    float change = 0;
+    for (int i = 0; i < n; i++) { /* remark: each iteration needs the 'change' */
+        change = MAX(change, a[i]);
+        a[i] += 1;
+    }
+    return change;
+}
+
+static void classify(int n, const float *x, int *classes, int *counts, float *sums)
+{
+    for (int i = 0; i < n; i++) { /* accelerated */
+        classes[i] = (int)x[i] + 4;
+        sums[classes[i]] += i;
+    }
+    fflush(stdout);
+#pragma omp parallel for
+    for (int i = 0; i < n; i++) { /* accelerated */
+#pragma omp atomic
+        counts[classes[i]] += 2;
+    }
+}
+
 static void knapsack(int n, int room, const uint8_t *weight, const int *value, int *best)
 {
     for (int i = 1; i <= n; i++)
@@ -150,8 +187,24 @@ static void try_extremes(int n, int m)
     printf("%d %.1f\n", isnan(least(m, a, &(int){0})) != 0, least(m, a + 2 * m, &(int){n}));
 }
 
+static void try_restarts(int n)
+{
+    float *now = floats(n), *next = floats(n), *sums = floats(9);
+    int *counts = ints(9);
+    classify(n, now, ints(n), counts, sums);
+    print_ints("counts", counts, 9);
+    print_floats("sums", sums, 9);
+    now[3] = 1000;
+    printf("%.1f\n", relax(n, now, next));
+    now[n / 2] = NAN;
+    printf("%.1f\n", relax(n, now, next));
+    print_floats("next", next, n);
+    printf("%.1f\n", relax_in_place(n, now));
+}
+
 int main(void)
 {
+    try_restarts(301);
     try_assertions();
     try_flags(333);
     try_flags(0);
