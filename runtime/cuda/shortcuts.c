@@ -78,6 +78,8 @@ static bool take_shortcut(Thread *thread, intptr_t to, const Allocation *target,
     if (source == NULL || source->kind != MEMORY_DEVICE || source == target || known == NULL ||
         !known->is_dirty)
         return false;
+    if (!is_to_device && heddle_buffer_find(thread->buffers, to, to + bytes) != NULL)
+        return false; // A symbol, of which a device may hold a copy
     if (!is_to_device)
         settle_loans_from(thread, to, to + bytes);
     View view = heddle_view_of_range(from, from + bytes);

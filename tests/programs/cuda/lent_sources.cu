@@ -23,6 +23,15 @@ __global__ void add(int first, int last, const int *from, int *to)
         to[i] += from[i];
 }
 
+__device__ int table[N];
+
+__global__ void look_up(int *to)
+{
+    int i = blockIdx.x * blockDim.x + threadIdx.x;
+    if (i < N)
+        to[i] = table[i];
+}
+
 static void fill(int *host, int factor)
 {
     for (int i = 0; i < N; i++)
@@ -86,6 +95,12 @@ int main(int count, char **)
     }
     fill(y, 0);
     expect("copies within the device", b, 7, N - 9, 220, 3);
+
+    CHECK(cudaMemcpyToSymbol(table, y, BYTES));
+    look_up<<<grid, block>>>(c);
+    CHECK(cudaMemcpyToSymbol(table, b, BYTES, 0, cudaMemcpyDeviceToDevice));
+    look_up<<<grid, block>>>(c);
+    expect("a copy to a symbol that is on the device", c, 7, N - 9, 220, 3);
     puts(wrong == 0 ? "ok" : "wrong");
     free(x);
     free(y);
