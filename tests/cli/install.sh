@@ -11,6 +11,11 @@ cmake --build with-cmake >/dev/null
 make --silent -C project CC=heddle-cc
 cp project/program with-make
 
+# The programs in libexec must find the headers too.
+heddle cc -march=native "$HEDDLE_SOURCE/tests/programs/cuda/vector_add.cu" -o from-cuda
+HEDDLE_DEVICE=cpu ./from-cuda >/dev/null
+heddle opt -output=optimised "$HEDDLE_SOURCE/tests/programs/cuda/vector_add.cu"
+
 expect_text "$prefix/share/man/man1/heddle.1" HEDDLE_DEVICE
 # shellcheck source=packaging/completion.sh
 source "$prefix/share/bash-completion/completions/heddle"
