@@ -4,7 +4,7 @@ fuzz() {
     python3 "$HEDDLE_SOURCE/tests/fuzz/fuzz.py" --failures="$HEDDLE_BUILD/fuzz-failures" \
         --accelerated=0.5 "$@"
 }
-fuzz --seed=1000 --count=$((6 * tenth)) --targets=cpu,auto,standin,standin-split,gpu \
+fuzz --seed=1000 --count=$((6 * tenth)) --targets=cpu,auto,standin,standin-split,standin-slow,gpu \
     --flags=-march=native
 fuzz --seed=100000 --count=$((3 * tenth)) --targets=cpu,standin --flags=--fp=strict
 fuzz --seed=200000 --count="$tenth" --targets=opencl,oclgrind --flags=-march=native

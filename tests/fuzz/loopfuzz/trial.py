@@ -37,6 +37,12 @@ TARGETS = {
     "standin-split": Target(
         "cuda", len(RUNS) - 1, {"STANDIN_DEVICES": "3", "HEDDLE_DEVICE_COUNT": "3"}
     ),
+    # Devices this slow overlap halos with interiors, and merge parts whose boxes meet.
+    "standin-slow": Target(
+        "cuda",
+        len(RUNS) - 1,
+        {"STANDIN_DEVICES": "4", "HEDDLE_DEVICE_COUNT": "4", "STANDIN_SLOWDOWN": "1000000"},
+    ),
     "gpu": Target("cuda", len(RUNS)),
 }
 
