@@ -73,8 +73,9 @@ void *fuzz_array(const char *name, char type, long count, double low, double hig
 void *fuzz_rows(void *array, long rows, long row_bytes)
 {
     char **table = allocate(NULL, 'l', rows * sizeof *table);
+    long first = random_fraction() < 0.5 ? 0 : rows / 2;
     for (long i = 0; i < rows; i++)
-        table[i] = (char *)array + (rows - 1 - i) * row_bytes;
+        table[(first + i) % rows] = (char *)array + (rows - 1 - i) * row_bytes;
     return table;
 }
 

@@ -7,7 +7,7 @@
 // An array of seeded values from `low` to `high`, which is reported when the run ends. It begins or
 // ends at a page that cannot be touched.
 void *fuzz_array(const char *name, char type, long count, double low, double high);
-// A table of pointers to the rows of an array, in reverse order.
+// A table of pointers to the rows of an array, in reverse order and perhaps rotated.
 void *fuzz_rows(void *array, long rows, long row_bytes);
 // Replaces each count by the sum of those before it.
 void fuzz_accumulate(int *counts, long count);

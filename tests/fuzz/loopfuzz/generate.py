@@ -63,7 +63,7 @@ LAYOUTS = {
     Layout.MACRO: 1,
     Layout.MEMBER: 1.5,
     Layout.GLOBAL: 1,
-    Layout.TABLE: 1,
+    Layout.TABLE: 1.5,
 }
 
 

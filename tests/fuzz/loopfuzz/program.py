@@ -88,7 +88,7 @@ class Layout(Enum):
     FLAT = "a[i * lda + j]"
     MACRO = "AT(a, lda, i, j)"
     VARIABLE = "a[i][j], of a variable-length array"
-    TABLE = "a[i][j], through a table of rows"
+    TABLE = "a[i][j], through tables of rows"
     FIELD = "a[i * lda + j].value"
     MEMBER = "data->a[i * lda + j]"
     GLOBAL = "a[i * lda + j], of a global pointer"
@@ -204,8 +204,8 @@ class Program:
     ) -> Array:
         layout = draw.weighted({"flat": 2, "usual": 12, "field": 1})
         chosen = {"flat": Layout.FLAT, "usual": self.layout, "field": Layout.FIELD}[layout]
-        needs_rows = chosen in (Layout.MACRO, Layout.TABLE)
-        if is_plain or (needs_rows and rank != 2) or (chosen is Layout.VARIABLE and rank == 1):
+        ranks = {Layout.MACRO: [2], Layout.TABLE: [2, 3, 4]}.get(chosen, [rank])
+        if is_plain or rank not in ranks or (chosen is Layout.VARIABLE and rank == 1):
             chosen = Layout.FLAT
         stem = {Role.INPUT: "in", Role.KEY: "key", Role.OUTPUT: "out"}[role]
         name = self.name(f"own_{stem}" if chosen is Layout.GLOBAL else stem)

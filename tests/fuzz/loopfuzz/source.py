@@ -112,7 +112,7 @@ class Finisher:
         if array.layout is Layout.FIELD:
             return f"struct own_{array.name}_cell *{array.name}"
         if array.layout is Layout.TABLE:
-            return f"{kind} **{array.name}"
+            return f"{kind} {'*' * array.rank}{array.name}"
         if array.layout is Layout.VARIABLE:
             lengths = "".join(f"[{array.stride(inner)}]" for inner in range(1, array.rank))
             return f"{kind} {array.name}[]{lengths}"
@@ -135,9 +135,12 @@ class Finisher:
             lines.append(f"if (run == 2) {name} = NULL;")
         if array.layout is Layout.TABLE:
             rows = self.per_run([max(array.extent(0, sizes), 1) for sizes in self.runs])
-            lines.append(
-                f"{name} = fuzz_rows({name}, {rows}, {array.stride(1)} * sizeof({kind.name}));"
-            )
+            element = kind.name
+            for inner in range(array.rank - 1, 0, -1):
+                table = " * ".join([rows, *map(array.stride, range(1, inner))])
+                row_bytes = f"{array.stride(inner)} * sizeof({element})"
+                lines.append(f"{name} = fuzz_rows({name}, {table}, {row_bytes});")
+                element = "void *"
         return lines
 
     def allocations(self, draw: Draw) -> list[str]:

@@ -69,12 +69,17 @@ def track_place(program: Program, draw: Draw, counters: list[Index], best: str, 
 def to_scalars(program: Program, draw: Draw) -> None:
     with nest(program, draw, some_sizes(draw, draw.weighted({1: 3, 2: 2, 3: 0.5}))) as counters:
         for own in draw.several(3, 0.4):
-            kind = own.weighted({"fold": 8, "place": 2, "count": 1, "flag": 0.5, "store": 1})
+            kinds = {"fold": 8, "place": 2, "count": 1, "flag": 0.5, "store": 1, "logic": 0.7}
+            kind = own.weighted(kinds)
             if kind == "fold":
                 fold_inputs(program, own, program.result("total", program.type, "1"), counters)
             elif kind == "place":
                 best = program.result("best", program.type, "1")
                 track_place(program, own, counters, best, program.result("where", INT, "-1"))
+            elif kind == "logic":
+                first, operator = own.one_of([("1", "&&"), ("0", "||"), ("2", "&&")])
+                name = program.result("truth", INT, first)
+                program.say(f"{name} = {name} {operator} ({condition(program, own, counters)});")
             elif kind == "store":
                 target = program.array(own, len(counters), Role.OUTPUT).at(*counters)
                 program.say(f"{target} = {over_inputs(program, counters).stored(own)};")
