@@ -162,9 +162,13 @@ bool widen_field_store(Widener *widener, Expr *target, Expr *vector)
     lowering_note(widener->lowering, TACTIC_SHUFFLE);
     const Type *shuffled = widener_type(widener, shuffled_type(widener, target->type));
     Expr *values = stmt_let(widener->block, "values", expr_cast(shuffled, vector));
-    for (int start = 0; start < stride * lanes; start += lanes)
+    // The last ends with the last lane, since a load would wait even for the masked part of a
+    // store.
+    for (int part = 0; part < stride; part++) {
+        int start = MIN(part * lanes, (lanes - 1) * stride + 1 - lanes);
         store_beside(widener, target, start, spread(values, values, stride, start),
                      spread_mask(widener, vector->type, stride, start));
+    }
     return true;
 }
 

@@ -6,6 +6,7 @@
 enum {
     LONG_LOOP = 32,
     JAMMED_ROWS = 4,
+
     JAMMED_SIZE = 240,
     // Larger bodies stay scalar, because compiling them would take too long.
     LARGEST_VECTORISED = 4000,
@@ -235,7 +236,7 @@ static bool holds_better_loop(const Loop *loop, Choice kept)
            !kept.goes_by_lanes && kept.cost < stmt_cost(loop->body) * loop_trips(loop) / 3;
 }
 
-static Choice choose_for_loop(Lowering *lowering, const Loop *loop)
+static Choice choose_for_whole_loop(Lowering *lowering, const Loop *loop)
 {
     unsigned before = lowering->tactics;
     Choice kept = keep_loop(lowering, loop);
@@ -257,6 +258,28 @@ static Choice choose_for_loop(Lowering *lowering, const Loop *loop)
     if (rows > 1)
         kept.code = jam_rows(lowering, loop, rows);
     return kept;
+}
+
+static bool holds_several_panels(const Lowering *lowering, const Loop *loop)
+{
+    const List *children = stmt_children(loop->body);
+    FOR_EACH (const Stmt, child, children)
+        if (child->kind != STMT_FOR || !stmt_has_loops(child->loop.body))
+            return false;
+    return loop->is_independent && list_count(children) > 1 &&
+           g_strcmp0(lowering->kernel->optimisation, "block") == 0;
+}
+
+// A block's panel of rows and its panel of columns may share a loop, but not a way to run it.
+static Choice choose_for_loop(Lowering *lowering, const Loop *loop)
+{
+    if (!holds_several_panels(lowering, loop))
+        return choose_for_whole_loop(lowering, loop);
+    Stmt *loops = stmt_block(NULL);
+    FOR_EACH (Stmt, panel, stmt_children(loop->body))
+        stmt_append(loops,
+                    stmt_clone(loop_remade(loop, loop_range(loop), stmt_block(list_of(panel)))));
+    return choose(lowering, loops);
 }
 
 typedef struct {

@@ -78,6 +78,8 @@ Stmt *body_prefetch_columns(Lowering *lowering, Stmt *body, Variable *counter, i
 // Routes the accesses of inner loops that run along rows through tiles, for lanes that each take a
 // row. The result may only be widened, with all lanes active. NULL if there is no such access.
 Stmt *body_stage_rows(const Lowering *lowering, Stmt *body, Variable *counter, int lanes);
+// The same for a body that works over and over on one short stretch of its row.
+Stmt *body_stage_panel(Stmt *body, Variable *counter, int lanes);
 // Copies `rows` by `columns` elements to `columns` by `rows`. Each place is given by its first
 // element and by the first of its second row.
 Stmt *transpose_tile(Expr *const to[2], Expr *const from[2], Expr *rows, Expr *columns);

@@ -13,6 +13,8 @@ enum {
     LONG_SUM = 32,
     // Lanes that each follow their own best value and its position.
     SEARCH_LANES = 32,
+    SKIMMED_LENGTH = 32 * SEARCH_LANES,
+    CHEAP_SEARCH = 10,
 };
 
 static bool has_search(const Kernel *kernel)
@@ -53,6 +55,62 @@ static Stmt *combine(const Kernel *kernel, const List *parts)
     return stmt_clone(block);
 }
 
+typedef struct {
+    Expr *top;
+    Operator op;
+} Skim;
+
+static Stmt *keep_only_value(Stmt *stmt, void *context)
+{
+    const Skim *skim = context;
+    return stmt->kind == STMT_UPDATE ? stmt_update(skim->top, skim->op, stmt->update.value) : stmt;
+}
+
+// The update of a body that is one cheap search and changes nothing else, or NULL.
+static const Update *only_search(const Kernel *kernel)
+{
+    const List *updates = stmt_find(kernel->body, STMT_UPDATE);
+    const Update *update =
+        list_count(updates) == 1 ? &((const Stmt *)list_at(updates, 0))->update : NULL;
+    bool is_alone = update && update->on_win && update->target->kind == EXPR_VARIABLE &&
+                    list_count(stmt_find(kernel->body, STMT_ASSIGN)) ==
+                        list_count(stmt_find(update->on_win, STMT_ASSIGN));
+    return is_alone && stmt_cost(kernel->body) <= CHEAP_SEARCH ? update : NULL;
+}
+
+// Runs `groups` over a range. Following positions costs more than reading the data does, so each
+// stretch is first skimmed for its best value, and skipped if the first lane already has a better.
+static Stmt *search_stretches(const Kernel *kernel, Variable *counter, Range range,
+                              const List *parts, Stmt *groups)
+{
+    const Update *update = only_search(kernel);
+    if (!update)
+        return loop_remade(&groups->loop, range, groups->loop.body);
+    Expr *known = NULL;
+    for (int index = 0; index < list_count(parts); index++)
+        if (((const Accumulator *)list_at(kernel->accumulators, index))->total ==
+            update->target->variable)
+            known =
+                expr_load(((const Expr *)list_at(parts, index))->array, (Expr *[]){expr_index(0)});
+    Variable *start = variable_new("stretch", type_index);
+    Stmt *body = stmt_block(NULL);
+    Range stretch =
+        range_let(body, start->name,
+                  range_piece(expr_variable(start), expr_index(SKIMMED_LENGTH), range.upper));
+    Skim skim = {stmt_let(body, "top", operator_identity(update->op, update->target->type)),
+                 update->op};
+    Stmt *skimming =
+        range_loop(counter, stretch, 1, stmt_rewrite(kernel->body, keep_only_value, &skim));
+    skimming->loop.is_reorderable = true;
+    stmt_append(body, stmt_clone(skimming));
+    Expr *may_win = expr_binary(update->op == OP_MAXIMUM ? OP_GREATER : OP_LESS, skim.top, known);
+    if (update->wins_ties)
+        may_win = expr_or(may_win, expr_binary(OP_EQUAL, skim.top, known));
+    stmt_append(body,
+                stmt_if(may_win, loop_remade(&groups->loop, stretch, groups->loop.body), NULL));
+    return range_loop(start, range, SKIMMED_LENGTH, body);
+}
+
 // A search such as an argmin has no operator to fold lanes by. So each lane keeps totals of its own
 // in an array, and the kernel's way of joining parts joins those.
 static Stmt *search_in_lanes(const Kernel *kernel, Variable *counter, Range range)
@@ -84,8 +142,9 @@ static Stmt *search_in_lanes(const Kernel *kernel, Variable *counter, Range rang
     Stmt *groups = stmt_block(NULL);
     Range one_group = {expr_variable(group), expr_offset(expr_variable(group), SEARCH_LANES)};
     stmt_append(groups, independent_loop(lane, lanes, clear));
-    stmt_append(groups, range_loop(group, (Range){range.lower, rest}, SEARCH_LANES,
-                                   independent_loop(counter, one_group, step)));
+    stmt_append(groups, search_stretches(kernel, counter, (Range){range.lower, rest}, parts,
+                                         range_loop(group, range, SEARCH_LANES,
+                                                    independent_loop(counter, one_group, step))));
     stmt_append(groups, range_loop(lane, lanes, 1, combine(kernel, parts)));
     stmt_append(block, stmt_if(expr_less(range.lower, rest), groups, NULL));
     stmt_append(block,

@@ -209,9 +209,17 @@ static Stmt *plain_tile(const Product *product, const Place *place, Range column
 static Stmt *tile(const Product *product, const Place *place, Range depths, TileKind kind)
 {
     Lowering *lowering = product->lowering;
-    if (kind == TILE_WHOLE)
-        return widen_or_loop(lowering, tile_lane(product, place, depths, kind), product->column,
-                             place->first_column, product->lanes);
+    if (kind == TILE_WHOLE) {
+        // The host compiler would keep constants of the packing in registers, and spill the tile's.
+        Stmt *block = stmt_block(NULL);
+        if (lowering->machine->level >= 3)
+            stmt_append(block, stmt_evaluate(expr_intrinsic(
+                                   arena_printf("release_registers_%d", lowering->machine->level),
+                                   type_void, 0, NULL)));
+        stmt_splice(block, widen_or_loop(lowering, tile_lane(product, place, depths, kind),
+                                         product->column, place->first_column, product->lanes));
+        return block;
+    }
     Range columns =
         range_piece(place->first_column, expr_index(product->tile_columns), product->columns.upper);
     Variable *first = variable_new(product->column->name, type_index);

@@ -164,7 +164,12 @@ static Widened stage_rows(VectorLoop *vector, Expr *first, Widened direct)
     if (!direct.goes_by_lanes || !lowering_allows(lowering, TACTIC_TRANSPOSE) ||
         may_collide(vector))
         return direct;
-    vector->staged = body_stage_rows(lowering, vector->body, vector->loop->counter, vector->lanes);
+    Variable *counter = vector->loop->counter;
+    vector->staged = vector->loop->is_independent
+                         ? body_stage_panel(vector->body, counter, vector->lanes)
+                         : NULL;
+    if (!vector->staged)
+        vector->staged = body_stage_rows(lowering, vector->body, counter, vector->lanes);
     Widened staged = vector->staged ? widen_step(vector, first, 1, NULL) : direct;
     if (!vector->staged || !staged.code) {
         vector->staged = NULL;

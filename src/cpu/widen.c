@@ -186,8 +186,9 @@ static void widen_for(Widener *widener, const Loop *loop)
     widener->has_failed |=
         widener_varies(widener, loop->lower) || widener_varies(widener, loop->upper);
     Stmt *body = widen_block(widener, loop->body, widener->mask);
-    stmt_append(widener->block,
-                stmt_for_step(loop->counter, loop->lower, loop->upper, loop->step, body));
+    Stmt *wide = stmt_for_step(loop->counter, loop->lower, loop->upper, loop->step, body);
+    wide->loop.most_trips = loop->most_trips;
+    stmt_append(widener->block, wide);
 }
 
 static void widen_while(Widener *widener, Stmt *stmt)

@@ -39,6 +39,8 @@ static const Spelling SPELLINGS[] = {
     {"bits_as_double", "((union { unsigned long from; $T to; }){$0}).to"},
     {"prefetch", "__builtin_prefetch($&0)"},
     {"prefetch_far", "__builtin_prefetch($&0, 0, 2)"},
+    {"release_registers_3", "HEDDLE_RELEASE_16"},
+    {"release_registers_4", "HEDDLE_RELEASE_32"},
     {"steps_past_boundary", "heddle_steps_past_boundary($&0, $1)"},
     {"thread", "thread"},
     {"threads", "threads"},
@@ -70,6 +72,15 @@ static const char PRELUDE[] =
     "#define HEDDLE_LEVEL_4 "
     "__attribute__((target(\"avx512f,avx512vl,avx512bw,avx512dq,avx2,fma\")))\n"
     "#define HEDDLE_UNROLL _Pragma(\"GCC unroll 16\")\n"
+    "// Nothing stays in a vector register across these, so the code after them has them all.\n"
+    "#define HEDDLE_TEN(x) x \"0\", x \"1\", x \"2\", x \"3\", x \"4\", x \"5\", x \"6\", x \"7\", "
+    "x \"8\", x \"9\"\n"
+    "#define HEDDLE_RELEASE_16 \\\n"
+    "    __asm__ volatile(\"\" ::: HEDDLE_TEN(\"xmm\"), \"xmm10\", \"xmm11\", \"xmm12\", "
+    "\"xmm13\", \"xmm14\", \"xmm15\")\n"
+    "#define HEDDLE_RELEASE_32 \\\n"
+    "    __asm__ volatile(\"\" ::: HEDDLE_TEN(\"xmm\"), HEDDLE_TEN(\"xmm1\"), "
+    "HEDDLE_TEN(\"xmm2\"), \"xmm30\", \"xmm31\")\n"
     "#ifdef __clang__\n"
     "#define HEDDLE_UNFUSED\n"
     "#define HEDDLE_UNFUSED_BODY _Pragma(\"clang fp contract(off)\")\n"

@@ -12,7 +12,8 @@
 static const int64_t FAR = INT64_C(1) << 60;
 
 enum {
-    MOST_PLAIN_CONSTRAINTS = 12
+    MOST_PLAIN_CONSTRAINTS = 12,
+    MOST_TRIMMED_PIECES = 2,
 };
 
 typedef struct {
@@ -54,6 +55,42 @@ static isl_stat check_piece(isl_basic_set *piece, void *is_alone)
     return is_plain ? isl_stat_ok : isl_stat_error;
 }
 
+typedef struct {
+    isl_set *exact, *rough;
+} Trimming;
+
+static isl_stat trim_side(isl_constraint *side, void *context)
+{
+    Trimming *trimming = context;
+    int rank = isl_set_dim(trimming->rough, isl_dim_set);
+    bool is_last =
+        isl_constraint_involves_dims(side, isl_dim_set, (unsigned)rank - 1, 1) == isl_bool_true;
+    isl_set *edge = isl_set_from_basic_set(isl_aff_zero_basic_set(isl_constraint_get_aff(side)));
+    if (is_last && isl_set_is_disjoint(edge, trimming->exact) == isl_bool_true) {
+        isl_aff *inner = isl_aff_add_constant_si(isl_constraint_get_aff(side), -1);
+        trimming->rough = isl_set_add_constraint(trimming->rough, isl_inequality_from_aff(inner));
+    }
+    isl_set_free(edge);
+    isl_constraint_free(side);
+    return isl_stat_ok;
+}
+
+// Takes the set. Dropping a stride can add an element to each row, and rows that then seem to
+// overlap fail the guard.
+static isl_set *give_without_divisions(isl_set *elements)
+{
+    Trimming trimming = {elements, isl_set_remove_divs(isl_set_copy(elements))};
+    if (isl_set_dim(elements, isl_dim_set) > 1 &&
+        isl_set_n_basic_set(elements) <= MOST_TRIMMED_PIECES &&
+        isl_set_involves_locals(elements) == isl_bool_true) {
+        isl_basic_set *hull = isl_set_simple_hull(isl_set_copy(trimming.rough));
+        isl_basic_set_foreach_constraint(hull, trim_side, &trimming);
+        isl_basic_set_free(hull);
+    }
+    isl_set_free(elements);
+    return trimming.rough;
+}
+
 // Exact bounds are quick to find where nothing is divided, or in one small piece with a stride.
 static Touch *touch_of(Scope scope, const Access *access)
 {
@@ -61,7 +98,7 @@ static Touch *touch_of(Scope scope, const Access *access)
         set_forget_counters(scope.model, isl_set_copy(access->elements), access->counters);
     bool is_alone = isl_set_n_basic_set(elements) == 1;
     bool is_rough = isl_set_foreach_basic_set(elements, check_piece, &is_alone) != isl_stat_ok;
-    elements = isl_set_coalesce(is_rough ? isl_set_remove_divs(elements) : elements);
+    elements = isl_set_coalesce(is_rough ? give_without_divisions(elements) : elements);
     Touch touch = {model_keep(scope.model, elements), access->is_exact && !is_rough, is_rough,
                    access->reads, access->writes};
     return arena_copy(&touch, sizeof touch);

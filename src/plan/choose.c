@@ -107,7 +107,7 @@ static List *plan_sequential(Planner *planner, Scope scope, Stmt *loop)
         return list_of(piece_new(loop));
     if (planner->block_level > 0 && fits_in_block(planner, scope, loop))
         return list_of(piece_new(loop));
-    List *pieces = plan_time_tiled(planner, scope, loop);
+    List *pieces = plan_known_tiles(planner, scope, loop);
     if (!pieces)
         pieces = plan_expanded(planner, scope, loop);
     if (!pieces)

@@ -97,12 +97,15 @@ Stmt *with_row_totals(Scope scope, Stmt *loop);
 // reschedule.c: each gives the pieces of a loop, or NULL if its method does not apply.
 List *plan_expanded(Planner *planner, Scope scope, Stmt *loop);
 List *plan_blocked(const Planner *planner, Scope scope, Stmt *loop);
-List *plan_time_tiled(const Planner *planner, Scope scope, Stmt *loop);
+List *plan_known_tiles(const Planner *planner, Scope scope, Stmt *loop);
 List *plan_tiled(const Planner *planner, Scope scope, Stmt *loop);
 List *plan_skewed(const Planner *planner, Scope scope, Stmt *loop);
 
 // time_tiles.c: host code that runs a stencil's steps in tiles on the CPU; or NULL.
 Stmt *tile_time_steps(Scope scope, Stmt *loop);
+
+// interval_tiles.c: the same for a recurrence over intervals.
+Stmt *tile_intervals(const Planner *planner, Scope scope, Stmt *loop);
 
 // distribute.c: the most loops that one can be split into, in a legal order.
 List *distribute_loop(Scope scope, Stmt *loop);

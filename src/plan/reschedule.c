@@ -3,6 +3,10 @@
 
 #include "model/schedule.h"
 
+enum {
+    LARGEST_TERM = 80
+};
+
 // Panels of a block are blocked again, more finely.
 static const int CPU_BLOCKS[] = {128, 16};
 static const int GPU_BLOCKS[] = {32};
@@ -36,6 +40,26 @@ static List *plan_new_order(Planner planner, Scope scope, Stmt *source, Stmt *co
     return reordered_piece(source, host);
 }
 
+// Scalars that only spell out an update's value would hide its operands.
+static Stmt *as_one_update(Stmt *stmt, void *context)
+{
+    (void)context;
+    const List *children = stmt->kind == STMT_FOR ? stmt_children(stmt->loop.body) : NULL;
+    Stmt *update = list_count(children) > 1 ? list_last(children) : NULL;
+    if (!update || update->kind != STMT_UPDATE || update->update.on_win ||
+        update->update.target->kind != EXPR_LOAD)
+        return stmt;
+    for (int index = list_count(children) - 2; index >= 0; index--) {
+        const Stmt *child = list_at(children, index);
+        if (child->kind != STMT_DECLARE || !child->declare.value)
+            return stmt;
+        update = stmt_replace(update, child->declare.variable, child->declare.value);
+        if (expr_size_exceeds(update->update.value, LARGEST_TERM))
+            return stmt;
+    }
+    return band_around(list_of(stmt), update);
+}
+
 List *plan_blocked(const Planner *planner, Scope scope, Stmt *loop)
 {
     const int *sizes = planner->is_gpu ? GPU_BLOCKS : CPU_BLOCKS;
@@ -45,7 +69,7 @@ List *plan_blocked(const Planner *planner, Scope scope, Stmt *loop)
         return NULL;
     Planner inside = *planner;
     inside.block_size = sizes[inside.block_level++];
-    Stmt *code = model_block(scope, loop, &inside.block_size);
+    Stmt *code = model_block(scope, stmt_rewrite(loop, as_one_update, NULL), &inside.block_size);
     if (inside.block_size != sizes[planner->block_level])
         inside.block_level = levels;
     List *pieces = plan_new_order(inside, scope, loop, code, "block");
@@ -61,11 +85,13 @@ static bool may_tile(const Planner *planner)
            may_reschedule(planner, "tile");
 }
 
-List *plan_time_tiled(const Planner *planner, Scope scope, Stmt *loop)
+List *plan_known_tiles(const Planner *planner, Scope scope, Stmt *loop)
 {
-    Stmt *host = may_tile(planner) && planner_allows(planner, "tile-steps")
-                     ? tile_time_steps(scope, loop)
-                     : NULL;
+    if (!may_tile(planner))
+        return NULL;
+    Stmt *host = planner_allows(planner, "tile-steps") ? tile_time_steps(scope, loop) : NULL;
+    if (!host && planner_allows(planner, "tile-intervals"))
+        host = tile_intervals(planner, scope, stmt_rewrite(loop, as_one_update, NULL));
     return host ? reordered_piece(loop, host) : NULL;
 }
 

@@ -125,6 +125,16 @@ static void split_at_sum(Kernel *kernel, const Stmt *point)
     take_initial_values(kernel, block_of_range(children, at, list_count(children)));
 }
 
+// The splits of an interval do, unlike the taps of a filter.
+static bool walks_own_results(Stmt *point, const Stmt *loop)
+{
+    const List *written = stmt_uses(point).arrays_written;
+    FOR_EACH (Expr, load, stmt_find_exprs(loop->loop.body, EXPR_LOAD))
+        if (list_has(written, load->array) && expr_mentions(load, loop->loop.counter))
+            return true;
+    return false;
+}
+
 // Whether some subscript adds an inner counter to an axis, as a filter's window does.
 static bool slides_a_window(const Kernel *kernel, Stmt *point)
 {
@@ -134,7 +144,8 @@ static bool slides_a_window(const Kernel *kernel, Stmt *point)
     FOR_EACH (const Stmt, loop, stmt_find(point, STMT_FOR)) {
         bool starts_at_axis = expr_mentions_any(loop->loop.lower, axes);
         Expr *width = expr_simplify(expr_subtract(loop->loop.upper, loop->loop.lower));
-        if (starts_at_axis && !expr_mentions_any(width, axes))
+        if (starts_at_axis && !expr_mentions_any(width, axes) &&
+            (width->kind == EXPR_INTEGER || !walks_own_results(point, loop)))
             return true;
     }
     FOR_EACH (const Expr, load, stmt_find_exprs(point, EXPR_LOAD))

@@ -8,9 +8,10 @@ static void shortest_paths(int n, unsigned d[n][n])
 {
     for (int k = 0; k < n; k++) /* accelerated */
         for (int i = 0; i < n; i++)
-            for (int j = 0; j < n; j++)
-                if (d[i][k] + d[k][j] < d[i][j])
-                    d[i][j] = d[i][k] + d[k][j];
+            for (int j = 0; j < n; j++) {
+                unsigned through = d[i][k] + d[k][j];
+                d[i][j] = through < d[i][j] ? through : d[i][j];
+            }
 }
 
 static void routes(int n, unsigned d[n][n], int next[n][n])
