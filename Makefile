@@ -6,7 +6,7 @@ SANITIZED = $(BUILD)/sanitized
 CTEST = ctest --output-on-failure --no-tests=error -j $(JOBS)
 
 .NOTPARALLEL:
-.PHONY: all demo test test-all bench gpu-bundle lint format clean help with-tests sanitized
+.PHONY: all demo test test-all bench gpu-bundle package lint format clean help with-tests sanitized
 
 all: ## Build build/heddle
 	@scripts/setup build
@@ -20,7 +20,7 @@ test: lint sanitized ## Lint, then the quick tests, also under ASan and UBSan
 	$(CTEST) --test-dir $(BUILD) -LE slow
 
 test-all: lint sanitized ## The same with the long sweeps and the long fuzzer run
-	@scripts/setup test-all
+	@scripts/setup browser package
 	$(CTEST) --test-dir $(SANITIZED)
 	$(CTEST) --test-dir $(BUILD)
 
@@ -32,6 +32,10 @@ bench: all ## Compare with gcc, Polly, OpenBLAS, Halide and OpenCV
 
 gpu-bundle: with-tests ## Write a folder that tests and times Heddle's kernels on a GPU machine
 	@scripts/gpu-bundle $(BUILD) $(BUILD)/gpu-bundle
+
+package: all ## Write a Debian package into the build folder
+	@scripts/setup package
+	cpack --config $(BUILD)/CPackConfig.cmake -B $(BUILD)
 
 lint: with-tests ## Run clang-format, clang-tidy, shellcheck, ruff and mypy
 	@scripts/lint $(BUILD)

@@ -7,7 +7,8 @@ import sys
 import tempfile
 from pathlib import Path
 
-from run import BENCH, BenchmarkError, execute
+from cases import BENCH
+from measure import BenchmarkError, execute
 
 REPEATS = 5
 RANK_CASES = {
@@ -36,12 +37,12 @@ def step_seconds(program: Path, size: int, steps: int, variables: dict[str, str]
 def measure_calls(heddle: str, folder: Path) -> None:
     source = str(BENCH / "runtime" / "repeat.c")
     own, plain = folder / "repeat", folder / "repeat-cc"
-    execute([heddle, "cc", "-O2", source, "-o", str(own)])
-    execute(["cc", "-O2", source, "-o", str(plain)])
+    execute([heddle, "cc", "-O2", source, "-o", str(own)], {})
+    execute(["cc", "-O2", source, "-o", str(plain)], {})
     extra = step_seconds(own, 4, 1_000_000, {}) - step_seconds(plain, 4, 1_000_000, {})
     print(f"{'a call too small to accelerate':48}{extra * 1e9:8.1f} ns extra")
     driver = str(BENCH / "runtime" / "idle_driver.c")
-    execute(["cc", "-O2", "-shared", "-fPIC", driver, "-o", str(folder / "libcuda.so.1")])
+    execute(["cc", "-O2", "-shared", "-fPIC", driver, "-o", str(folder / "libcuda.so.1")], {})
     for count, size in [(1, 4096), (16, 512), (16, 4096), (16, 32768)]:
         variables = {
             "LD_LIBRARY_PATH": str(folder),
@@ -63,10 +64,10 @@ def measure_ranks(heddle: str, folder: Path) -> None:
         return
     harness, program, results = (str(folder / name) for name in ("bench.o", "ranks", "results"))
     # Enough repeats that the median is not the first, which also pays for fresh pages.
-    execute(["cc", "-O2", "-DENOUGH_SECONDS=3", "-c", str(BENCH / "bench.c"), "-o", harness])
+    execute(["cc", "-O2", "-DENOUGH_SECONDS=3", "-c", str(BENCH / "bench.c"), "-o", harness], {})
     for name, (source, flags) in RANK_CASES.items():
         inputs = [f"-I{BENCH}", *flags, str(BENCH / "programs" / source), harness, "-lm"]
-        execute([heddle, "cc", "-O2", "-march=native", "--mpi", *inputs, "-o", program])
+        execute([heddle, "cc", "-O2", "-march=native", "--mpi", *inputs, "-o", program], {})
         alone = execute([program], RANK_VARIABLES | {"BENCH_SAVE": results})
         together = execute(
             ["mpirun", "--oversubscribe", "-np", "2", program],

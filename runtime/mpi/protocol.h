@@ -13,7 +13,7 @@ enum {
 };
 
 enum {
- BATCH_BYTES = 1 << 16
+    BATCH_BYTES = 1 << 16
 };
 
 typedef enum {
@@ -25,12 +25,12 @@ typedef enum {
     COMMAND_LAUNCH,    // Its arguments and then its routine's name follow it
     COMMAND_SET_ASIDE, // If `width` is 1; with 0 it ends that
     COMMAND_WAIT,      // It replies
-    
+
 } CommandKind;
 
 typedef struct {
     CommandKind kind;
-int size; // With what follows it; a multiple of 8
+    int size;   // With what follows it; a multiple of 8
     int device; // Among those that the rank lends
     int peer;
     Spot to, from;

@@ -76,7 +76,7 @@ static Interval interval_product(Interval left, Interval right)
 static Interval interval_sum(Interval left, Interval right)
 {
     return (Interval){saturated_sum(left.lowest, right.lowest, INT64_MIN),
-                   saturated_sum(left.highest, right.highest, INT64_MAX)};
+                      saturated_sum(left.highest, right.highest, INT64_MAX)};
 }
 
 static Interval interval_negated(Interval range)
@@ -133,5 +133,5 @@ Interval symbolic_interval(const Symbolic *symbolic, const Expr *expr)
     if (expr->kind != EXPR_BINARY)
         return ANYTHING;
     return binary_interval(expr->op, symbolic_interval(symbolic, expr->operands[0]),
-                        symbolic_interval(symbolic, expr->operands[1]));
+                           symbolic_interval(symbolic, expr->operands[1]));
 }

@@ -9,7 +9,6 @@
 
 #include "ledger.h"
 
-
 #include <string.h>
 
 enum {
@@ -142,7 +141,9 @@ static void launch(const Kernel *kernel, HeddleValue *values, HeddleLauncher *la
 
 static bool has_seen_enough(const Trial *trial)
 {
-    return trial->launches > MOST_LAUNCHES || (!trial->question->counts_bytes && list_count(trial->outcome->splits) == list_count(trial->program->gpu->kernels));
+    return trial->launches > MOST_LAUNCHES ||
+           (!trial->question->counts_bytes &&
+            list_count(trial->outcome->splits) == list_count(trial->program->gpu->kernels));
 }
 
 // Runs host code: a prologue, which has no launches, or a plan's.
@@ -167,8 +168,8 @@ static void interpret(const Stmt *stmt, HeddleValue *values, HeddleLauncher *lau
         interpret(holds ? stmt->branch.then : stmt->branch.otherwise, values, launcher);
     } else if (stmt->kind == STMT_FOR) {
         int64_t upper = whole(trial, stmt->loop.upper);
-        for (int64_t at = whole(trial, stmt->loop.lower);
-             at < upper && !has_seen_enough(trial); at += whole(trial, stmt->loop.step)) {
+        for (int64_t at = whole(trial, stmt->loop.lower); at < upper && !has_seen_enough(trial);
+             at += whole(trial, stmt->loop.step)) {
             bind_value(trial->bindings, stmt->loop.counter, (double)at);
             interpret(stmt->loop.body, values, launcher);
         }
@@ -180,9 +181,9 @@ static void interpret(const Stmt *stmt, HeddleValue *values, HeddleLauncher *lau
 // The first run on several devices is the rehearsal, which cuts the launches and moves nothing.
 static void run(HeddleValue *values, HeddleLauncher *launcher)
 {
-const Question *question = trial_of(values)->question;
-if (!question->counts_bytes && (trial_of(values)->runs++ > 0 || question->device_count == 1))
-return;
+    const Question *question = trial_of(values)->question;
+    if (!question->counts_bytes && (trial_of(values)->runs++ > 0 || question->device_count == 1))
+        return;
     trial_of(values)->launches = 0;
     interpret(trial_of(values)->program->gpu->host, values, launcher);
 }
@@ -261,9 +262,10 @@ static void calculate(Trial *trial)
         FOR_EACH (const Footprint, footprint, footprints[i])
             list_add_once(trial->arrays, footprint->array);
     HeddleArray *arrays = ARENA_ARRAY(HeddleArray, list_count(trial->arrays));
-    for (int i = 0; i < list_count(trial->arrays); i++)
-        {arrays[i] = array_table_entry(list_at(trial->arrays, i));
-arrays[i].is_dead_after &= trial->question->counts_bytes;}
+    for (int i = 0; i < list_count(trial->arrays); i++) {
+        arrays[i] = array_table_entry(list_at(trial->arrays, i));
+        arrays[i].is_dead_after &= trial->question->counts_bytes;
+    }
     HeddleKernel *kernels = ARENA_ARRAY(HeddleKernel, list_count(plan->kernels));
     for (int i = 0; i < list_count(plan->kernels); i++) {
         const Kernel *kernel = list_at(plan->kernels, i);

@@ -64,7 +64,7 @@ static void read_line(Case *test, const char *name, int number, const char *line
     if (limit)
         add_limit(test, limit);
     test->limits_cpu |= g_strcmp0(comment_after(line, "// limits hold on the CPU"), "") == 0;
- test->is_strict |= g_strcmp0(comment_after(line, "// strict"), "") == 0;
+    test->is_strict |= g_strcmp0(comment_after(line, "// strict"), "") == 0;
 }
 
 static void read_source(Case *test, char *path)

@@ -140,7 +140,8 @@ void judge_statistics(const Case *test, const char *statistics, const char *devi
         if (mark->kind != MARK_REMARK)
             judge_place(mark, records, device, marked);
     }
-    if (g_str_equal(device, "cpu") && !test->limits_cpu) return;
+    if (g_str_equal(device, "cpu") && !test->limits_cpu)
+        return;
     for (guint i = 0; i < test->limits->len; i++)
         judge_limit(&g_array_index(test->limits, Limit, i), marked);
 }

@@ -229,8 +229,8 @@ int main(void)
         cmocka_unit_test(a_swapped_stencil_settles_on_two_plans_that_move_only_halos),
         cmocka_unit_test(peers_take_shared_data_from_the_host_once),
         cmocka_unit_test(a_block_of_columns_is_one_copy),
-cmocka_unit_test(copies_elsewhere_start_where_the_bytes_are),
-cmocka_unit_test(settling_copies_only_what_no_device_has),
+        cmocka_unit_test(copies_elsewhere_start_where_the_bytes_are),
+        cmocka_unit_test(settling_copies_only_what_no_device_has),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }
