@@ -42,28 +42,87 @@ static Stmt *within_extent(const ThreadCode *code, Stmt *body)
     return stmt_block(list_of(stmt_if(is_inside, body, NULL)));
 }
 
-static bool translate_piece(const BareKernel *kernel, Piece *piece, const char *name,
-                            const int defined[2], HelperSets *helpers, List *remarks,
-                            Remark *refusal)
+typedef struct {
+    BareKernel *kernel;
+    const int *defined; // The block's size that the file defines
+    HelperSets *helpers;
+    List *remarks;
+    Remark *refusal;
+    int count; // Of the programs so far
+} Translator;
+
+static const char *next_name(const Translator *translator)
 {
-    Stmt *body = piece->code->draft->body;
+    const char *name = translator->kernel->function->name;
+    return translator->kernel->has_grid_barrier
+               ? arena_printf("%s_step%d", name, translator->count + 1)
+               : name;
+}
+
+// Gives NULL, and a reason in the refusal, if it cannot be done.
+static Program *raise_code(Translator *translator, ThreadCode *code)
+{
     int assumed[3] = {0};
     List *decisions = list_new();
-    ThreadCode *raised = thread_with_body(piece->code, body);
-    piece->program = raised_program(raised, name, assumed, decisions, refusal);
-    if (piece->program && needs_only_extent(raised, piece->program, assumed, defined)) {
-        list_add_all(remarks, decisions);
-        return true;
+    Program *program =
+        raised_program(code, next_name(translator), assumed, decisions, translator->refusal);
+    if (program && !needs_only_extent(code, program, assumed, translator->defined)) {
+        translator->refusal->text = "it depends on the shape of its blocks";
+        return NULL;
     }
-    piece->why_not_raised =
-        piece->program ? "it depends on the shape of its blocks" : refusal->text;
-    bool is_cut = kernel->block[0] && list_count(piece->code->shared) == 0;
+    if (program && !code->is_in_dialect && loses_wide_accesses(translator->kernel->code, program)) {
+        translator->refusal->text = "it already moves whole vectors";
+        return NULL;
+    }
+    list_add_all(translator->remarks, program ? decisions : NULL);
+    return program;
+}
+
+static bool translate_piece(Translator *translator, Piece *piece)
+{
+    Stmt *body = piece->code->draft->body;
+    piece->program =
+        piece->is_one_block ? NULL : raise_code(translator, thread_with_body(piece->code, body));
+    if (piece->program)
+        return true;
+    piece->why_not_raised = piece->is_one_block ? "one block runs it" : translator->refusal->text;
+    bool is_cut = translator->kernel->block[0] && list_count(piece->code->shared) == 0 &&
+                  !piece->is_one_block;
     CudaKernel written = {0};
     bool is_written = written_program(
-        thread_with_body(piece->code, is_cut ? within_extent(piece->code, body) : body), name,
-        helpers, &written, refusal);
+        thread_with_body(piece->code, is_cut ? within_extent(piece->code, body) : body),
+        next_name(translator), translator->helpers, &written, translator->refusal);
     piece->program = written.written;
+    if (is_written && piece->is_one_block)
+        remark_add(translator->remarks, REMARK_DECISION, translator->kernel->function->location,
+                   "while few threads have work, one block runs a loop's turns in %s",
+                   piece->program->name);
     return is_written;
+}
+
+// The pieces that follow each other from this one on, with no host code between.
+static List *run_from(const BareKernel *kernel, const Piece *first)
+{
+    List *run = list_new();
+    FOR_EACH (const Stmt, block, stmt_find(kernel->host, STMT_BLOCK))
+        for (int index = list_find(block->children, first->place);
+             index >= 0 && index < list_count(block->children); index++) {
+            const Piece *piece = piece_at(kernel, list_at(block->children, index));
+            if (!piece)
+                break;
+            list_add(run, piece);
+        }
+    return run;
+}
+
+// As nests of one region they are planned together. What a thread hands to itself then stays in
+// registers, and what it hands to its neighbours in shared memory, wherever the nests can be fused.
+static List *translate_together(Translator *translator, Piece *first)
+{
+    List *run = run_from(translator->kernel, first);
+    first->program =
+        list_count(run) > 1 ? raise_code(translator, join_pieces(translator->kernel, run)) : NULL;
+    return first->program ? run : NULL;
 }
 
 static void prepare(BareKernel *kernel, const int defined[2])
@@ -91,6 +150,7 @@ static void prepare(BareKernel *kernel, const int defined[2])
     }
     if (kernel->has_grid_barrier) {
         split_at_barriers(kernel);
+        gather_small_turns(kernel);
         return;
     }
     Piece piece = {stmt_comment("A piece."), .code = code};
@@ -118,16 +178,16 @@ BareKernel *bare_translate(const Unit *unit, const Function *function, const int
     kernel->code->is_bare = true;
     if (!is_prepared(kernel, block, refusal))
         return NULL;
-    int number = 0;
+    Translator translator = {kernel, block, helpers, remarks, refusal, 0};
+    List *joined = list_new();
     FOR_EACH (Piece, piece, kernel->pieces) {
-        if (!has_store(piece->code->draft->body))
+        if (list_has(joined, piece) || !has_store(piece->code->draft->body))
             continue;
-        const char *name = kernel->has_grid_barrier
-                               ? arena_printf("%s_step%d", function->name, ++number)
-                               : function->name;
-        if (!translate_piece(kernel, piece, name, block, helpers, remarks, refusal))
+        list_add_all(joined, translate_together(&translator, piece));
+        if (!piece->program && !translate_piece(&translator, piece))
             return NULL;
         list_add(module->programs, piece->program);
+        translator.count++;
     }
     return kernel;
 }

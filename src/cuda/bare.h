@@ -10,12 +10,13 @@ typedef struct {
     ThreadCode *code;
     Program *program;
     const char *why_not_raised; // NULL if it was
+    bool is_one_block;          // It is many turns of a loop, and has a launch of its own
 } Piece;
 
 // A thread's variable that outlives a piece, and so has an element for each thread in device
 // memory.
 typedef struct {
-    Variable *pointer;
+    Variable *variable, *pointer;
     Expr *bytes;
 } Spill;
 
@@ -31,6 +32,13 @@ typedef struct {
 
 // grid_barrier.c. Sets the host code, the spills and each piece's code, or refuses the draft.
 void split_at_barriers(BareKernel *kernel);
+// The piece that a statement of the host code stands for, or NULL.
+Piece *piece_at(const BareKernel *kernel, const Stmt *place);
+// One code for pieces that follow each other, in which the marker "grid_barrier" starts each.
+ThreadCode *join_pieces(const BareKernel *kernel, const List *run);
+
+// one_block.c. Adds pieces, and changes the host code's loops.
+void gather_small_turns(BareKernel *kernel);
 
 // bare.c. Gives NULL and a reason if the kernel cannot be translated at all. `block` is the size
 // that the file defines, or zeros.

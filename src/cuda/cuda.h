@@ -18,8 +18,7 @@ typedef struct {
     int block[3];
     int64_t shared_bytes;
     bool prints, needs_lockstep;
-    bool has_wide_accesses; // As written it moves whole vectors of global memory
-    bool prefers_written;   // On one CUDA device
+    bool prefers_written; // On one CUDA device
 } CudaKernel;
 
 // Told of each form before the work on it starts, and of NULL after. Gives false to skip it.

@@ -13,6 +13,7 @@ typedef struct {
     BareKernel *kernel;
     List *host_variables;
     List *bodies; // Of the pieces
+    bool is_flat; // It has one row of threads
     Stmt *open;   // The body of the piece under way, or NULL
 } Splitter;
 
@@ -128,13 +129,15 @@ static void spill(Splitter *splitter, Variable *variable)
                                      type_pointer(variable->type), variable->name);
     list_add(code->pointers, capture);
     Expr *width = expr_cast(type_index, expr_variable(code->extent[0]));
-    Expr *row = expr_multiply(expr_cast(type_index, thread_in_launch(code, 1)), width);
+    Expr *row = splitter->is_flat
+                    ? expr_index(0)
+                    : expr_multiply(expr_cast(type_index, thread_in_launch(code, 1)), width);
     Expr *number = expr_add(row, expr_cast(type_index, thread_in_launch(code, 0)));
     Expr *kept =
         place_at(variable->type, pointer_advanced(expr_variable(capture->variable),
                                                   expr_scale(number, variable->type->size)));
     Expr *threads = expr_multiply(width, expr_cast(type_index, expr_variable(code->extent[1])));
-    Spill made = {capture->variable, expr_scale(threads, variable->type->size)};
+    Spill made = {variable, capture->variable, expr_scale(threads, variable->type->size)};
     list_add(splitter->kernel->spills, arena_copy(&made, sizeof made));
     FOR_EACH (Stmt, body, splitter->bodies) {
         bool is_declared = false, is_assigned = false;
@@ -154,7 +157,9 @@ void split_at_barriers(BareKernel *kernel)
     ThreadCode *code = kernel->code;
     Draft *draft = code->draft;
     Stmt *body = thread_fold_definitions(code, draft->body, FOLD_ALL);
-    Splitter splitter = {kernel, stmt_variables_set(body), list_new(), NULL};
+    Splitter splitter = {
+        kernel, stmt_variables_set(body), list_new(),
+        !stmt_mentions(body, code->thread[1]) && !stmt_mentions(body, code->block[1]), NULL};
     for (int before = -1; before != list_count(splitter.host_variables);) {
         before = list_count(splitter.host_variables);
         keep_thread_variables_off_host(&splitter, body, false);
@@ -162,7 +167,7 @@ void split_at_barriers(BareKernel *kernel)
     kernel->host = stmt_block(NULL);
     FOR_EACH (Variable, variable, splitter.host_variables)
         if (stmt_mentions(body, variable))
-            stmt_append(kernel->host, stmt_declare(variable, NULL));
+            stmt_append(kernel->host, stmt_declare(variable, expr_number(variable->type, 0)));
     stmt_splice(kernel->host, split_apart(&splitter, body));
     FOR_EACH (Variable, variable, stmt_variables_set(body))
         if (!list_has(splitter.host_variables, variable) && count_touching(&splitter, variable) > 1)
@@ -180,4 +185,69 @@ void split_at_barriers(BareKernel *kernel)
     for (int index = 0; index < list_count(kernel->pieces); index++)
         ((Piece *)list_at(kernel->pieces, index))->code =
             thread_with_body(code, list_at(splitter.bodies, index));
+}
+
+Piece *piece_at(const BareKernel *kernel, const Stmt *place)
+{
+    FOR_EACH (Piece, piece, kernel->pieces)
+        if (piece->place == place)
+            return piece;
+    return NULL;
+}
+
+static bool declares(const Piece *piece, const Variable *variable)
+{
+    FOR_EACH (const Stmt, child, stmt_children(piece->code->draft->body))
+        if (child->kind == STMT_DECLARE && child->declare.variable == variable)
+            return true;
+    return false;
+}
+
+// The one block has its own values of a turn, which no other piece sees.
+static bool stays_within(const BareKernel *kernel, const Spill *spill, const List *run)
+{
+    bool is_declared = false;
+    FOR_EACH (const Piece, piece, kernel->pieces) {
+        is_declared |= list_has(run, piece) && declares(piece, spill->variable);
+        if (!list_has(run, piece) && !piece->is_one_block &&
+            stmt_mentions(piece->code->draft->body, spill->pointer))
+            return false;
+    }
+    return is_declared;
+}
+
+// Memory that only this code uses is a temporary, which fusion may do away with.
+static Stmt *with_temporary(Draft *draft, Stmt *body, const Spill *spill)
+{
+    Type type = {.kind = TYPE_ARRAY, .size = -1, .count = -1, .element = spill->variable->type};
+    Object object = {.name = spill->pointer->name,
+                     .type = arena_copy(&type, sizeof type),
+                     .address = variable_new(spill->pointer->name, type_pointer(type_void)),
+                     .is_local = true};
+    g_hash_table_insert(draft->objects, object.address, arena_copy(&object, sizeof object));
+    g_hash_table_add(draft->entry_values, object.address);
+    Expr *address = expr_variable(object.address);
+    Stmt *result = stmt_block(list_of(stmt_marker("declare", 1, &address)));
+    stmt_splice(result, stmt_replace(body, spill->pointer, address));
+    return result;
+}
+
+ThreadCode *join_pieces(const BareKernel *kernel, const List *run)
+{
+    ThreadCode *code = thread_with_body(kernel->code, NULL);
+    Stmt *body = stmt_block(NULL);
+    FOR_EACH (const Piece, piece, run) {
+        stmt_append(body, stmt_marker("grid_barrier", 0, NULL));
+        stmt_splice(body, piece->code->draft->body);
+    }
+    FOR_EACH (const Spill, spill, kernel->spills)
+        if (stays_within(kernel, spill, run))
+            body = with_temporary(code->draft, body, spill);
+    // Tiles read their neighbours' input, so that must not be an output too.
+    Options *options = arena_copy(code->draft->options, sizeof *options);
+    options->disabled = list_copy(options->disabled);
+    list_add(options->disabled, "in-place");
+    code->draft->options = options;
+    code->draft->body = body;
+    return code;
 }

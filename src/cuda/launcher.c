@@ -316,16 +316,23 @@ static void print_piece(Printer *printer, const Stmt *launch, void *context)
 // The printer hands each STMT_LAUNCH to print_piece, so here those stand for pieces.
 static Stmt *with_launches(Stmt *stmt, void *context)
 {
-    const BareKernel *kernel = context;
-    FOR_EACH (Piece, piece, kernel->pieces)
-        if (piece->place == stmt) {
-            if (!piece->program)
-                return stmt_block(NULL);
-            Stmt *launch = stmt_new(STMT_LAUNCH);
-            launch->kernel = (Kernel *)piece;
-            return launch;
-        }
-    return stmt_map_parts(stmt, with_launches, context);
+    Piece *piece = piece_at(context, stmt);
+    if (!piece)
+        return stmt_map_parts(stmt, with_launches, context);
+    if (!piece->program)
+        return stmt_block(NULL);
+    Stmt *launch = stmt_new(STMT_LAUNCH);
+    launch->kernel = (Kernel *)piece;
+    return launch;
+}
+
+static bool is_spill_used(const BareKernel *kernel, const Variable *pointer)
+{
+    FOR_EACH (const Piece, piece, kernel->pieces)
+        FOR_EACH (const Footprint, footprint, piece->program ? piece->program->footprints : NULL)
+            if (expr_mentions(footprint->array->base, pointer))
+                return true;
+    return false;
 }
 
 static bool has_written_piece(const BareKernel *kernel)
@@ -419,21 +426,23 @@ static void print_launcher(Launcher *launcher)
     if (has_written_piece(kernel))
         print_shape(launcher, axes, takes_shape);
     FOR_EACH (const Spill, spill, kernel->spills)
-        g_hash_table_insert(launcher->buffers, spill->pointer,
-                            print_allocation(launcher,
-                                             arena_printf("%s_buffer", spill->pointer->name),
-                                             spill->bytes));
+        if (is_spill_used(kernel, spill->pointer))
+            g_hash_table_insert(launcher->buffers, spill->pointer,
+                                print_allocation(launcher,
+                                                 arena_printf("%s_buffer", spill->pointer->name),
+                                                 spill->bytes));
     FOR_EACH (const Capture, pointer, kernel->code->pointers) {
         const Variable *buffer = g_hash_table_lookup(launcher->buffers, pointer->variable);
         const char *type = printer_type(printer, pointer->variable->type);
-        if (buffer != pointer->variable)
+        if (buffer && buffer != pointer->variable)
             printer_line(printer, "%s%s = (%s)heddle_address(%s);", type,
                          name_of(launcher, pointer->variable), type, name_of(launcher, buffer));
     }
     printer_set_launch(printer, print_piece, launcher);
     printer_stmt(printer, with_launches(kernel->host, (void *)kernel));
     FOR_EACH (const Spill, spill, kernel->spills)
-        print_release(launcher, g_hash_table_lookup(launcher->buffers, spill->pointer));
+        if (is_spill_used(kernel, spill->pointer))
+            print_release(launcher, g_hash_table_lookup(launcher->buffers, spill->pointer));
     printer_line(printer, "return device.status;");
     close_braces(launcher);
 }

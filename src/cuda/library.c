@@ -69,7 +69,8 @@ static Expr *lower_real_function(Lowering *lowering, Expr *call)
     return expr_cast(call->type, expr_less(sign, expr_number(value->type, 0)));
 }
 
-int64_t word_size(const Type *type)
+// The size of the smallest scalar in a type.
+static int64_t word_size(const Type *type)
 {
     if (type->kind == TYPE_ARRAY)
         return word_size(type->element);
@@ -77,6 +78,11 @@ int64_t word_size(const Type *type)
     FOR_EACH (const Field, field, type->fields)
         size = MIN(size, word_size(field->type));
     return size;
+}
+
+bool is_member_of_wide_record(const Landmark *field)
+{
+    return field && field->record && field->record->alignment > word_size(field->record);
 }
 
 static const Type *pointee(Expr *argument)

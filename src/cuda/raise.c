@@ -148,7 +148,7 @@ static void refuse_primitives(const ThreadCode *code)
         draft_refuse(draft, NULL, "it uses shared memory");
     FOR_EACH (const Expr, use, stmt_find_exprs(draft->body, EXPR_INTRINSIC)) {
         const char *name = use->name;
-        if (word_is_among(name, "advance distance quotient declare"))
+        if (word_is_among(name, "advance distance quotient declare grid_barrier"))
             continue;
         draft_refuse(draft, NULL, "it %s",
                      g_str_has_prefix(name, "atomic_")   ? "uses atomics"
@@ -161,14 +161,29 @@ static void refuse_primitives(const ThreadCode *code)
 }
 
 // The loops that stand for the launch go outside those that stride.
-static void thread_raise(ThreadCode *code, int block[3])
+static Stmt *raise_piece(ThreadCode *code, Stmt *body, int block[3])
 {
-    Draft *draft = code->draft;
-    refuse_primitives(code);
-    Stmt *body = thread_fold_definitions(code, draft->body, FOLD_INDICES);
+    body = thread_fold_definitions(code, body, FOLD_INDICES);
     for (int axis = 0; axis < 3; axis++)
         body = raise_axis(code, body, axis, &block[axis]);
-    draft->body = body;
+    return body;
+}
+
+// Each barrier across the grid starts another nest.
+static void thread_raise(ThreadCode *code, int block[3])
+{
+    refuse_primitives(code);
+    Stmt *nests = stmt_block(NULL), *piece = stmt_block(NULL);
+    FOR_EACH (Stmt, child, stmt_children(code->draft->body)) {
+        if (stmt_is_marker(child, "grid_barrier")) {
+            stmt_splice(nests, raise_piece(code, piece, block));
+            piece = stmt_block(NULL);
+        } else {
+            list_add(piece->children, child);
+        }
+    }
+    stmt_splice(nests, raise_piece(code, piece, block));
+    code->draft->body = nests;
 }
 
 typedef struct {
@@ -267,4 +282,17 @@ Program *raised_program(ThreadCode *code, const char *name, int block[3], List *
     program->cpu->covers = program->gpu->covers = list_of(code->origin);
     list_add_all(remarks, decisions);
     return program;
+}
+
+bool loses_wide_accesses(const ThreadCode *code, const Program *raised)
+{
+    FOR_EACH (const Kernel, kernel, raised->gpu->kernels)
+        if (kernel->shape == SHAPE_CONTRACT)
+            return false;
+    Stmt *body = thread_fold_definitions(code, code->draft->body, FOLD_ALL);
+    FOR_EACH (const Expr, use, stmt_find_exprs(body, EXPR_INTRINSIC))
+        if (expr_is_intrinsic(use, "advance") && !draft_object(code->draft, use->operands[0]) &&
+            is_member_of_wide_record(draft_landmark(code->draft, use->operands[1])))
+            return true;
+    return false;
 }

@@ -286,11 +286,6 @@ Expr *spell_aligned(Speller *speller, Expr *pointer, int64_t bytes)
                            (Expr *[]){pointer, expr_index(bytes)});
 }
 
-bool is_member_of_wide_record(const Landmark *field)
-{
-    return field && field->record && field->record->alignment > word_size(field->record);
-}
-
 // NVRTC joins the accesses to a struct's members only if it is told that the struct is aligned.
 static Expr *spell_advance(Speller *speller, const Expr *advance, Expr *pointer, Expr *bytes)
 {

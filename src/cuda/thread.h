@@ -65,8 +65,9 @@ Expr *stmt_primitive(const Stmt *stmt);
 
 // library.c
 
-// The size of the smallest scalar in a type.
-int64_t word_size(const Type *type);
+// Whether a field's struct, such as a float4, is aligned so that one access can take several
+// fields.
+bool is_member_of_wide_record(const Landmark *field);
 // A Draft.lower_special.
 bool lower_library_call(void *lowering, Expr *call, Expr **value);
 
@@ -79,6 +80,10 @@ Stmt *thread_loop(ThreadCode *code, Stmt *body, Variable *index, const char *nam
 // Gives NULL and a reason if the kernel cannot be raised, or gains nothing from it.
 Program *raised_program(ThreadCode *code, const char *name, int block[3], List *remarks,
                         Remark *refusal);
+
+// Whether the thread's code moves whole vectors of its arguments' memory, which the nest, with an
+// array for each member, would not make up for.
+bool loses_wide_accesses(const ThreadCode *code, const Program *raised);
 
 // stride.c
 

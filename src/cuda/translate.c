@@ -64,17 +64,13 @@ static void add_verdict(const Translator *translator, const CudaKernel *kernel)
         remark_add(translator->remarks, REMARK_LEFT_ALONE, location, "%s", kernel->why_not_written);
 }
 
-// A loop nest has each member of a vector as an array of its own, and so loads them one by one.
-// Only tiles of a contraction make up for that.
-static bool is_better_as_written(const CudaKernel *kernel, const Options *options)
+static bool is_better_as_written(const CudaKernel *kernel, const ThreadCode *code)
 {
+    const Options *options = code->draft->options;
     if (!kernel->raised || !kernel->written || options->explores || options->tuning ||
         list_count(kernel->raised->predictions) > 0)
         return false;
-    FOR_EACH (const Kernel, planned, kernel->raised->gpu->kernels)
-        if (planned->shape == SHAPE_CONTRACT)
-            return false;
-    return kernel->has_wide_accesses;
+    return loses_wide_accesses(code, kernel->raised);
 }
 
 static void translate_kernel(Translator *translator, CudaKernel *kernel)
@@ -98,7 +94,7 @@ static void translate_kernel(Translator *translator, CudaKernel *kernel)
         list_add(translator->module->programs, kernel->written);
     kernel->why_not_written = reason_text(&refusal);
     kernel->needs_lockstep = uses_volatile(function);
-    kernel->prefers_written = is_better_as_written(kernel, translator->module->options);
+    kernel->prefers_written = code && is_better_as_written(kernel, code);
     translator->watch(NULL, translator->context);
     add_verdict(translator, kernel);
 }

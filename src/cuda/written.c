@@ -109,12 +109,8 @@ static void note_needs(const Memory *memory, CudaKernel *kernel)
 {
     FOR_EACH (const Root, root, memory->roots)
         kernel->shared_bytes += root->space == SPACE_SHARED ? MAX(root->bytes, 0) : 0;
-    FOR_EACH (const Expr, use, stmt_find_exprs(memory->code->draft->body, EXPR_INTRINSIC)) {
+    FOR_EACH (const Expr, use, stmt_find_exprs(memory->code->draft->body, EXPR_INTRINSIC))
         kernel->prints |= expr_is_intrinsic(use, "print");
-        kernel->has_wide_accesses |=
-            expr_is_intrinsic(use, "advance") && memory_space(memory, use) == SPACE_GLOBAL &&
-            is_member_of_wide_record(draft_landmark(memory->code->draft, use->operands[1]));
-    }
 }
 
 static Program *build_program(ThreadCode *code, const char *name, HelperSets *helpers,

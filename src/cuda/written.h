@@ -82,9 +82,6 @@ Variable *spell_variable(Speller *speller, Variable *variable);
 Stmt *spell_stmt(Speller *speller, Stmt *stmt);
 // A pointer to the first byte of an array.
 Expr *spell_start(Speller *speller, Array *array, Space space);
-// Whether a field's struct, such as a float4, is aligned so that one access can take several
-// fields.
-bool is_member_of_wide_record(const Landmark *field);
 // The same pointer, with the promise that it is aligned.
 Expr *spell_aligned(Speller *speller, Expr *pointer, int64_t bytes);
 // An intrinsic without operands, whose helper is this text.

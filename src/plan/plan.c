@@ -237,8 +237,8 @@ static bool plan_program(Scope scope, Program *program, const Options *options, 
     if (!has_hope(body, refusal))
         return false;
     body = approximate_body(scope, program, body, options->approximated);
-    program->coinciding =
-        program->region->may_run_twice ? list_new() : find_coinciding(scope, body);
+    bool may_coincide = !program->region->may_run_twice && options_enable(options, "in-place");
+    program->coinciding = may_coincide ? find_coinciding(scope, body) : list_new();
     program->iterations = estimate_iterations(body);
     if (!is_within_budget(scope, program, refusal))
         return false;

@@ -7,6 +7,11 @@ compare_product cl
 compare_barriers cl
 compare cu transpose 'float *, float *' 'a, b' 211 307
 expect_text output/matmul.cl '__local float'
+# Values cross its barriers on chip, so it is one kernel and takes no memory.
+expect_text output/smooth.cl '__local float'
+expect_no_text output/smooth_launch.c '= heddle_take('
+expect_no_text output/smooth.cl kernel1
+expect_text output/tree_sum_launch.c 'if (0 < turns)'
 
 heddle opt -cuda=cuda1_3 --merge0=32:4 -merge1=2:8 -output='out put' -temp=steps "$naive/kernels/matmul.c" 2>messages
 expect_text messages 'warning: cuda1_3'

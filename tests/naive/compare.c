@@ -18,7 +18,7 @@ static float expected[3][COUNT], actual[3][COUNT];
 #ifdef __CUDACC__
 extern "C" {
 #endif
-int idx, idy;
+int idx, idy, globalDimX = WIDTH;
 void reference(PARAMETERS);
 #ifdef __CUDACC__
 }

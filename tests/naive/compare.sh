@@ -8,9 +8,9 @@ compare() {
         -I. -O1 -w ${7:+"-DEXPECT=$7"})
     # shellcheck disable=SC2086,SC2154
     heddle opt "-outtype=$language" $opt_flags "$naive/kernels/$name.c"
-    echo 'extern int idx, idy;' >names.h
+    echo 'extern int idx, idy, globalDimX;' >names.h
     cc -O1 -w -c -include names.h -D__global__= -D__kernel= -D__global= '-D__syncthreads()=' \
-        '-Dtidx=idx % 8' '-Dbidy=(idy / 4)' "-D$name=reference" "$naive/kernels/$name.c" -o reference.o
+        -DTHREADS=1 '-Dtidx=idx % 8' '-Dbidy=(idy / 4)' "-D$name=reference" "$naive/kernels/$name.c" -o reference.o
     if [[ $language == cl ]]; then
         cc "${flags[@]}" "-DOUTPUT=\"output/${name}_launch.c\"" "$naive/compare.c" reference.o -lOpenCL -o compare
         expect_equal "$name: $(./compare <"output/$name.cl")" "$name: ok"
@@ -28,13 +28,29 @@ compare_product() {
 }
 
 compare_barriers() {
-    compare "$1" reduction 'float *, float *, int' 'a, b, 16384' 8192 1 \
-        'for (int i = 0; i < 8192; i++) b[i] = a[i] + a[i + 8192]; for (int n = 4096; n; n /= 2) for (int i = 0; i < n; i++) b[i] += b[i + n]'
-    compare "$1" shift 'float *, int' 'a, 3' 1009 1 \
-        'for (int s = 0; s < 3; s++) for (int i = 1009; i > 0; i--) a[i] = a[i - 1]'
+    compare "$1" tree_sum 'float *' 'a' 10007 1 \
+        'for (int n = WIDTH; n > 1; n = (n + 1) / 2) for (int i = 0; i < n / 2; i++) a[i] += a[i + (n + 1) / 2]'
+    compare "$1" smooth "$three" 'a, b, c' 4099 1 \
+        'for (int i = 0; i < WIDTH; i++) b[i] = a[i] * a[i] + 1; for (int i = 0; i < WIDTH; i++) c[i] = b[i ? i - 1 : 0] + b[i < WIDTH - 1 ? i + 1 : i] + a[i] * a[i]'
+    compare_shift "$1" 1009
+}
+
+compare_shift() {
+    compare "$1" shift 'float *, int' 'a, 3' "$2" 1 \
+        'for (int s = 0; s < 3; s++) for (int i = WIDTH; i > 0; i--) a[i] = a[i - 1]'
+}
+
+# The kernel's own globalDimX is its width, which gets a value for each run.
+compare_reduction() {
+    local opt_flags="$opt_flags -DTHREADS=$2" rows=$(($2 * 5))
+    compare "$1" reduction 'float *, float *, int' "a, b, $rows" "$2" 1 \
+        'for (int i = 0; i < WIDTH; i++) b[i] = 0; for (int i = 0; i < 5 * WIDTH; i++) b[i % WIDTH] += a[i]; for (int n = WIDTH / 2; n; n /= 2) for (int i = 0; i < n; i++) b[i] += b[i + n]'
 }
 
 compare_others() {
+    compare_shift "$1" 5003
+    compare_reduction "$1" 8192
+    compare_reduction "$1" 9973
     compare "$1" convolution "$three, int, int" 'a, b, c, 7, 11' 101 43
     compare "$1" matmul_opencl "$three, int" 'a, b, c, 59' 71 137
     compare "$1" matrix_vector "$three, int" 'a, b, c, 640' 1009 1
