@@ -248,8 +248,9 @@ typedef struct {
     // Makes uncertain and unbounded footprints exact by running the subscripts; or NULL.
     void (*inspect)(const HeddleValue *values, const HeddleLayout *layouts,
                     HeddleFootprint *footprints);
-    const HeddlePlan *cpu, *gpu; // Either may be NULL
-    double *small_iterations;    // Calls up to this size are known to gain nothing
+    double (*inspection_steps)(const HeddleValue *values); // An estimate, if there is an inspector
+    const HeddlePlan *cpu, *gpu;                           // Either may be NULL
+    double *small_iterations; // Calls up to this size are known to gain nothing
     int prediction_count;
     const HeddlePrediction *predictions;
     const HeddlePlan *ranks; // For the cores of several ranks; it may be `cpu`

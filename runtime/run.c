@@ -132,6 +132,13 @@ static void count_bytes(const Call *call, Work *work)
     }
 }
 
+static double inspection_steps(const Call *call)
+{
+    bool inspects = call->region->inspect != NULL && heddle_has_unbounded_array(call);
+    return (inspects ? call->region->inspection_steps(call->values) : 0) +
+           STEPS_PER_ROW * heddle_row_count(call);
+}
+
 // `fleet` is NULL if its devices are not yet known, or if `considers_devices` is false.
 static Choice predict(const Call *call, const Fleet *fleet, bool considers_devices)
 {
@@ -145,8 +152,7 @@ static Choice predict(const Call *call, const Fleet *fleet, bool considers_devic
     Work work = {.cpu = plans[0] ? &costs[0] : NULL,
                  .device = plans[1] ? &costs[1] : NULL,
                  .uses_doubles = heddle_uses_doubles(call->region),
-                 .inspection_steps = (heddle_has_unbounded_array(call) ? call->iterations : 0) +
-                                     STEPS_PER_ROW * heddle_row_count(call),
+                 .inspection_steps = inspection_steps(call),
                  .stays_resident = call->thread->scope != NULL,
                  .forgone_seconds = call->thread->forgone_seconds};
     Machine machine = {.threads = heddle_thread_limit(), .cpu_level = settings->cpu_level};

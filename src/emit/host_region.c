@@ -179,6 +179,16 @@ static void print_inspector(HostRegion *region)
                          region->name);
 }
 
+static void print_inspection_steps(HostRegion *region)
+{
+    HostFunction *function = host_function_new(region);
+    printer_line(function->printer, "return %s;",
+                 host_function_expr(function, region->program->inspection_steps));
+    host_function_finish(function,
+                         "HEDDLE_COLD double %s_inspection_steps(const HeddleValue *values)",
+                         region->name);
+}
+
 // Gives each peek the index of its HeddlePeek as a second operand.
 static Expr *number_peek(Expr *expr, void *context)
 {
@@ -221,7 +231,9 @@ static void print_tables(HostRegion *region, const char *cpu, const char *ranks,
     }
     g_string_append(output, host_prediction_fields(region));
     if (program->inspector != NULL)
-        g_string_append_printf(output, "    .inspect = %s_inspect,\n", name);
+        g_string_append_printf(
+            output, "    .inspect = %s_inspect, .inspection_steps = %s_inspection_steps,\n", name,
+            name);
     g_string_append_printf(output,
                            "    .describe = %s_describe, .cpu = %s, .ranks = %s, .gpu = %s,\n"
                            "    .small_iterations = &%s_small};\n\n",
@@ -333,8 +345,10 @@ void host_print_region(HostFile *file, const Program *program)
     g_string_append_printf(file->output, "// The region at line %d\n\n",
                            program->region->location.line);
     print_describe(&region);
-    if (program->inspector != NULL)
+    if (program->inspector != NULL) {
         print_inspector(&region);
+        print_inspection_steps(&region);
+    }
     const char *cpu_plan = cpu != NULL ? host_print_plan(&region, cpu, ROUTINE_CPU) : "NULL";
     const char *ranks_plan =
         ranks != NULL ? host_print_plan(&region, ranks, ROUTINE_CPU) : cpu_plan;

@@ -51,9 +51,10 @@ typedef struct {
     // loads only from arrays that the region does not write. Each access is reported by evaluating
     // the intrinsic "note_read" or "note_write" on a load, which itself is not made.
     Stmt *inspector;
-    bool inspects_loosely; // Its boxes may be too large, so they stay uncertain
-    List *coinciding;      // ArrayPair: may be the same memory, with equal base and strides
-    Expr *iterations;      // A cheap double for the size test; it needs no clause to hold
+    Expr *inspection_steps; // An estimate, like `iterations`
+    bool inspects_loosely;  // Its boxes may be too large, so they stay uncertain
+    List *coinciding;       // ArrayPair: may be the same memory, with equal base and strides
+    Expr *iterations;       // A cheap double for the size test; it needs no clause to hold
     Plan *cpu, *gpu;
     Plan *ranks; // With --mpi: for the cores of several ranks, if `cpu` cannot be split; or NULL
     List *predictions;

@@ -5,6 +5,7 @@
 // A test of the tree's own results is taken to go both ways, so the boxes may be too large.
 #include "model/footprint.h"
 
+#include "ir/polynomial.h"
 #include "ir/walk.h"
 
 typedef struct {
@@ -146,6 +147,32 @@ static Stmt *slice_while(const Stmt *stmt, Stmt *notes)
     return stmt_while(expr_bool(true), notes);
 }
 
+static bool has_only_linear_notes(const Loop *loop)
+{
+    FOR_EACH (const Stmt, stmt, stmt_children(loop->body)) {
+        const Expr *load = stmt->kind == STMT_EVALUATE ? stmt->expr->operands[0] : NULL;
+        for (int index = 0; load && index < load->count; index++)
+            if (!expr_slope(load->operands[index], loop->counter))
+                return false;
+        if (!load)
+            return false;
+    }
+    return true;
+}
+
+// A subscript that is linear in the counter is least and greatest at the loop's ends.
+static Stmt *visit_only_ends(Stmt *stmt, void *context)
+{
+    (void)context;
+    if (stmt->kind != STMT_FOR || !has_only_linear_notes(&stmt->loop))
+        return stmt;
+    const Loop *loop = &stmt->loop;
+    Stmt *ends = stmt_block(NULL);
+    stmt_splice(ends, stmt_replace(loop->body, loop->counter, loop->lower));
+    stmt_splice(ends, stmt_replace(loop->body, loop->counter, expr_offset(loop->upper, -1)));
+    return stmt_if(expr_less(loop->lower, loop->upper), ends, NULL);
+}
+
 // Its parts are already sliced.
 static Stmt *slice_stmt(Stmt *stmt, void *context)
 {
@@ -196,7 +223,7 @@ static Stmt *try_slice(Stmt *tree, Slice slice)
     FOR_EACH (const Array, array, slice.written)
         if (list_has(slice.needed, array))
             return NULL;
-    return slice.has_failed ? NULL : sliced;
+    return slice.has_failed ? NULL : stmt_rewrite(sliced, visit_only_ends, NULL);
 }
 
 Stmt *model_inspector(Stmt *tree, const List *arrays)

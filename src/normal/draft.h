@@ -147,6 +147,7 @@ void lower_statements(Draft *draft);
 void promote_objects(Draft *draft);
 void propagate(Draft *draft);
 void remove_dead_code(Draft *draft);
+void promise_triangles(Draft *draft);
 void unflatten_loops(Draft *draft);
 void recover_arrays(Draft *draft);
 void privatise_arrays(Draft *draft);

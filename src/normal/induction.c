@@ -166,6 +166,49 @@ static bool find_step(Symbolic *symbolic, Recurrence *recurrence, const Trial *t
     return true;
 }
 
+// The length of an inner loop, which the guard then shows to be no less than zero.
+static Expr *unclamped(Expr *step)
+{
+    Polynomial *terms = polynomial_from_expr(step);
+    const Term *term = list_count(terms) == 1 ? list_at(terms, 0) : NULL;
+    const Expr *length = term && term->coefficient > 0 ? term_product(term) : NULL;
+    bool is_clamped =
+        length && expr_is_operation(length, OP_MAXIMUM) && expr_is_integer(length->operands[1], 0);
+    return is_clamped ? index_product(length->operands[0], expr_index(term->coefficient)) : step;
+}
+
+// For a running counter whose step is linear in the inductions found so far.
+static bool find_growing_step(Symbolic *symbolic, const Trial *trial, Candidate *candidate)
+{
+    Induction *induction = &candidate->induction;
+    Whole end = candidate->end;
+    if (induction->is_tested || induction->step || induction->takes_from || !end.index ||
+        end.needs || !expr_equal(end.base, induction->start.base) ||
+        (induction->variable->type->kind == TYPE_POINTER && !end.base))
+        return false;
+    Expr *step = unclamped(index_difference(end.index, expr_variable(candidate->symbol)));
+    Expr *growth = expr_index(0);
+    FOR_EACH (const Candidate, other, trial->candidates) {
+        Expr *slope = expr_slope(step, other->symbol);
+        if (!expr_mentions(step, other->symbol))
+            continue;
+        if (!slope || !other->induction.step || other->induction.growth ||
+            !other->induction.is_tested || other->induction.start.needs)
+            return false;
+        growth = index_sum(growth, index_product(slope, other->induction.step));
+        step = expr_simplify(expr_replace(step, other->symbol, other->induction.start.index));
+    }
+    if (growth->kind != EXPR_INTEGER || growth->integer == 0 ||
+        expr_mentions_any(step, trial->changing) ||
+        symbolic_grade(symbolic, step) > GRADE_COUNTED || expr_may_trap(step))
+        return false;
+    induction->step = step;
+    induction->growth = growth;
+    induction->start.is_exact &=
+        end.is_exact && !symbolic_wraps(symbolic, induction->variable->type);
+    return true;
+}
+
 // The buffers that a time loop takes in turn, as in grid[t % 2], have a period too. Gives 0 if the
 // counter is used in the expression in any other way, and 1 if it is not used.
 static int find_period(const Expr *expr, const Variable *symbol, int period)
@@ -190,7 +233,7 @@ static void find_turns(const Symbolic *symbolic, Recurrence *recurrence, const T
 {
     FOR_EACH (const Candidate, candidate, trial->candidates) {
         const Induction *induction = &candidate->induction;
-        if (!induction->step || !expr_is_integer(induction->step, 1) ||
+        if (!induction->step || induction->growth || !expr_is_integer(induction->step, 1) ||
             induction->start.index->kind != EXPR_INTEGER || recurrence->period > 1)
             continue;
         int period = 1;
@@ -269,6 +312,9 @@ Recurrence recurrence_find(Symbolic *symbolic, Stmt *loop)
     FOR_EACH (Candidate, candidate, trial.candidates)
         if (candidate->induction.takes_from || find_step(symbolic, &recurrence, &trial, candidate))
             list_add(recurrence.inductions, &candidate->induction);
+    FOR_EACH (Candidate, candidate, trial.candidates)
+        if (find_growing_step(symbolic, &trial, candidate))
+            list_add(recurrence.inductions, &candidate->induction);
     if (may_trade && !symbolic->is_trial && recurrence.weight > MIN_ITERATIONS / 2)
         find_turns(symbolic, &recurrence, &trial);
     return recurrence;
@@ -282,7 +328,17 @@ Whole induction_after(const Induction *induction, Expr *passes, int phase)
         return induction->start;
     }
     Whole whole = induction->start;
-    whole.index = index_sum(whole.index, expr_multiply(induction->step, passes));
+    Expr *moved = expr_multiply(induction->step, passes);
+    if (induction->growth) {
+        // The mean of the first and the last step, times their number.
+        Expr *ends = index_sum(expr_scale(induction->step, 2),
+                               expr_multiply(induction->growth, expr_offset(passes, -1)));
+        Expr *unit = expr_index(greatest_common_divisor(index_content(induction->step),
+                                                        ABS(induction->growth->integer)));
+        Expr *twice = index_product(index_exact_quotient(ends, unit), passes);
+        moved = expr_multiply(unit, expr_binary(OP_FLOOR_DIVIDE, twice, expr_index(2)));
+    }
+    whole.index = index_sum(whole.index, moved);
     return whole;
 }
 

@@ -10,6 +10,7 @@ typedef struct Induction {
     Variable *variable;
     Whole start;
     Expr *step;
+    Expr *growth; // If the step itself grows by this in each iteration, as over a triangle; or NULL
     const struct Induction *takes_from; // For a pointer that trades; it has no step
     bool is_tested;
     bool ends_wrapped; // Its loop stops because it went below zero in an unsigned type

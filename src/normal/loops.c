@@ -50,6 +50,15 @@ static void set_induction(Symbolic *symbolic, const Induction *induction, Whole 
     symbolic_assign(symbolic, induction->variable, whole, NULL);
 }
 
+static void require_forward_step(Symbolic *symbolic, const Induction *induction, Expr *passes)
+{
+    Need need = {expr_bool(true),
+                 index_sum(induction->step, expr_multiply(induction->growth, passes)),
+                 {0, INT64_MAX},
+                 "a row of a triangle has a negative length"};
+    symbolic_require(symbolic, list_of(&need));
+}
+
 static void run_iteration(Symbolic *symbolic, const Recurrence *recurrence, Expr *passes, int phase)
 {
     symbolic->statement_path = symbolic->path;
@@ -57,6 +66,9 @@ static void run_iteration(Symbolic *symbolic, const Recurrence *recurrence, Expr
         set_induction(symbolic, induction, induction_after(induction, passes, phase));
     require_at(symbolic, recurrence, expr_offset(passes, !recurrence->tests_last));
     symbolic_require(symbolic, recurrence->step_needs);
+    FOR_EACH (const Induction, induction, recurrence->inductions)
+        if (induction->growth)
+            require_forward_step(symbolic, induction, passes);
     FOR_EACH (Stmt, stmt, recurrence->head)
         symbolic_run(symbolic, stmt);
     FOR_EACH (Stmt, stmt, recurrence->rest)

@@ -44,10 +44,10 @@ static void check_loops(Draft *draft)
 static Pass *const PASSES[] = {
     promote_objects, // Out-parameters and struct values become scalars
     propagate,       // Count loops; fold indices and pointers
-    remove_dead_code,    check_loops,          unflatten_loops,  privatise_arrays,
-    recover_arrays,      move_results_to_host, remember_winners, forward_subscripts,
-    free_flags,          free_restarts,        free_extremes,    find_updates,
-    isolate_last_values, declare_scalars,      build_entry,
+    remove_dead_code,   check_loops,         promise_triangles,    unflatten_loops,
+    privatise_arrays,   recover_arrays,      move_results_to_host, remember_winners,
+    forward_subscripts, free_flags,          free_restarts,        free_extremes,
+    find_updates,       isolate_last_values, declare_scalars,      build_entry,
 };
 
 Draft *draft_new(const Setting *setting, List *statements)
