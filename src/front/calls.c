@@ -194,9 +194,11 @@ static bool is_self_contained(Stmt *block, const List *declared)
 // A branch whose arms are expressions, as one void expression; else NULL.
 static Expr *as_expression(const Stmt *stmt)
 {
-    if (stmt && stmt->kind == STMT_BLOCK && list_count(stmt->children) == 1)
+    if (!stmt)
+        return make_conversion(type_void, expr_index(0));
+    if (stmt->kind == STMT_BLOCK && list_count(stmt->children) == 1)
         return as_expression(list_at(stmt->children, 0));
-    if (stmt && (list_count(stmt->source->pragmas) > 0 || stmt->source->doubt))
+    if (list_count(stmt->source->pragmas) > 0 || stmt->source->doubt)
         return NULL;
     if (stmt_is_empty(stmt) || stmt->kind == STMT_EVALUATE)
         return make_conversion(type_void, stmt_is_empty(stmt) ? expr_index(0) : stmt->expr);

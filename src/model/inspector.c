@@ -45,10 +45,11 @@ static bool can_run_anyway(const Slice *slice, Stmt *notes)
     FOR_EACH (Expr, operation, stmt_find_exprs(notes, EXPR_BINARY))
         if (expr_without_traps(operation) != operation)
             return false;
-    return list_count(stmt_find(notes, STMT_ASSIGN)) + list_count(stmt_find(notes, STMT_UPDATE)) +
-               list_count(stmt_find(notes, STMT_BREAK)) +
-               list_count(stmt_find(notes, STMT_WHILE)) ==
-           0;
+    static const StmtKind EFFECTS[] = {STMT_ASSIGN, STMT_UPDATE, STMT_BREAK, STMT_WHILE};
+    for (size_t index = 0; index < G_N_ELEMENTS(EFFECTS); index++)
+        if (list_count(stmt_find(notes, EFFECTS[index])) > 0)
+            return false;
+    return true;
 }
 
 static Stmt *if_any(Slice *slice, Expr *condition, Stmt *then, Stmt *otherwise)

@@ -290,7 +290,7 @@ static void scan_declaration(Scan *scan, Stmt *stmt)
     Variable *variable = stmt->declare.variable;
     evaluate(scan, stmt->declare.value, sink_for(variable));
     bool is_object = variable->type->kind == TYPE_RECORD || variable->type->kind == TYPE_ARRAY;
-    FOR_EACH (const Expr, call, !is_object ? NULL : expr_find(stmt->declare.value, EXPR_CALL))
+    FOR_EACH (const Expr, call, is_object ? expr_find(stmt->declare.value, EXPR_CALL) : NULL)
         if (call->function->constructs && !forgets_parameter(scan, call->function, 0))
             scan_address(scan, expr_variable(variable), &ANYWHERE);
     for (const Type *type = variable->type; type; type = type->element)

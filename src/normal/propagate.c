@@ -281,6 +281,13 @@ static void run_promise(Symbolic *symbolic, Expr *promise)
     g_hash_table_insert(draft->extents, pointer.base->variable, end);
 }
 
+static G_NORETURN void refuse_check(Draft *draft, int line)
+{
+    draft->refusal->location = (Location){draft->region->location.file, line, G_MAXINT};
+    draft_refuse(draft, "test the data before the nest, or define NDEBUG if it is an assertion",
+                 "its data decides whether line %d stops the program", line);
+}
+
 static void run_check(Symbolic *symbolic, Expr *condition, int line)
 {
     const char *reason = arena_printf("the test on line %d may stop the program", line);
@@ -290,9 +297,7 @@ static void run_check(Symbolic *symbolic, Expr *condition, int line)
         const Expr *decider =
             part->kind == EXPR_INTEGER && symbolic->path ? symbolic->path->condition : part;
         if (!decider || symbolic_grade(symbolic, decider) > GRADE_COUNTED)
-            draft_refuse(symbolic->draft,
-                         "test the data before the nest, or define NDEBUG if it is an assertion",
-                         "its data decides whether line %d stops the program", line);
+            refuse_check(symbolic->draft, line);
         Expr *margin = comparison_margin(part);
         Need need = {margin ? expr_bool(true) : expr_not(part),
                      margin ? margin : expr_index(-1),

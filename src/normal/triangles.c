@@ -86,7 +86,9 @@ static const Stmt *find_row_loop(const Draft *draft, Stmt *loop)
     FOR_EACH (Stmt, child, list_count(stores) > 0 ? stmt_children(loop->loop.body) : NULL)
         if (child->kind == STMT_FOR && list_count(shared_stores(child)) == list_count(stores))
             row = child;
-    FOR_EACH (const Expr, store, row ? stores : NULL) {
+    if (!row)
+        return NULL;
+    FOR_EACH (const Expr, store, stores) {
         if (store->operands[0]->kind != EXPR_VARIABLE ||
             !rows_follow(draft, &loop->loop, &row->loop, store))
             return NULL;
