@@ -15,7 +15,7 @@ enum {
     MOST_REPEATS = 15
 };
 #ifndef ENOUGH_SECONDS
-#define ENOUGH_SECONDS 0.25
+#define ENOUGH_SECONDS 0.15
 #endif
 
 typedef enum {

@@ -33,13 +33,22 @@ static void sweep_volume(int planes, int rows, int width, const real *restrict f
                                             from[at + width] + from[at - plane] + from[at + plane]);
 }
 
+static real *aligned_grid(int count)
+{
+    enum {
+        LINE = 64 / sizeof(real)
+    };
+    real *grid = bench_reals(count + LINE);
+    return grid + LINE - 1 - (uintptr_t)grid / sizeof(real) % LINE;
+}
+
 int main(void)
 {
-    // Rows are a whole number of vectors long, within their borders.
+    // Within its border, each row starts a cache line.
     bool is_plane = bench_setting("AXES", 2) == 2;
-    int width = is_plane ? 482 : 162, rows = is_plane ? 1 : 14;
+    int width = is_plane ? 488 : 168, rows = is_plane ? 1 : 14;
     int layers = POINTS_PER_THREAD * omp_get_max_threads() / (rows * width) + 2;
-    real *grids[] = {bench_reals(layers * rows * width), bench_reals(layers * rows * width)};
+    real *grids[] = {aligned_grid(layers * rows * width), aligned_grid(layers * rows * width)};
     bench_work(1.0 * STEPS * (layers - 2) * (is_plane ? 1 : rows - 2) * (width - 2));
     while (bench_repeat()) {
 #pragma omp parallel

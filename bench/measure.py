@@ -22,6 +22,10 @@ YARDSTICKS = {
     "cache": Case("cache", BENCH / "cached_stencil.c"),
 }
 RUN_SECONDS = 120
+# Unless it is long, a case is timed again, beside the peers that are not many times slower.
+TURNS = 3
+LONG_SECONDS = 0.6
+CLOSE_RATIO = 2
 
 
 @dataclass(frozen=True)
@@ -105,8 +109,8 @@ class Runner:
         for tool in self.tools(case):
             self.build(tool, case)
 
-    def time(self, tool: str, case: Case, variables: dict[str, str]) -> Timing:
-        kept = self.folder / f"{tool}-{case.name}.json"
+    def time(self, tool: str, case: Case, variables: dict[str, str], turn: int) -> Timing:
+        kept = self.folder / f"{tool}-{case.name}-{turn}.json"
         if kept.exists():
             return Timing(**json.loads(kept.read_text()))
         program = self.build(tool, YARDSTICKS.get(tool, case))
@@ -118,20 +122,31 @@ class Runner:
         kept.write_text(json.dumps(asdict(timing)))
         return timing
 
-    def measure(self, case: Case) -> dict[str, Timing]:
+    def check(self, case: Case) -> dict[str, list[Timing]]:
+        """Runs each tool once, and compares their results."""
         first, *others = self.tools(case)
         results = self.folder / f"{case.name}.arrays"
-        if not results.exists() and not all(
-            (self.folder / f"{tool}-{case.name}.json").exists() for tool in others
-        ):
-            (self.folder / f"{first}-{case.name}.json").unlink(missing_ok=True)
-        timings = {first: self.time(first, case, {"BENCH_SAVE": str(results)})}
+        timings = {first: [self.time(first, case, {"BENCH_SAVE": str(results)}, 0)]}
         for tool in others:
-            timings[tool] = self.time(tool, case, {"BENCH_EXPECT": str(results)})
+            timings[tool] = [self.time(tool, case, {"BENCH_EXPECT": str(results)}, 0)]
         results.unlink(missing_ok=True)
-        moved = timings["heddle"].bytes
-        if moved > 0 and "bandwidth" in self.peers:
-            timings["bandwidth"] = self.time("bandwidth", case, {"DOUBLES": f"{moved / 8:.0f}"})
-        if "AXES" in case.settings and "cache" in self.peers:
-            timings["cache"] = self.time("cache", case, {})
         return timings
+
+    def measure(self, case: Case) -> dict[str, Timing]:
+        """Close rivals take turns, so that a machine whose speed drifts treats them alike."""
+        timings = self.check(case)
+        moved = timings["heddle"][0].bytes
+        variables = {"DOUBLES": f"{moved / 8:.0f}"}
+        if moved > 0 and "bandwidth" in self.peers:
+            timings["bandwidth"] = [self.time("bandwidth", case, variables, 0)]
+        if "AXES" in case.settings and "cache" in self.peers:
+            timings["cache"] = [self.time("cache", case, variables, 0)]
+        own = timings["heddle"][0].seconds
+        for turn in range(1, TURNS if own < LONG_SECONDS else 1):
+            for tool, series in timings.items():
+                if series[0].seconds < CLOSE_RATIO * own:
+                    series.append(self.time(tool, case, variables, turn))
+        return {
+            tool: sorted(series, key=lambda timing: timing.seconds)[len(series) // 2]
+            for tool, series in timings.items()
+        }
