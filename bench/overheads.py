@@ -11,10 +11,15 @@ from cases import BENCH
 from measure import BenchmarkError, execute
 
 REPEATS = 5
-RANK_CASES = {
-    "matrix product": ("matrix_product.c", ["-DROWS=3000", "-DCOLUMNS=3000", "-DDEPTH=3000"]),
-    "n-body": ("n_body.c", ["-DSINGLE", "-DSTRUCTS"]),
-    "cached stencil": ("stencil_2d.c", ["-DKERNEL=swap", "-DSIZE=360", "-DSTEPS=4000"]),
+# A program, its flags and its settings.
+RANK_CASES: dict[str, tuple[str, list[str], dict[str, str]]] = {
+    "matrix product": (
+        "matrix_product.c",
+        [],
+        {"ROWS": "3000", "COLUMNS": "3000", "DEPTH": "3000"},
+    ),
+    "n-body": ("n_body.c", ["-DSINGLE", "-DSTRUCTS"], {}),
+    "cached stencil": ("stencil_2d.c", [], {"KERNEL": "swap", "SIZE": "360", "STEPS": "4000"}),
 }
 # Shared memory and loopback only, with one thread for each rank.
 RANK_VARIABLES = {
@@ -51,7 +56,7 @@ def measure_calls(heddle: str, folder: Path) -> None:
         }
         title = f"a launch on {count} idle devices, {size} x {size}"
         try:
-            print(f"{title:48}{step_seconds(own, size, 3000, variables) * 1e6:8.1f} us")
+            print(f"{title:48}{step_seconds(own, size, 10000, variables) * 1e6:8.1f} us")
         except BenchmarkError as error:
             if "without CUDA code" not in str(error):
                 raise
@@ -65,13 +70,13 @@ def measure_ranks(heddle: str, folder: Path) -> None:
     harness, program, results = (str(folder / name) for name in ("bench.o", "ranks", "results"))
     # Enough repeats that the median is not the first, which also pays for fresh pages.
     execute(["cc", "-O2", "-DENOUGH_SECONDS=3", "-c", str(BENCH / "bench.c"), "-o", harness], {})
-    for name, (source, flags) in RANK_CASES.items():
+    for name, (source, flags, settings) in RANK_CASES.items():
         inputs = [f"-I{BENCH}", *flags, str(BENCH / "programs" / source), harness, "-lm"]
         execute([heddle, "cc", "-O2", "-march=native", "--mpi", *inputs, "-o", program], {})
-        alone = execute([program], RANK_VARIABLES | {"BENCH_SAVE": results})
+        alone = execute([program], RANK_VARIABLES | settings | {"BENCH_SAVE": results})
         together = execute(
             ["mpirun", "--oversubscribe", "-np", "2", program],
-            RANK_VARIABLES | {"BENCH_EXPECT": results, "HEDDLE_DEVICE_COUNT": "2"},
+            RANK_VARIABLES | settings | {"BENCH_EXPECT": results, "HEDDLE_DEVICE_COUNT": "2"},
         )
         gain = json.loads(alone)["seconds"] / json.loads(together)["seconds"]
         print(f"{'two MPI ranks against one, ' + name:48}{gain:8.2f} x")
