@@ -29,6 +29,7 @@ bench: all ## Compare with gcc, Polly, OpenBLAS, Halide and OpenCV
 	python3 bench/run.py --heddle $(BUILD)/heddle
 	python3 bench/overheads.py --heddle $(BUILD)/heddle
 	scripts/bench-images $(BUILD)
+	python3 bench/images/long_pipeline.py --heddle $(BUILD)/heddle
 
 gpu-bundle: with-tests ## Write a folder that tests and times Heddle's kernels on a GPU machine
 	@scripts/gpu-bundle $(BUILD) $(BUILD)/gpu-bundle
