@@ -38,6 +38,8 @@ set_target_properties(heddle heddle-devices heddle-translate PROPERTIES
 file(CREATE_LINK heddle ${PROJECT_BINARY_DIR}/heddle-cc SYMBOLIC)
 file(CREATE_LINK heddle ${PROJECT_BINARY_DIR}/heddle-c++ SYMBOLIC)
 file(CREATE_LINK ${PROJECT_SOURCE_DIR}/runtime ${PROJECT_BINARY_DIR}/runtime-sources SYMBOLIC)
+file(MAKE_DIRECTORY ${PROJECT_BINARY_DIR}/headers)
+file(CREATE_LINK ${PROJECT_SOURCE_DIR}/runtime/heddle ${PROJECT_BINARY_DIR}/headers/heddle SYMBOLIC)
 
 function(heddle_write_pkg_config path libdir includedir)
     configure_file(driver/heddle.pc.in ${path} @ONLY)
@@ -52,3 +54,4 @@ install(TARGETS heddle_runtime heddle_cuda ARCHIVE DESTINATION lib)
 install(FILES ../runtime/heddle.h DESTINATION include)
 install(FILES ${CMAKE_CURRENT_BINARY_DIR}/installed/heddle.pc DESTINATION lib/pkgconfig)
 install(DIRECTORY ../runtime/ DESTINATION share/heddle/runtime PATTERN CMakeLists.txt EXCLUDE)
+install(DIRECTORY ../runtime/heddle DESTINATION share/heddle/headers)

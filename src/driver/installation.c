@@ -25,6 +25,11 @@ const char *installed_runtime_library(void)
     return find_part("runtime/libheddle_runtime.a", "lib/libheddle_runtime.a");
 }
 
+const char *installed_headers(void)
+{
+    return find_part("headers", "share/heddle/headers");
+}
+
 const char *installed_runtime_sources(void)
 {
     return find_part("runtime-sources", "share/heddle/runtime");

@@ -113,10 +113,21 @@ static bool asks_for_help(const List *words)
     return false;
 }
 
+// Lets the host compiler and libclang find heddle/image.h wherever Heddle is.
+static void offer_headers(void)
+{
+    static const char *const VARIABLES[] = {"C_INCLUDE_PATH", "CPLUS_INCLUDE_PATH"};
+    for (size_t index = 0; index < G_N_ELEMENTS(VARIABLES); index++) {
+        const char *own = g_getenv(VARIABLES[index]), *folder = installed_headers();
+        g_setenv(VARIABLES[index], own && *own ? arena_printf("%s:%s", own, folder) : folder, true);
+    }
+}
+
 static int run_command(const Command *command, bool is_cxx_driver, const List *words)
 {
     if (asks_for_help(words))
         return print_help(command);
+    offer_headers();
     if (g_str_equal(command->name, "cc"))
         return run_cc(command_line_parse(TASK_COMPILE, is_cxx_driver, words));
     if (g_str_equal(command->name, "explain"))

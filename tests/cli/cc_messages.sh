@@ -53,7 +53,7 @@ expect_text remarks "cannot honour --coverage"
 # An installation whose translator crashes, and a host compiler that refuses the kernels.
 mkdir broken
 cp "$HEDDLE_BUILD/heddle" broken
-ln -s "$HEDDLE_BUILD/runtime" "$HEDDLE_BUILD/runtime-sources" broken
+ln -s "$HEDDLE_BUILD/runtime" "$HEDDLE_BUILD/runtime-sources" "$HEDDLE_BUILD/headers" broken
 printf '#!/bin/sh\nkill -SEGV $$\n' >broken/heddle-translate
 printf '#!/bin/sh\ncase "$*" in *kernels.c*) exit 1 ;; esac\nexec cc "$@"\n' >picky-cc
 chmod +x broken/heddle-translate picky-cc

@@ -1,4 +1,4 @@
-# The examples give the original's results. A pixel may round the other way.
+# The examples give the original's results.
 examples=$HEDDLE_SOURCE/examples
 for example in "$examples"/*.c; do
     "$HEDDLE_BUILD/tests/check-program" --targets=cpu,standin "$example"
@@ -16,9 +16,17 @@ for filter in "$examples"/image/*.c; do
     (($(./tool "in picture.png" want.png) > 1)) || fail "$filter changes nothing"
     for device in "${devices[@]}"; do
         HEDDLE_DEVICE=$device HEDDLE_STATS=stats.jsonl on_standin ./filter "in picture.png" got.png
-        (($(./tool got.png want.png) <= 1)) || fail "$filter is wrong on $device"
+        # Only a GPU's maths library may move a pixel.
+        allowed=0
+        [[ $device == cpu || $filter != */bilateral.c ]] || allowed=1
+        (($(./tool got.png want.png) <= allowed)) || fail "$filter is wrong on $device"
         expect_equal "$(jq -r .device stats.jsonl | sort -u)" "$device"
     done
 done
 expect_failure "Not a PNG file" ./filter main.o out.png
 [[ ! -e out.png ]]
+
+# The header of samplers is found without a flag.
+printf '#include <heddle/image.h>\nint main(void) { return heddle_mirror(-1, 3); }\n' >mirror.c
+heddle cc mirror.c -lm -o mirror
+./mirror
