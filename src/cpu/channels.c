@@ -35,7 +35,8 @@ bool loop_is_over_channels(const Loop *loop)
         return false;
     FOR_EACH (Expr, load, stmt_find_exprs(loop->body, EXPR_LOAD))
         if (expr_mentions(load, loop->counter) &&
-            (load->array->storage == STORAGE_PRIVATE ||
+            ((load->array->storage == STORAGE_PRIVATE &&
+              load->array->alignment < CACHE_LINE_BYTES) ||
              list_count(expr_uses(load).variables_read) < 2 ||
              !load_constant_slope(load, loop->counter, &slope) || slope != 1))
             return false;

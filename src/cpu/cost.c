@@ -34,7 +34,7 @@ static double math_cost(const Expr *expr)
 
 static double intrinsic_cost(const Expr *expr)
 {
-    if (strcmp(expr->name, "gather") == 0)
+    if (strcmp(expr->name, "gather") == 0 || strcmp(expr->name, "look_up") == 0)
         return (double)expr->type->count;
     if (strcmp(expr->name, "transposed") != 0)
         return strcmp(expr->name, "make") == 0 ? expr->count : 1;

@@ -154,6 +154,16 @@ static const Machine *host_machine(const Options *options)
     return machine;
 }
 
+// Its baseline would add a quarter to a long compilation, for processors that are rare by now.
+static bool is_long_pipeline(const Kernel *kernel)
+{
+    enum {
+        MANY_STAGES = 6
+    };
+    return kernel->shape == SHAPE_PIPELINE &&
+           list_count(stmt_children(kernel->stands_for)) >= MANY_STAGES;
+}
+
 // Wide vectors gain only where they compute, and scalar code gains only by fused multiply-adds.
 static Version lower_all_versions(Lowering start, Arithmetic arithmetic)
 {
@@ -166,6 +176,8 @@ static Version lower_all_versions(Lowering start, Arithmetic arithmetic)
     if (arithmetic.computes)
         list_add_all(all.variants, lower_version(start, AVX2).variants);
     start.is_compact = true;
+    if (is_long_pipeline(start.kernel))
+        start.withheld |= 1U << TACTIC_VECTORISE;
     list_add_all(all.variants, lower_version(start, BASELINE).variants);
     return all;
 }

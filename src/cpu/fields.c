@@ -194,7 +194,9 @@ bool expr_is_record(const Expr *expr)
 // Whether a statement may touch one of the fields below `field`, whose stores are being held back.
 static bool needs_earlier_fields(Stmt *stmt, Expr *first, int field)
 {
-    FOR_EACH (const Expr, load, stmt_find_exprs(stmt, EXPR_LOAD)) {
+    // What is only evaluated is a prefetch.
+    FOR_EACH (const Expr, load,
+              stmt->kind == STMT_EVALUATE ? NULL : stmt_find_exprs(stmt, EXPR_LOAD)) {
         int64_t offset;
         if (arrays_may_meet(list_of(first->array), list_of(load->array)) &&
             (!offset_between(first, load, &offset) || (offset >= 0 && offset < field)))

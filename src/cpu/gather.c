@@ -1,5 +1,10 @@
-// Needs a load from a table, at a place that each lane works out; gives one gather.
+// Needs a load from a table, at a place that each lane works out; gives one gather, or for
+// a short table a few shuffles of the whole of it, which are twice as quick.
 #include "cpu/widener.h"
+
+enum {
+    SHUFFLED_ENTRIES = 256
+};
 
 // The same value as an int, if it surely is one; or NULL.
 static Expr *as_int(Expr *index)
@@ -58,11 +63,15 @@ Expr *widen_gather(Widener *widener, Expr *load)
     for (int dimension = 0; dimension <= last; dimension++) {
         if (widener_varies(widener, subscripts[dimension]))
             return NULL;
-        subscripts[dimension] = widen_uniform(widener, subscripts[dimension]);
     }
     lowering_note(lowering, TACTIC_GATHER);
+    const Type *type = widener_type(widener, load->type);
+    if (load->array->table_row == SHUFFLED_ENTRIES && lowering->machine->level >= 4)
+        return expr_intrinsic(
+            "look_up", type, 2,
+            (Expr *[]){expr_load(load->array, subscripts), widen_expr(widener, places)});
     Expr *active = widener->mask->value;
     Expr *operands[] = {expr_load(load->array, subscripts), widen_expr(widener, places),
                         active ? active : expr_number(widener->mask_type, -1)};
-    return expr_intrinsic("gather", widener_type(widener, load->type), 3, operands);
+    return expr_intrinsic("gather", type, 3, operands);
 }

@@ -19,6 +19,7 @@ typedef struct {
     Range range;
     List *locals;      // Variables that the body declares
     List *inner_loops; // Loop: those around the statement in hand
+    bool is_in_bounds; // Of an inner loop
     bool has_narrowed;
 } Search;
 
@@ -110,6 +111,9 @@ static int likelihood(const Search *search, Expr *expr)
         return 0;
     int64_t slope;
     bool goes_up = !expr_constant_slope(expr, search->counter, &slope) || slope > 0;
+    // A window that is cut off at the border runs from max(-r, -x) to min(r, w - x).
+    if (!goes_up && search->is_in_bounds)
+        return -1;
     int symbols = 0;
     FOR_EACH (const Term, term, polynomial_from_expr(expr))
         symbols += list_count(term->factors);
@@ -160,6 +164,7 @@ static Expr *resolve(Expr *expr, void *context)
 static Stmt *resolve_stmt(Stmt *stmt, void *context)
 {
     Search *search = context;
+    search->is_in_bounds = stmt->kind == STMT_FOR;
     stmt = stmt_map_exprs(stmt, resolve, search);
     if (stmt->kind == STMT_IF) {
         Stmt *then = stmt->branch.then, *otherwise = stmt->branch.otherwise;
@@ -208,7 +213,8 @@ static List *local_variables(Stmt *body)
 bool loop_find_interior(const Loop *loop, Interior *interior)
 {
     Search search = {
-        loop->counter, {loop->lower, loop->upper}, local_variables(loop->body), list_new(), false};
+        loop->counter, {loop->lower, loop->upper}, local_variables(loop->body), list_new(), false,
+        false};
     Stmt *body = tighten(&search, loop->body);
     bool is_tightened = search.has_narrowed;
     search.has_narrowed = false;

@@ -311,5 +311,7 @@ static Choice choose(Lowering *lowering, Stmt *stmt)
 
 Choice loops_optimise(Lowering *lowering, Stmt *stmt)
 {
-    return choose(lowering, loops_unroll(lowering, stmt, true));
+    stmt = loops_unroll(lowering, stmt, true);
+    tiles_find_ranges(stmt);
+    return choose(lowering, stmt_rewrite(stmt, stream_prefetch_rows, lowering));
 }

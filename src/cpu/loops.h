@@ -30,6 +30,10 @@ Stmt *loop_join_channels(const Loop *loop);
 Stmt *loop_split_phases(const Loop *loop);
 // The same body in integers of 1 or 2 bytes, or NULL if that could change a result.
 Stmt *body_narrow(Stmt *body, Variable *counter, int size);
+// Notes in each private array of small integers what values the tree stores to it, for body_narrow.
+void tiles_find_ranges(Stmt *tree);
+// A rewriter, whose context is the Lowering: has a streamed tile ask for its next rows.
+Stmt *stream_prefetch_rows(Stmt *stream, void *context);
 // The same body, with minima and maxima for the choices that only limit a value.
 Stmt *body_saturate(Stmt *body);
 // A fresh copy of a body, with `counter + offset` for the counter.

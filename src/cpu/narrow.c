@@ -7,6 +7,8 @@
 
 #include "cpu/cost.h"
 
+#include <math.h>
+
 // The low bits of a value, and the range of the source's value. Without `low`, it cannot be had.
 typedef struct {
     Expr *low;
@@ -18,6 +20,7 @@ typedef struct {
     const Type *low_type;  // Unsigned, and as wide as a lane
     GHashTable *variables; // Those of the body, to their Value so far
     List *locals;
+    GHashTable *stored; // An array to the Value that covers all that was stored to it
     bool has_failed;
 } Narrowing;
 
@@ -157,6 +160,8 @@ static Value narrow_leaf(Narrowing *narrowing, Expr *expr)
     if (expr->kind == EXPR_INTEGER && (expr->type->is_signed || expr->integer >= 0))
         return (Value){expr_cast(narrowing->low_type, expr), (double)expr->integer,
                        (double)expr->integer};
+    if (expr->kind == EXPR_LOAD && expr->array->has_range)
+        return (Value){expr_cast(narrowing->low_type, expr), expr->array->least, expr->array->most};
     return any_value(expr_cast(narrowing->low_type, expr), expr->type);
 }
 
@@ -187,12 +192,21 @@ static Value narrow(Narrowing *narrowing, Expr *expr)
                     -operand.least - carry);
 }
 
+static void note_stored(Narrowing *narrowing, Array *array, Value value)
+{
+    const Value *known = g_hash_table_lookup(narrowing->stored, array);
+    if (known)
+        value = (Value){NULL, MIN(known->least, value.least), MAX(known->most, value.most)};
+    g_hash_table_insert(narrowing->stored, array, arena_copy(&value, sizeof value));
+}
+
 // Without loops, a variable has no value but those assigned earlier in the text.
 static Stmt *narrow_assignment(Narrowing *narrowing, Expr *target, Expr *expr)
 {
     Value value = narrow(narrowing, expr);
     if (target->kind == EXPR_LOAD) {
         narrow_leaf(narrowing, target);
+        note_stored(narrowing, target->array, value);
         narrowing->has_failed |=
             target->type->size > narrowing->low_type->size || target->type == type_bool;
         return stmt_assign(target, expr_cast(target->type, value.low));
@@ -208,6 +222,12 @@ static Stmt *narrow_assignment(Narrowing *narrowing, Expr *target, Expr *expr)
 static Stmt *narrow_stmt(Stmt *stmt, void *context)
 {
     Narrowing *narrowing = context;
+    if (stmt->kind == STMT_EVALUATE && stmt->expr->kind == EXPR_INTRINSIC &&
+        g_str_has_prefix(stmt->expr->name, "prefetch")) {
+        narrowing->has_failed |= expr_mentions_any(
+            expr_replace(stmt->expr, narrowing->counter, expr_index(0)), narrowing->locals);
+        return stmt;
+    }
     if (stmt->kind == STMT_UPDATE && stmt->update.target->kind == EXPR_VARIABLE)
         return narrow_stmt(update_spelled_out(stmt), narrowing);
     if (stmt->kind == STMT_UPDATE && expr_mentions(stmt->update.target, narrowing->counter) &&
@@ -235,13 +255,54 @@ static Stmt *narrow_stmt(Stmt *stmt, void *context)
     return stmt;
 }
 
+static Narrowing narrowing_new(Variable *counter, int size)
+{
+    return (Narrowing){
+        counter, type_integer(size, false), table_new(), list_of(counter), table_new(), false};
+}
+
 Stmt *body_narrow(Stmt *body, Variable *counter, int size)
 {
-    Narrowing narrowing = {counter, type_integer(size, false), table_new(), list_of(counter),
-                           false};
-    FOR_EACH (Expr, load, stmt_find_exprs(body, EXPR_LOAD))
-        if (expr_mentions(load, counter) && load->type->size > size)
-            return NULL;
+    Narrowing narrowing = narrowing_new(counter, size);
+    FOR_EACH (Stmt, child, stmt_children(body))
+        FOR_EACH (Expr, load,
+                  child->kind == STMT_EVALUATE ? NULL : stmt_find_exprs(child, EXPR_LOAD))
+            if (expr_mentions(load, counter) && load->type->size > size)
+                return NULL;
     Stmt *narrowed = stmt_has_loops(body) ? NULL : narrow_stmt(body, &narrowing);
     return narrowing.has_failed ? NULL : narrowed;
+}
+
+static int count_stores(Stmt *tree, const Array *array)
+{
+    List *stores = stmt_find(tree, STMT_ASSIGN);
+    list_add_all(stores, stmt_find(tree, STMT_UPDATE));
+    int count = 0;
+    FOR_EACH (const Stmt, store, stores)
+        count += place_object(stmt_target(store)) == array;
+    return count;
+}
+
+// Stages stand in the order that they feed each other, so each finds the ranges of its inputs.
+void tiles_find_ranges(Stmt *tree)
+{
+    List *tiles = list_new();
+    FOR_EACH (const Stmt, declaration, stmt_find(tree, STMT_DECLARE_ARRAY))
+        if (declaration->array->element->kind == TYPE_INTEGER &&
+            declaration->array->element->size <= 2)
+            list_add(tiles, declaration->array);
+    FOR_EACH (Stmt, loop, list_count(tiles) > 0 ? stmt_find(tree, STMT_FOR) : NULL) {
+        Narrowing narrowing = narrowing_new(loop->loop.counter, 2);
+        if (stmt_has_loops(loop->loop.body))
+            continue;
+        narrow_stmt(body_saturate(loop->loop.body), &narrowing);
+        FOR_EACH (Array, tile, narrowing.has_failed ? NULL : tiles) {
+            const Value *stored = g_hash_table_lookup(narrowing.stored, tile);
+            if (!stored || count_stores(loop, tile) != count_stores(tree, tile))
+                continue;
+            tile->has_range = true;
+            tile->least = (int)floor(stored->least);
+            tile->most = (int)ceil(stored->most);
+        }
+    }
 }

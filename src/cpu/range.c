@@ -52,14 +52,24 @@ Expr *quotient_up(Expr *dividend, Expr *divisor)
                        divisor);
 }
 
-int64_t range_most(Range range)
+Range range_shortest_cover(Range range)
 {
-    int64_t most = -1, extent;
+    Range cover = {NULL, NULL};
+    int64_t least = INT64_MAX, extent;
     FOR_EACH (Expr, lower, expr_operands_of(range.lower, OP_MAXIMUM))
         FOR_EACH (Expr, upper, expr_operands_of(range.upper, OP_MINIMUM))
-            if (expr_constant_difference(upper, lower, &extent) && (most < 0 || extent < most))
-                most = MAX(extent, 0);
-    return most;
+            if (expr_constant_difference(upper, lower, &extent) && extent < least) {
+                cover = (Range){lower, upper};
+                least = extent;
+            }
+    return cover;
+}
+
+int64_t range_most(Range range)
+{
+    Range cover = range_shortest_cover(range);
+    int64_t extent;
+    return cover.lower && range_is_constant(cover, &extent) ? MAX(extent, 0) : -1;
 }
 
 List *condition_parts(Expr *condition)

@@ -14,6 +14,8 @@ Expr *range_extent(Range range);
 bool range_is_constant(Range range, int64_t *extent);
 // The least constant that its extent surely does not pass, or -1.
 int64_t range_most(Range range);
+// A range of that extent around it, or one of NULLs.
+Range range_shortest_cover(Range range);
 Expr *range_holds(Range range, Expr *value);
 // Declares the bounds at the end of a block, as NAME_first and NAME_end.
 Range range_let(Stmt *block, const char *name, Range range);

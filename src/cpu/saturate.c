@@ -59,8 +59,10 @@ static Expr *use_extreme(Expr *expr, void *context)
     for (int side = 0; side < 2; side++) {
         Expr *value = test->operands[side], *limit = test->operands[1 - side];
         Expr *limited = expr_binary(is_less == (side == 0) ? OP_MAXIMUM : OP_MINIMUM, value, limit);
-        if (expr_equal(value, expr->operands[2]) && expr_equal(limit, expr->operands[1]))
-            return limited;
+        if (expr_equal(value, expr_cast(type, expr->operands[2])) &&
+            expr_equal(limit, expr_cast(type, expr->operands[1])) &&
+            (expr->type == type || type_promoted(expr->type) == type))
+            return expr_cast(expr->type, limited);
         if (meet_at_limit(value, limit, expr->operands[1], expr->operands[2]))
             return expr_replace_expr(expr->operands[2], value, limited);
     }

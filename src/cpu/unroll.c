@@ -87,9 +87,34 @@ static Stmt *flatten(Stmt *stmt, void *context)
     return flat;
 }
 
+// A window that is cut off at the image's border is a whole one, with a test for each of its parts.
+static Stmt *make_window_whole(Stmt *stmt, void *context)
+{
+    (void)context;
+    if (stmt->kind != STMT_FOR || stmt->loop.most_trips > 0 || !expr_is_integer(stmt->loop.step, 1))
+        return stmt;
+    const Loop *loop = &stmt->loop;
+    Range range = {loop->lower, loop->upper};
+    int64_t trips = range_most(range), extent;
+    if (trips < 0 || trips > MOST_UNROLLED_TRIPS || range_is_constant(range, &extent))
+        return stmt;
+    Expr *counter = expr_variable(loop->counter), *is_inside = expr_bool(true);
+    FOR_EACH (Expr, lower, expr_operands_of(range.lower, OP_MAXIMUM))
+        is_inside = expr_and(is_inside, expr_binary(OP_GREATER_EQUAL, counter, lower));
+    FOR_EACH (Expr, upper, expr_operands_of(range.upper, OP_MINIMUM))
+        is_inside = expr_and(is_inside, expr_less(counter, upper));
+    Stmt *body = stmt_if(is_inside, loop->body, NULL);
+    Stmt *whole = loop_remade(loop, range_shortest_cover(range), body);
+    return unrolled_size(whole) <= LARGEST_UNROLLED ? whole : stmt;
+}
+
 Stmt *loops_unroll(Lowering *lowering, Stmt *stmt, bool spares_channels)
 {
     stmt = stmt_clone(stmt);
+    Shape shape = lowering->kernel->shape;
+    if (lowering_allows(lowering, TACTIC_UNROLL) &&
+        (shape == SHAPE_STENCIL || shape == SHAPE_PIPELINE))
+        stmt = stmt_rewrite(stmt, make_window_whole, NULL);
     if (lowering_allows(lowering, TACTIC_UNROLL))
         stmt = stmt_rewrite(stmt, spares_channels ? unroll_but_channels : unroll, lowering);
     return stmt_rewrite(stmt, flatten, NULL);

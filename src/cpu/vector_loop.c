@@ -208,7 +208,9 @@ static Expr *store_to_align(const VectorLoop *vector)
     FOR_EACH (const Stmt, child, stmt_children(vector->body)) {
         Expr *target = stmt_target(child);
         int64_t slope;
-        if (target && target->kind == EXPR_LOAD && target->array->storage != STORAGE_PRIVATE &&
+        if (target && target->kind == EXPR_LOAD &&
+            (target->array->storage != STORAGE_PRIVATE ||
+             vector->lowering->kernel->shape == SHAPE_PIPELINE) &&
             target->array->storage != STORAGE_SCRATCH &&
             !expr_mentions_any(expr_replace(target, loop->counter, expr_index(0)),
                                vector->locals) &&

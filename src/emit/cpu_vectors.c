@@ -391,6 +391,30 @@ static const char *define_gather(VectorLibrary *library, const Type *type)
                                     arena_printf("%s\n%s\nreturn result;", start, body), false});
 }
 
+// Each shuffle serves 32 of the table's 256 entries, and the upper bits of a place choose among
+// them.
+static const char *define_look_up(VectorLibrary *library, const Type *type)
+{
+    const char *body = "const $T_unaligned *rows = (const $T_unaligned *)table;\n"
+                       "$T parts[8];\n"
+                       "HEDDLE_UNROLL for (int part = 0; part < 8; part++) {\n"
+                       "    parts[part] = rows[2 * part];\n"
+                       "    __asm__(\"vpermt2ps %2, %1, %0\" : \"+v\"(parts[part]) : "
+                       "\"v\"(places), \"vm\"(rows[2 * part + 1]));\n"
+                       "}\n"
+                       "HEDDLE_UNROLL for (int bit = 0, step = 1; bit < 3; bit++, step *= 2) {\n"
+                       "    unsigned short upper;\n"
+                       "    __asm__(\"vptestmd %2, %1, %0\" : \"=k\"(upper) : \"v\"(places), "
+                       "\"v\"(32 * step + ($M){0}));\n"
+                       "    HEDDLE_UNROLL for (int part = 0; part < 8; part += 2 * step)\n"
+                       "        __asm__(\"vmovaps %1, %0%{%2%}\" : \"+v\"(parts[part]) : "
+                       "\"v\"(parts[part + step]), \"Yk\"(upper));\n"
+                       "}\n"
+                       "return parts[0];";
+    return define(library,
+                  (Helper){"look_up", type, "$T", "const $E *table, $M places", body, false});
+}
+
 // Its operands are an element, how far past that the vector starts, and perhaps a mask.
 static Expr *lower_load_beside(VectorLibrary *library, const Expr *expr)
 {
@@ -433,6 +457,9 @@ static Expr *lower_intrinsic(VectorLibrary *library, Expr *expr)
         return lower_load_beside(library, expr);
     if (strcmp(name, "pick") == 0)
         return call(define_pick(library, type), expr);
+    if (strcmp(name, "look_up") == 0)
+        return expr_intrinsic(define_look_up(library, type), type, 2,
+                              (Expr *[]){printer_address(expr->operands[0]), expr->operands[1]});
     if (strcmp(name, "gather") == 0)
         return expr_intrinsic(
             define_gather(library, type), type, 3,

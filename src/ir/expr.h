@@ -67,7 +67,10 @@ typedef struct Array {
     // wins, the original must run after all. Else OP_NONE.
     Operator veto;
     bool is_read_ahead; // The body reads elements that the source may stop short of
-    int alignment;      // In bytes, of a private or shared array; 0 for the element's
+    bool has_range;     // Of a private array: every value in it is from `least` to `most`
+    int least, most;
+    int table_row; // Of a table: look-ups choose among so many entries, which are all there; or 0
+    int alignment; // In bytes, of a private or shared array; 0 for the element's
 } Array;
 
 typedef enum {

@@ -179,12 +179,17 @@ static int find_fault(Run run, const Region *region, Location location)
     return -1;
 }
 
+static bool is_memset(const Stmt *stmt)
+{
+    return stmt->kind == STMT_EVALUATE && call_is_among(stmt->expr, "memset");
+}
+
 // Calls are worth joining only where fusion can remove an array that they hand on.
 static bool passes_temporary(const Search *search, Run run, Stmt *stmt)
 {
     List *ends = list_of(run_at(run, run.first));
     list_add(ends, run_at(run, run.last));
-    bool is_call = called_nest(stmt) && stmt->expr->kind == EXPR_CALL;
+    bool is_call = (called_nest(stmt) && stmt->expr->kind == EXPR_CALL) || is_memset(stmt);
     FOR_EACH (const Expr, name, is_call ? expr_find(stmt->expr, EXPR_VARIABLE) : NULL)
         if (name->type->element && variable_is_automatic(name->variable) &&
             facts_lifetime(search->facts, name->variable, facts_stretch(search->facts, ends))
@@ -328,7 +333,7 @@ static void search_statements(Search search, const List *statements)
         Stmt *stmt = list_at(statements, index);
         Remark reason = {.text = "it is not marked, and --only-marked was given",
                          .advice = "put '#pragma scop' before it and '#pragma endscop' after it"};
-        bool is_wanted = (run.first <= run.last || holds_work(stmt)) &&
+        bool is_wanted = (run.first <= run.last || holds_work(stmt) || is_memset(stmt)) &&
                          (!search.setting.options->only_marked || is_marked(&search, stmt));
         if (is_wanted && (stmt_managed_pointer(search.facts, stmt) ||
                           can_be_in_region(&search.setting, stmt, &reason))) {

@@ -149,6 +149,7 @@ static Kernel *finish_kernel(const Finish *finish, const Kernel *planned)
         (finish->planner->options->uses_mpi && kernel->shape != SHAPE_GENERAL) ||
         list_count(kernel->scattered) > 0;
     kernel->footprints = needs_footprints ? box_footprints(finish->scope, kernel) : list_new();
+    kernel_sort_in_registers(finish->planner, kernel);
     return kernel;
 }
 

@@ -12,9 +12,9 @@ static const int64_t GPU_TILES[][MAX_TILED_AXES] = {[1] = {2048}, [2] = {32, 64}
 static const int64_t CPU_ROOM = INT64_C(384) * 1024, GPU_ROOM = INT64_C(32) * 1024;
 
 enum {
-    // Rows are shortened to fit the first-level cache, as long as they stay this long.
+    // Rows are shortened to fit the first-level cache, as long as the shortest stay this long.
     FIRST_LEVEL_BYTES = 36 * 1024,
-    LONG_ROW = 512,
+    LONG_ROW = 1024,
     // A streamed tile needs no room for its height, so it grows until its halo is this small a
     // share.
     HALOS_IN_A_TILE = 12,

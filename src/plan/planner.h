@@ -164,6 +164,9 @@ List *fuse_pipelines(const Planner *planner, Scope scope, const List *pieces, bo
 // tabulate.c: looks costly functions of bytes up in tables, and adds the pieces that fill those.
 List *tabulate_functions(const Planner *planner, Scope scope, List *pieces);
 
+// registers.c: turns small arrays that the kernel sorts or searches into scalars.
+void kernel_sort_in_registers(const Planner *planner, Kernel *kernel);
+
 // dead.c
 Stmt *without_dead_stores(Stmt *host);
 Stmt *without_unused_scalars(Stmt *block);

@@ -123,9 +123,54 @@ static Expr *as_formula(Expr *expr, void *context)
     return expr_map(expr, as_formula, formula);
 }
 
-// Adds the kernel that fills a table, and gives the look-up; or NULL.
-static Expr *look_up(Tabulation *tabulation, const Formula *formula, Expr *value)
+// How a value changes when the argument changes sign.
+typedef enum {
+    PARITY_NONE,
+    PARITY_EVEN,
+    PARITY_ODD
+} Parity;
+
+static Parity parity_of(Expr *expr, const Variable *argument)
 {
+    if (expr->kind == EXPR_VARIABLE && expr->variable == argument)
+        return PARITY_ODD;
+    int odd = 0;
+    for (int index = 0; index < expr->count; index++) {
+        Parity operand = parity_of(expr->operands[index], argument);
+        if (operand == PARITY_NONE)
+            return PARITY_NONE;
+        odd += operand == PARITY_ODD;
+    }
+    if (odd == 0 || (expr->kind == EXPR_MATH && g_str_equal(expr->name, "fabs")))
+        return PARITY_EVEN;
+    // Integers are left out once they are narrow, since those may wrap.
+    if (!type_is_float(expr->type) && expr->type != type_int)
+        return PARITY_NONE;
+    Operator op = expr->kind == EXPR_BINARY || expr->kind == EXPR_UNARY ? expr->op : OP_NONE;
+    if (op == OP_MAXIMUM && expr->type == type_int &&
+        expr_equal(expr_unary(OP_NEGATE, expr->operands[0]), expr->operands[1]))
+        return PARITY_EVEN;
+    bool keeps_signs =
+        expr->kind == EXPR_CAST || op == OP_NEGATE || op == OP_MULTIPLY || op == OP_DIVIDE;
+    return !keeps_signs ? PARITY_NONE : odd == 1 ? PARITY_ODD : PARITY_EVEN;
+}
+
+// A function that ignores its key's sign needs half the table.
+static void drop_sign(Formula *formula, Expr *value)
+{
+    Span range = formula->range;
+    if (range.lowest >= 0 || parity_of(value, formula->argument) != PARITY_EVEN)
+        return;
+    Expr *key = expr_cast(type_promoted(formula->key->type), formula->key);
+    formula->key = type_is_float(key->type) ? expr_math("fabs", key->type, 1, &key)
+                                            : expr_maximum(key, expr_unary(OP_NEGATE, key));
+    formula->range = (Span){0, MAX(-range.lowest, range.highest)};
+}
+
+// Adds the kernel that fills a table, and gives the look-up; or NULL.
+static Expr *look_up(Tabulation *tabulation, Formula *formula, Expr *value)
+{
+    drop_sign(formula, value);
     Span range = formula->range;
     int64_t entries = range.highest - range.lowest + 1;
     List *loops = list_of(
@@ -145,6 +190,7 @@ static Expr *look_up(Tabulation *tabulation, const Formula *formula, Expr *value
     // Processors gather nothing smaller than an int.
     Array *table = array_new_temporary("table", type_promoted(value->type), 1);
     table->declared_extent = expr_index(entries);
+    table->table_row = (int)(range.highest - range.lowest + 1);
     Expr *entry = expr_simplify(expr_load(table, &place));
     Stmt *fill = band_around(loops, stmt_assign(entry, expr_cast(table->element, value)));
     Piece *piece = piece_from_nest(tabulation->planner, tabulation->scope, stmt_clone(fill));
@@ -155,8 +201,10 @@ static Expr *look_up(Tabulation *tabulation, const Formula *formula, Expr *value
                 arena_printf("a costly function of bytes is looked up in a table of %d entries",
                              (int)entries));
     list_add(tabulation->fills, piece);
-    Expr *key = expr_cast(type_index, expr_cast(type_int, formula->key));
-    return expr_cast(value->type, expr_replace(entry, formula->argument, key));
+    Expr *column =
+        expr_cast(type_index, expr_offset(expr_cast(type_int, formula->key), -range.lowest));
+    entry = expr_replace(entry, formula->argument, expr_offset(column, range.lowest));
+    return expr_cast(value->type, expr_simplify(entry));
 }
 
 static Expr *tabulate_expr(Expr *expr, void *context)

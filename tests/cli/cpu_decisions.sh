@@ -3,6 +3,7 @@ programs=$HEDDLE_SOURCE/tests/programs/cpu
 declare -A expected=(
     [products]="cpu-threads cpu-small-launch cpu-panels cpu-prefetch"
     [sums]="cpu-accumulators cpu-jam cpu-strips cpu-split-sum cpu-copies"
+    [pixels]="cpu-shuffle cpu-gather cpu-phases tabulate registers"
     [lanes]="cpu-vectorise cpu-vector-math cpu-align"
     [planes]="cpu-vectorise-outer cpu-unroll cpu-channels cpu-narrow cpu-interior cpu-slide
         cpu-transpose cpu-cache-blocks"

@@ -1,7 +1,8 @@
-// What images ask of vector lanes: interleaved fields, bytes, saturation, periods and tables.
+// What images ask of vector lanes: interleaved fields, bytes, saturation, periods, tables and
+// windows that are sorted or cut off.
 // targets: cpu
 // strict
-// disable: tabulate,cpu-gather,cpu-shuffle,cpu-narrow
+// disable: tabulate,registers,cpu-gather,cpu-shuffle,cpu-narrow
 #include "../exact_data.h"
 
 typedef struct {
@@ -83,6 +84,53 @@ static void rounded_later(int n, const uint8_t *in, float *levels, int *out)
         out[i] = 1e7f * levels[n - 1 - i];
 }
 
+static void insertion_median(int n, const uint8_t *in, uint8_t *out)
+{
+    for (int i = 2; i < n - 2; i++) { /* accelerated */
+        uint8_t window[5];
+        for (int k = 0; k < 5; k++) {
+            int value = in[i + k - 2], j = k;
+            for (; j > 0; j--) {
+                if (window[j - 1] <= value)
+                    break;
+                window[j] = window[j - 1];
+            }
+            window[j] = value;
+        }
+        out[i] = window[2] - window[4];
+    }
+}
+
+static void swapped_median(int n, const float *in, float *out)
+{
+    for (int i = 1; i < n - 2; i++) { /* accelerated */
+        float window[4] = {in[i - 1], in[i], in[i + 1], in[i + 2]};
+        for (int a = 0; a < 4; a++)
+            for (int b = a + 1; b < 4; b++)
+                if (window[b] < window[a]) {
+                    float held = window[a];
+                    window[a] = window[b];
+                    window[b] = held;
+                }
+        out[i] = window[1] + 2 * window[2];
+    }
+}
+
+// The window is cut off at the ends.
+static void dilate(int n, const uint8_t *in, uint8_t *out)
+{
+    for (int i = 0; i < n; i++) { /* accelerated */
+        int most = 0;
+        for (int d = -3; d <= 2; d++) {
+            if (i + d < 0 || i + d >= n)
+                continue;
+            if (in[i + d] > most)
+                most = in[i + d];
+        }
+        out[i] = most;
+    }
+}
+
 static void run(int n)
 {
     uint8_t *pixels = bytes(3 * n), *out = bytes(n);
@@ -106,6 +154,14 @@ static void run(int n)
     print_ints("weights", sums, n);
     rounded_later(n, bytes(n), floats(n), sums);
     print_ints("rounded", sums, n);
+    insertion_median(n, bytes(n), out);
+    print_bytes("inserted", out, n);
+    float *levels = floats(n), *medians = floats(n);
+    levels[n / 2] = NAN;
+    swapped_median(n, levels, medians);
+    print_floats("swapped", medians, n);
+    dilate(n, bytes(n), out);
+    print_bytes("dilated", out, n);
 }
 
 int main(void)

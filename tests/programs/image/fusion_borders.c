@@ -1,7 +1,7 @@
 // Stages fuse into one kernel whatever lies past the border: the image's other side, its mirror
-// image, or what calloc or an earlier loop left. Five patterns run on each of three sizes,
-// but two have nothing to do on the smallest.
-// limit: launches <= 13
+// image, or what calloc or an earlier loop left. Six patterns run on each of three sizes,
+// but three have nothing to do on the smallest.
+// limit: launches <= 15
 // limits hold on the CPU
 // disable: line-buffers,cpu-interior
 #include "../exact_data.h"
@@ -62,6 +62,18 @@ static void filled(int w, int h, const int *in, int *out)
             out[y * w + x] = edges[y * w + x - 1] + 2 * edges[(y + 1) * w + x];
 }
 
+// Its values fit 16-bit lanes only by what the first stage can store.
+static void cleared(int w, int h, const uint8_t *in, uint8_t *out)
+{
+    int16_t *sums = malloc(sizeof *sums * w * h);
+    memset(sums, 0, sizeof *sums * w * h);
+    EACH_INNER_PIXEL /* accelerated */
+        sums[y * w + x] = 31 * in[y * w + x - 1] - 32 * in[y * w + x + 1];
+    EACH_INNER_PIXEL /* accelerated */
+        out[y * w + x] = (sums[(y - 1) * w + x] + 3 * sums[(y + 1) * w + x - 1]) / 5;
+    free(sums);
+}
+
 // The first pass sums in place.
 static void any_radius(int w, int h, int radius, const int *mask, const int *in, int *out)
 {
@@ -91,6 +103,9 @@ static void run(int w, int h, int radius)
     print_ints("zeroed", out, w * h);
     filled(w, h, in, out);
     print_ints("filled", out, w * h);
+    uint8_t *pixels = bytes(w * h);
+    cleared(w, h, bytes(w * h), pixels);
+    print_bytes("cleared", pixels, w * h);
     any_radius(w, h, radius, ints(2 * radius + 1), in, out);
     print_ints("any radius", out, w * h);
 }

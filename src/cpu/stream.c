@@ -1,0 +1,90 @@
+// Needs the loop that takes a tile's stages a row at a time; has each stage ask for its next rows
+// of the arrays in memory. A tile's rows are too short for the processor to do that by itself.
+#include "cpu/loops.h"
+
+enum {
+    STEPS_AHEAD = 2
+};
+
+// The loop that is the whole body of this one, or NULL.
+static Stmt *inner_loop(const Stmt *loop)
+{
+    const List *children = loop->kind == STMT_FOR ? stmt_children(loop->loop.body) : NULL;
+    Stmt *only = list_count(children) == 1 ? list_at(children, 0) : NULL;
+    return only && only->kind == STMT_FOR ? only : NULL;
+}
+
+static Stmt *without_border(const Stmt *loop, Stmt *body)
+{
+    Interior interior;
+    Range range = {loop->loop.lower, loop->loop.upper};
+    return loop_find_interior(&loop_remade(&loop->loop, range, body)->loop, &interior)
+               ? interior.body
+               : body;
+}
+
+static bool runs_along_row(Expr *load, const Stmt *rows, const List *outside)
+{
+    int64_t slope;
+    FOR_EACH (const Variable, variable, expr_uses(load).variables_read)
+        if (!list_has(outside, variable))
+            return false;
+    return load->array->storage != STORAGE_PRIVATE && load->array->table_depth == 0 &&
+           load->count >= 2 && expr_mentions(load->operands[0], rows->loop.counter) &&
+           list_count(expr_find(load, EXPR_LOAD)) == 1 && expr_without_traps(load) == load &&
+           load_constant_slope(load, inner_loop(rows)->loop.counter, &slope) && slope > 0;
+}
+
+// Of each array that no earlier stage has asked for, the access that is furthest down.
+static List *leading_accesses(const Stmt *rows, Stmt *body, List *served)
+{
+    body = without_border(inner_loop(rows), without_border(rows, body));
+    const List *outside = stmt_uses(body).variables_read;
+    List *leaders = list_new();
+    int first = list_count(served);
+    FOR_EACH (Expr, load, stmt_find_exprs(body, EXPR_LOAD)) {
+        int place = list_find(served, load->array);
+        if ((place >= 0 && place < first) || !runs_along_row(load, rows, outside))
+            continue;
+        if (place < 0) {
+            list_add(served, load->array);
+            list_add(leaders, load);
+            continue;
+        }
+        const Expr *known = list_at(leaders, place - first);
+        int64_t below;
+        if (expr_constant_difference(load->operands[0], known->operands[0], &below) && below > 0)
+            leaders->pdata[place - first] = load;
+    }
+    return leaders;
+}
+
+static void add_requests(Lowering *lowering, const Stmt *rows, List *served)
+{
+    Stmt *innermost = inner_loop(rows), *body = stmt_block(NULL);
+    while (inner_loop(innermost))
+        innermost = inner_loop(innermost);
+    Expr *ahead =
+        expr_offset(expr_variable(rows->loop.counter), STEPS_AHEAD * rows->loop.most_trips);
+    FOR_EACH (Expr, access, leading_accesses(rows, innermost->loop.body, served)) {
+        access = expr_simplify(expr_replace(access, rows->loop.counter, ahead));
+        stmt_append(body, stmt_evaluate(expr_intrinsic("prefetch_far", type_void, 1, &access)));
+        lowering_note(lowering, TACTIC_PREFETCH);
+    }
+    stmt_splice(body, innermost->loop.body);
+    innermost->loop.body = body;
+}
+
+Stmt *stream_prefetch_rows(Stmt *stream, void *context)
+{
+    Lowering *lowering = context;
+    if (stream->kind != STMT_FOR || !stream->loop.is_sequential || lowering->is_compact ||
+        lowering->kernel->shape != SHAPE_PIPELINE || !lowering_allows(lowering, TACTIC_PREFETCH))
+        return stream;
+    stream = stmt_clone(stream);
+    List *served = list_new();
+    FOR_EACH (const Stmt, stage, stmt_children(stream->loop.body))
+        if (inner_loop(stage))
+            add_requests(lowering, stage, served);
+    return stream;
+}
