@@ -11,10 +11,15 @@
 #include <stdio.h>
 #include <string.h>
 
-static const char TOOLKIT_HEADER[] =
-    "^(.+?:[0-9]+:[0-9]+): [^:\n]+: '?((cublas|cufft|curand|cusparse|cusolver|cudnn|cutensor|cupti|"
-    "cuComplex|cuda[_/A-Z]|thrust/|cub/|cooperative_groups|mma[.]h|npp|nccl|nv[A-Za-z]|crt/|"
-    "texture_|surface_|math_functions|device_[a-z]+|host_defines|builtin_types|sm_[0-9])[^:' \n]*)";
+#define TOOLKIT_HEADER                                                                             \
+    "(?:cublas|cufft|curand|cusparse|cusolver|cudnn|cutensor|cupti|cuda[_/A-Z]|thrust/|cub/|"      \
+    "cooperative_groups|mma[.]h|npp|nccl|nv(?:rtc|ml|tx|Tools|jpeg|graph)|crt/"                    \
+    "|texture_|surface_|device_[a-z]+|sm_[0-9])"
+// As the host compiler says that it lacks one, and shows that it found one among the system's.
+static const char MISSING_HEADER[] =
+    "^(.+?:[0-9]+:[0-9]+): [^:\n]+: '?(" TOOLKIT_HEADER "[^:' \n]*)";
+static const char FOUND_HEADER[] =
+    "^#include [<\"](" TOOLKIT_HEADER "[^>\"\n]*).*\n# ([0-9]+) \"(.*)\"\n# 1 \".*\" 1 3";
 static const char NVIDIA_LIBRARY[] =
     "^-l(cublas|cufft|curand|cusparse|cusolver|cudnn|cutensor|npp|nccl)";
 static const char NVIDIA_RUNTIME[] = "-lcudart -lcudart_static -lcudadevrt -lcuda";
@@ -31,19 +36,40 @@ static int note_foreign(const Job *job, const char *place, const char *what)
     return 0;
 }
 
+static const char *group_text(const GMatchInfo *match, int group)
+{
+    return arena_adopt(g_match_info_fetch(match, group), g_free);
+}
+
 static int explain_failed_preprocessing(const Job *job)
 {
     const char *errors = file_text(job_file(job, "errors"));
     GMatchInfo *match = NULL;
-    bool is_toolkit = g_regex_match(regex_new(TOOLKIT_HEADER), errors, 0, &match);
+    bool is_toolkit = g_regex_match(regex_new(MISSING_HEADER), errors, 0, &match);
     arena_adopt(match, (GDestroyNotify)g_match_info_unref);
     if (is_toolkit)
-        return note_foreign(
-            job, arena_adopt(g_match_info_fetch(match, 1), g_free),
-            arena_printf("the header <%s>",
-                         (char *)arena_adopt(g_match_info_fetch(match, 2), g_free)));
+        return note_foreign(job, group_text(match, 1),
+                            arena_printf("the header <%s>", group_text(match, 2)));
     fputs(errors, stderr);
     return 1;
+}
+
+// Some systems have the toolkit's headers on the usual path. They must not mix with Heddle's.
+static bool notes_toolkit_header(const Job *job)
+{
+    GMatchInfo *match = NULL;
+    g_regex_match(regex_new(FOUND_HEADER), file_text(job_file(job, JOB_PREPROCESSED)), 0, &match);
+    for (arena_adopt(match, (GDestroyNotify)g_match_info_unref); g_match_info_matches(match);
+         g_match_info_next(match, NULL)) {
+        const char *header = group_text(match, 1);
+        if (file_exists(arena_printf("%s/cuda/include/%s", installed_runtime_sources(), header)))
+            continue;
+        const char *file = arena_adopt(g_strcompress(group_text(match, 3)), g_free);
+        note_foreign(job, arena_printf("%s:%s:10", file, group_text(match, 2)),
+                     arena_printf("the header <%s>", header));
+        return true;
+    }
+    return false;
 }
 
 static bool expand(const Job *job, const char *name, bool is_for_device)
@@ -81,6 +107,8 @@ int nvcc_translate(Job *job)
 {
     if (!job_preprocess(job))
         return explain_failed_preprocessing(job);
+    if (notes_toolkit_header(job))
+        return 0;
     bool is_expanded = expand(job, JOB_EXPANDED, false);
     fputs(file_text(job_file(job, "preprocessor-errors")), stderr);
     if (!is_expanded)

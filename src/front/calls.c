@@ -54,8 +54,10 @@ static CXCursor called_name(CXCursor call)
         if (!children.count)
             return clang_getNullCursor();
         cursor = children.at[0];
-    } while (cursor.kind == CXCursor_UnexposedExpr || cursor.kind == CXCursor_ParenExpr ||
-             clang_getCursorUnaryOperatorKind(cursor) == CXUnaryOperator_AddrOf);
+    } while (
+        cursor.kind == CXCursor_UnexposedExpr || cursor.kind == CXCursor_ParenExpr ||
+        clang_getCursorUnaryOperatorKind(cursor) == CXUnaryOperator_AddrOf ||
+        (cursor.kind == CXCursor_DeclRefExpr && !*cursor_name(cursor))); // A template's argument
     return cursor;
 }
 

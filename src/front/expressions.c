@@ -101,7 +101,9 @@ Expr *read_member_object(Reader *reader, CXCursor access)
 static Expr *read_member(Reader *reader, CXCursor cursor)
 {
     CXCursor field = clang_getCursorReferenced(cursor);
-    if (field.kind == CXCursor_VarDecl && !cursor_expression_children(cursor).count)
+    Cursors objects = cursor_expression_children(cursor);
+    if (field.kind == CXCursor_VarDecl &&
+        (!objects.count || objects.at[0].kind == CXCursor_DeclRefExpr))
         return read_name(reader, cursor);
     if (field.kind != CXCursor_FieldDecl)
         return read_opaque(reader, cursor, arena_printf("a use of '%s'", cursor_name(cursor)));

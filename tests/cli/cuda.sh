@@ -66,3 +66,19 @@ expect_text messages 'assembly.cu:2:1: warning: Heddle cannot compile inline PTX
 nm mixed >symbols
 expect_text symbols __cudaRegisterFatBinary
 expect_no_text symbols ' R heddle_serves_cuda'
+
+# The toolkit's headers may be on the usual path, and a C file may be built with them.
+toolkit=$(dirname "$(realpath "$(command -v nvcc)")")/../include
+printf '// A comment.\n#include <curand.h>\n' >random.cu
+C_INCLUDE_PATH=$toolkit CPLUS_INCLUDE_PATH=$toolkit CUDA_PATH=/nonexistent \
+    expect_failure 'random.cu:2:10: error: Heddle cannot compile the header <curand.h>' heddle cc -c random.cu
+cat >query.c <<'END'
+#include <cuda_runtime_api.h>
+int main(void) {
+    struct cudaDeviceProp device;
+    return cudaGetDeviceProperties(&device, 0) || device.warpSize != 32 || device.managedMemory != 1;
+}
+END
+cc -I "$toolkit" -c query.c
+heddle cc query.o kernel.o -o query
+./query

@@ -55,9 +55,19 @@ template <unsigned Size, class Parent = void> struct thread_block_tile : thread_
     static __device__ int any(int vote) { return __any_sync(heddle_lanes(), vote); }
     static __device__ int all(int vote) { return __all_sync(heddle_lanes(), vote); }
 #define HEDDLE_TILE_SHUFFLE(name)                                                                  \
-    template <class T> static __device__ auto name(T value, int amount)                            \
-        -> decltype(__##name##_sync(0, value, amount))                                             \
-    { return __##name##_sync(heddle_lanes(), value, amount, Size); }
+    template <class T> static __device__ T name(T value, int amount)                               \
+    { return heddle_##name(value, amount, std::integral_constant<bool, std::is_arithmetic<T>::value>()); } \
+    template <class T> static __device__ T heddle_##name(T value, int amount, std::true_type)      \
+    { return __##name##_sync(heddle_lanes(), +value, amount, Size); }                              \
+    template <class T> static __device__ T heddle_##name(T value, int amount, std::false_type)     \
+    {                                                                                              \
+        int words[(sizeof value + 3) / 4] = {};                                                    \
+        memcpy(words, &value, sizeof value);                                                       \
+        for (unsigned word = 0; word < sizeof words / 4; word++)                                   \
+            words[word] = __##name##_sync(heddle_lanes(), words[word], amount, Size);              \
+        memcpy(&value, words, sizeof value);                                                       \
+        return value;                                                                              \
+    }
     HEDDLE_TILE_SHUFFLE(shfl)
     HEDDLE_TILE_SHUFFLE(shfl_up)
     HEDDLE_TILE_SHUFFLE(shfl_down)
@@ -94,8 +104,7 @@ HEDDLE_GROUP_OPERATOR(bit_or, a | b)
 HEDDLE_GROUP_OPERATOR(bit_xor, a ^ b)
 
 template <unsigned Size, class T, class Operator>
-HEDDLE_DEVICE auto reduce(const thread_block_tile<Size> &tile, T value, Operator combine)
-    -> decltype(tile.shfl(value, 0))
+HEDDLE_DEVICE T reduce(const thread_block_tile<Size> &tile, T value, Operator combine)
 {
     for (int distance = Size / 2; distance > 0; distance /= 2)
         value = combine(value, tile.shfl_xor(value, distance));
@@ -103,8 +112,7 @@ HEDDLE_DEVICE auto reduce(const thread_block_tile<Size> &tile, T value, Operator
 }
 
 template <unsigned Size, class T, class Operator>
-HEDDLE_DEVICE auto inclusive_scan(const thread_block_tile<Size> &tile, T value, Operator combine)
-    -> decltype(tile.shfl(value, 0))
+HEDDLE_DEVICE T inclusive_scan(const thread_block_tile<Size> &tile, T value, Operator combine)
 {
     for (unsigned distance = 1; distance < Size; distance *= 2) {
         T earlier = tile.shfl_up(value, distance);
@@ -115,8 +123,7 @@ HEDDLE_DEVICE auto inclusive_scan(const thread_block_tile<Size> &tile, T value, 
 }
 
 template <unsigned Size, class T, class Operator>
-HEDDLE_DEVICE auto exclusive_scan(const thread_block_tile<Size> &tile, T value, Operator combine)
-    -> decltype(tile.shfl(value, 0))
+HEDDLE_DEVICE T exclusive_scan(const thread_block_tile<Size> &tile, T value, Operator combine)
 {
     T earlier = tile.shfl_up(inclusive_scan(tile, value, combine), 1);
     return tile.thread_rank() > 0 ? earlier : T();

@@ -107,6 +107,7 @@ HEDDLE_DEVICE unsigned __ballot(int vote) { return __ballot_sync(__activemask(),
 HEDDLE_DEVICE int __any(int vote) { return __ballot(vote) != 0; }
 HEDDLE_DEVICE int __all(int vote) { return __ballot(!vote) == 0; }
 HEDDLE_DEVICE void __nanosleep(unsigned) {}
+HEDDLE_DEVICE long long clock64() { return clock(); }
 
 // Shuffles. A lane whose source lies outside its group of `width` keeps its own value.
 HEDDLE_DEVICE int heddle_lane()

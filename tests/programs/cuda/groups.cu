@@ -27,6 +27,16 @@ __device__ int sum_of(cg::thread_group group, int *cells, int value) {
     return value;
 }
 
+struct Pair {
+    static constexpr int size = 2;
+    float first;
+    int second;
+};
+__device__ Pair joined(Pair a, Pair b) { return {a.first + b.first, max(a.second, b.second) + a.size - 2}; }
+template <Pair (*join)(Pair, Pair)> struct Joiner {
+    __device__ Pair operator()(Pair a, Pair b) const { return join(a, b); }
+};
+
 __global__ void __launch_bounds__(2 * 32, 2) sums(int *__restrict__ out, unsigned *turns) { /* accelerated */
     __shared__ int cells[64];
     cg::thread_block block = cg::this_thread_block();
@@ -35,6 +45,8 @@ __global__ void __launch_bounds__(2 * 32, 2) sums(int *__restrict__ out, unsigne
     own[0] = sum_of(block, cells, t);
     cg::sync(block);
     own[1] = cg::reduce(tile, t, cg::greater<int>()) + 1000 * tile.meta_group_rank();
+    Pair pair = cg::reduce(tile, Pair{1, t}, Joiner<joined>());
+    own[1] += (pair.first != 16) + (pair.second != own[1] % 1000);
     own[2] = cg::exclusive_scan(tile, t);
     own[3] = tile.ballot(t % 4 == 0);
     own[4] = __popc(__ballot_sync(__activemask(), t % 2)) * side();
