@@ -278,13 +278,13 @@ static bool note_sure_load(Expr *expr, void *loads)
     return !is_lazy;
 }
 
-void widener_note_sure_loads(Widener *widener, const List *statements)
+void note_sure_loads(const List *statements, List *loads)
 {
     FOR_EACH (Stmt, child, statements) {
         if (list_count(stmt_find(child, STMT_BREAK)) > 0 && child->kind != STMT_WHILE)
             return;
         if (child->kind != STMT_EVALUATE)
             FOR_EACH (Expr, expr, stmt_own_exprs(child))
-                expr_visit(expr, note_sure_load, widener->sure_loads);
+                expr_visit(expr, note_sure_load, loads);
     }
 }

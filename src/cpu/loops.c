@@ -254,6 +254,14 @@ static Choice choose_for_whole_loop(Lowering *lowering, const Loop *loop)
         }
         lowering->tactics = when_kept;
     }
+    const Loop *inner = only_inner_loop(loop);
+    Choice diagonals = inner ? loops_by_diagonals(lowering, loop, inner) : (Choice){0};
+    if (diagonals.code && diagonals.cost < kept.cost) {
+        lowering_note(lowering, TACTIC_VECTORISE);
+        lowering_note(lowering, TACTIC_DIAGONALS);
+        return diagonals;
+    }
+    lowering->tactics = when_kept;
     int rows = rows_to_jam(lowering, loop);
     if (rows > 1)
         kept.code = jam_rows(lowering, loop, rows);

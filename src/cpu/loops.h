@@ -61,6 +61,9 @@ bool loop_find_interior(const Loop *loop, Interior *interior);
 // the least code, because it will run few iterations.
 Choice loop_vectorise(Lowering *lowering, const Loop *loop, bool is_brief);
 
+// Two perfectly nested loops that both carry a recurrence, with lanes along their diagonals.
+Choice loops_by_diagonals(Lowering *lowering, const Loop *outer, const Loop *inner);
+
 // A vector step that keeps a stencil's rows in registers.
 typedef struct {
     Stmt *start; // Before a run of at least one step; empty if there is no such row

@@ -29,6 +29,8 @@ static const struct {
     [TACTIC_CACHE_BLOCKS] = {"cpu-cache-blocks", "planes are walked in blocks that fit the cache"},
     [TACTIC_SPLIT_SUM] = {"cpu-split-sum", "threads take parts of the sum, joined in order"},
     [TACTIC_COPIES] = {"cpu-copies", "each thread updates its own copy of the scattered arrays"},
+    [TACTIC_DIAGONALS] = {"cpu-diagonals",
+                          "a recurrence runs along the diagonals of a skewed copy"},
     [TACTIC_PREFETCH] = {"cpu-prefetch", "rows are fetched before they are needed"},
     [TACTIC_PANELS] = {"cpu-panels", "operands are packed in panels for a register tile"},
 };

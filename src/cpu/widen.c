@@ -19,7 +19,7 @@ static Stmt *widen_block(Widener *widener, Stmt *body, Mask *mask)
     widener->block = block;
     widener->mask = mask;
     int sure = list_count(widener->sure_loads);
-    widener_note_sure_loads(widener, stmt_children(body));
+    note_sure_loads(stmt_children(body), widener->sure_loads);
     const List *children = widener_join_field_stores(widener, stmt_children(body));
     FOR_EACH (Stmt, child, children) {
         widen_stmt(widener, child);

@@ -72,7 +72,6 @@ bool widen_field_store(Widener *widener, Expr *target, Expr *vector);
 List *widener_join_field_stores(Widener *widener, const List *statements);
 bool expr_is_record(const Expr *expr);
 void widen_record_store(Widener *widener, Expr *target, const Expr *record);
-void widener_note_sure_loads(Widener *widener, const List *statements);
 
 // The mask of the first `count` lanes.
 Expr *widener_first_lanes(Widener *widener, Expr *count);

@@ -249,6 +249,41 @@ static Merit judge_member(Level level, isl_multi_union_pw_aff *band, int member)
     return merit;
 }
 
+// Whether the unit surely stores to matrices, walking each forwards, and else only to vectors.
+static bool fills_a_plane(const ScheduleUnit *unit)
+{
+    int count = list_count(unit->counters);
+    FOR_EACH (const Access, access, unit->accesses) {
+        if (!access->writes || access->place->count == 1)
+            continue;
+        if (access->place->count != 2 || !access->is_exact || count < 2)
+            return false;
+        for (int side = 0; side < 2; side++) {
+            int64_t distance;
+            if (!expr_constant_difference(access->place->operands[side],
+                                          expr_variable(list_at(unit->counters, count - 2 + side)),
+                                          &distance))
+                return false;
+        }
+    }
+    return true;
+}
+
+// Whether each function of the band follows one counter, so that its loops sweep a rectangle.
+static bool is_upright(Level level, isl_multi_union_pw_aff *band, int members)
+{
+    const List *units = units_in(level.instances);
+    const ScheduleUnit *main = units_deepest(units);
+    int followed = 0;
+    for (int member = 0; member < members; member++) {
+        isl_union_pw_aff *function = isl_multi_union_pw_aff_get_at(band, member);
+        for (int index = 0; index < list_count(main->counters); index++)
+            followed += function_follows(function, main, index);
+        isl_union_pw_aff_free(function);
+    }
+    return followed == members && list_count(units) == 1 && fills_a_plane(main);
+}
+
 // Negative where a wavefront across the whole band does better.
 static int score(LoopOrder order, Merit merit, int loops_left)
 {
@@ -270,7 +305,11 @@ static isl_union_pw_aff *give_next_function(Level level, isl_schedule_node *node
     int loops_left = list_count(units_deepest(units_in(level.instances))->loops) - level.loops;
     int best = 0, best_score = members > 1 ? -1 : 0;
     for (int member = 0; member < members && members > 1; member++) {
-        int own = score(level.order, judge_member(level, band, member), loops_left);
+        Merit merit = judge_member(level, band, member);
+        // The CPU's lowering takes a rectangle by diagonals itself, and does so in a copy.
+        merit.has_slow_chain &=
+            level.order != ORDER_VECTOR_INSIDE || !is_upright(level, band, members);
+        int own = score(level.order, merit, loops_left);
         if (own > best_score) {
             best = member;
             best_score = own;
