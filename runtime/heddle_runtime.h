@@ -115,6 +115,7 @@ typedef struct {
     int64_t strides[HEDDLE_MAX_RANK];
     int size, rank;
     uint8_t fixed_strides;
+    const void *on_host; // How the host holds it, if that copy stays current through the call
 } HeddleWindow;
 
 // Routines and kernels
@@ -276,6 +277,7 @@ void heddle_launch(HeddleLauncher *launcher, int kernel);
 void heddle_finish_original(void);
 void heddle_check_integer(const char *name, long expected, long actual);
 void heddle_check_real(const char *name, double expected, double actual, int size);
+const void *heddle_window_host_address(const HeddleWindow *window, const int64_t *subscripts);
 bool heddle_window_is_aligned(const HeddleWindow *window, int64_t bytes, const int64_t *subscripts);
 // Lists the devices found, and why a back end has none.
 void heddle_print_devices(FILE *output);
@@ -335,6 +337,9 @@ static inline void heddle_note(HeddleBox *box, int dimension, int64_t subscript)
     range->upper = subscript < range->upper ? range->upper : subscript + 1;
 }
 
+#define heddle_is_on_host(array, ...) (setup->windows[array].on_host != NULL)
+#define heddle_host_address(array, ...)                                                            \
+    heddle_window_host_address(&setup->windows[array], (const int64_t[]){__VA_ARGS__})
 #define heddle_is_aligned(array, bytes, ...)                                                       \
     heddle_window_is_aligned(&setup->windows[array], bytes, (const int64_t[]){__VA_ARGS__})
 

@@ -8,7 +8,7 @@
 
 HeddleWindow heddle_window(void *memory, const Grid *grid, unsigned fixed_strides)
 {
-    HeddleWindow window = {memory, grid->base, {0}, grid->size, grid->rank, fixed_strides};
+    HeddleWindow window = {memory, grid->base, {0}, grid->size, grid->rank, fixed_strides, NULL};
     memcpy(window.strides, grid->strides, sizeof window.strides);
     return window;
 }
@@ -18,6 +18,11 @@ Grid heddle_window_grid(const HeddleWindow *window)
     Grid grid = {window->offset, window->size, window->rank, {0}};
     memcpy(grid.strides, window->strides, sizeof grid.strides);
     return grid;
+}
+
+const void *heddle_window_host_address(const HeddleWindow *window, const int64_t *subscripts)
+{
+    return (const void *)heddle_grid_address(window->on_host, subscripts);
 }
 
 // Allocations are aligned to more than any access needs.

@@ -222,6 +222,13 @@ static bool make_room(Offload *offload)
                          device->backend->name, offload->device_count > 1 ? "s" : "", device->name);
 }
 
+static bool stays_current_on_host(const Offload *offload, int index)
+{
+    const Buffer *buffer = offload->arrays[index].buffer;
+    return buffer != NULL && !buffer->is_dirty && !buffer->is_local &&
+           buffer->loan.begin == buffer->loan.end && offload->call->calculation == NULL;
+}
+
 static void make_windows(Offload *offload, int index)
 {
     const Device *device = offload->devices[index];
@@ -238,6 +245,7 @@ static void make_windows(Offload *offload, int index)
                                            array->fixed_strides);
         else
             *window = heddle_window(NULL, &grid, array->fixed_strides);
+        window->on_host = stays_current_on_host(offload, i) ? &array->grid : NULL;
         if (offload->arrays[i].is_first_user)
             offload->slice_bytes[index] +=
                 heddle_slice_bytes(&array->buffer->slices[device->place]);
@@ -313,10 +321,10 @@ static bool run_plan(Offload *offload)
         can_recover &= offload->arrays[i].buffer == NULL ? !call->arrays[i].is_on_device
                                                          : !offload->arrays[i].buffer->is_dirty;
     fetch_scalars(offload, ACCESS_UPDATE);
-    for (int d = 0; d < offload->device_count; d++)
-        make_windows(offload, d);
     for (int i = 0; i < offload->array_count; i++)
         prepare_writes(offload, i);
+    for (int d = 0; d < offload->device_count; d++)
+        make_windows(offload, d);
     if (!offload->tracks_launches)
         heddle_move_data(offload);
     if (call->cuda_owner >= 0)

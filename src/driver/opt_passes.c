@@ -66,6 +66,9 @@ static void translate_kernel(Optimiser *optimiser, const Function *function, Hel
 static void lower_kernels(Optimiser *optimiser)
 {
     Translation *translation = optimiser->translation;
+    // A launcher is given device memory, so it cannot read a mask.
+    translation->options.disabled = list_copy(translation->options.disabled);
+    list_add(translation->options.disabled, "gpu-constant");
     Options unsized = translation->options;
     unsized.sizes = NULL;
     int number = 0;

@@ -18,6 +18,7 @@ static const Spelling HOST_SPELLINGS[] = {
     {"warp_width", "(($T)limits->warp_width)"},
     {"compute_capability", "(($T)limits->compute_capability)"},
     {"cpu_level", "(($T)limits->cpu_level)"},
+    {"value_at", "(*($T const *)$0)"},
     {"prediction_table", "heddle_tables[$0]"},
     {"note", "heddle_note(&boxes[$0], $1, $2)"},
 };
@@ -146,22 +147,27 @@ void host_function_load(HostFunction *function, Variable *variable)
     list_add_once(function->region->launch_values, variable);
 }
 
-// is_aligned(a[i][j], 16) becomes is_aligned(the index of a, 16, i, j, 0).
-static Expr *number_aligned_array(Expr *expr, void *region)
+// is_aligned(a[i][j], 16) becomes is_aligned(the index of a, 16, i, j, 0), and the other
+// intrinsics on an element likewise.
+static Expr *number_array(Expr *expr, void *region)
 {
-    if (expr->kind != EXPR_INTRINSIC || strcmp(expr->name, "is_aligned") != 0)
+    if (!expr_is_intrinsic(expr, "is_aligned") && !expr_is_intrinsic(expr, "is_on_host") &&
+        !expr_is_intrinsic(expr, "host_element"))
         return expr;
     const Expr *load = expr->operands[0];
-    Expr *operands[MAX_RANK + 3] = {expr_index(host_array_index(region, load->array)),
-                                    expr->operands[1]};
-    memcpy(operands + 2, load->operands, load->count * sizeof *operands);
-    operands[2 + load->count] = expr_index(0);
-    return expr_intrinsic("is_aligned", expr->type, load->count + 3, operands);
+    Expr *operands[MAX_RANK + 3] = {expr_index(host_array_index(region, load->array))};
+    memcpy(operands + 1, expr->operands + 1, (expr->count - 1) * sizeof *operands);
+    memcpy(operands + expr->count, load->operands, load->count * sizeof *operands);
+    operands[expr->count + load->count] = expr_index(0);
+    if (!expr_is_intrinsic(expr, "host_element"))
+        return expr_intrinsic(expr->name, expr->type, expr->count + load->count + 1, operands);
+    Expr *address = expr_intrinsic("host_address", type_index, load->count + 2, operands);
+    return expr_intrinsic("value_at", expr->type, 1, &address);
 }
 
 const char *host_function_expr(HostFunction *function, Expr *expr)
 {
-    expr = expr_rewrite(expr, number_aligned_array, function->region);
+    expr = expr_rewrite(expr, number_array, function->region);
     FOR_EACH (Variable, variable, expr_uses(expr).variables_read)
         host_function_load(function, variable);
     return printer_expr(function->printer, expr);
@@ -169,7 +175,7 @@ const char *host_function_expr(HostFunction *function, Expr *expr)
 
 void host_function_stmt(HostFunction *function, Stmt *stmt)
 {
-    stmt = stmt_rewrite_exprs(stmt, number_aligned_array, function->region);
+    stmt = stmt_rewrite_exprs(stmt, number_array, function->region);
     FOR_EACH (Variable, variable, stmt_uses(stmt).variables_read)
         host_function_load(function, variable);
     FOR_EACH (Stmt, child, stmt_children(stmt)) {

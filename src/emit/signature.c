@@ -115,6 +115,11 @@ static Array *place_scratch_array(const Array *array, Variable *thread_limit)
     return placed;
 }
 
+static int compare_names(const void *left, const void *right)
+{
+    return strcmp((*(Variable *const *)left)->name, (*(Variable *const *)right)->name);
+}
+
 Signature routine_signature(const Routine *routine, RoutineTarget target)
 {
     Signature signature = {list_new(), list_new(), routine->body};
@@ -123,6 +128,7 @@ Signature routine_signature(const Routine *routine, RoutineTarget target)
     list_add_all(uses.arrays_written, routine->stored_through);
     List *variables = list_copy(uses.variables_read);
     add_arrays(&signature, &uses, target, replacements, variables);
+    g_ptr_array_sort(variables, compare_names);
     FOR_EACH (Variable, variable, variables)
         add_variable(&signature, variable, target, replacements);
     if (list_count(signature.scratch_arrays) > 0)

@@ -147,13 +147,23 @@ Expr *constraints_may_hold(const List *constraints, const List *sides)
     return hold_at_corner(constraints, sides, 1);
 }
 
+static const char *slack_name(Expr *constraint, const List *sides)
+{
+    FOR_EACH (const Side, side, sides) {
+        int slope = slope_in(constraint, side->counter);
+        if (slope != 0)
+            return arena_printf("%s_%s", side->counter->name, slope > 0 ? "passed" : "left");
+    }
+    return "slack";
+}
+
 Mask mask_new(Stmt *block, const List *constraints, const List *sides)
 {
     Mask mask = {constraints, sides, list_new()};
     FOR_EACH (Expr, constraint, constraints) {
         Expr *value = at_corner(constraint, sides, 0);
-        list_add(mask.slacks,
-                 stmt_let(block, "slack", expr_intrinsic("slack", type_int, 1, &value)));
+        list_add(mask.slacks, stmt_let(block, slack_name(constraint, sides),
+                                       expr_intrinsic("slack", type_int, 1, &value)));
     }
     return mask;
 }

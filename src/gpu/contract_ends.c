@@ -233,6 +233,8 @@ void sums_finish(const TileBuilder *builder, Exchange exchange, Stmt *block, con
     stmt_append(points.body, stmt_declare(product->accumulator->total, points.cell));
     stmt_splice(points.body, stmt_if(has_several(parts), fold_store(&product->fold, scratch, place),
                                      take_early_loads(&points, end_of_point(product))));
+    stmt_append(block,
+                stmt_comment("The sums leave through shared memory, so that stores coalesce."));
     Repeat pass = each_pass(builder, exchange, block);
     move_sums(builder, exchange, pass.body, pass.counter, true);
     stmt_append(pass.body, barrier());

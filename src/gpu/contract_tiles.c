@@ -309,8 +309,11 @@ static void run_prefetching(const TileBuilder *builder, Stmt *block, Span span)
     Transfer transfer = transfer_slab(builder, block, slab.body, next, other);
     Expr *has_slab = at_least(slab.counter, span.begin), *has_next = expr_less(next, span.end);
     Stmt *round = stmt_block(NULL);
+    stmt_append(round, stmt_comment("Start loading the next slab."));
     stmt_splice(when(round, has_next), transfer.fetch);
+    stmt_append(round, stmt_comment("Multiply this one; a slab that crosses a bound skips terms."));
     stmt_append(when(round, has_slab), multiply_slab(builder, slab.counter, buffer));
+    stmt_append(round, stmt_comment("Put the next slab in the other half of the tiles."));
     stmt_splice(when(round, has_next), transfer.commit);
     if (builder->tiling->steady_steps > 0)
         round = with_steady_path(builder, &transfer, slab.counter, buffer,

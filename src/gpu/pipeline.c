@@ -6,6 +6,7 @@
 #include "gpu/recipes.h"
 
 #include "gpu/access.h"
+#include "gpu/masks.h"
 #include "gpu/strips.h"
 #include "gpu/traffic.h"
 
@@ -25,6 +26,7 @@ typedef struct {
     List *sides; // Of the tile without halos, with counters of their own
     List *ranges;
     bool changes_size; // Its stages shrink or stretch the image, so no window serves them all
+    Masks masks;
 } Pipeline;
 
 // Takes apart max(own, origin + c) or min(own, origin + c).
@@ -195,13 +197,19 @@ static Stmt *reach_of_point(const Pipeline *pipeline)
     return block;
 }
 
+static List *ranges_of_phase(const Phase *phase)
+{
+    List *ranges = list_new();
+    for (int index = 0; index < phase->layout.count; index++)
+        list_add(ranges, phase->layout.strips[index].range);
+    return ranges;
+}
+
 // A stage that reads each element once gains nothing from a window.
 static bool is_reread(const Pipeline *pipeline, const Array *array)
 {
     FOR_EACH (const Phase, phase, pipeline->phases) {
-        List *ranges = list_new();
-        for (int index = 0; index < phase->layout.count; index++)
-            list_add(ranges, phase->layout.strips[index].range);
+        const List *ranges = ranges_of_phase(phase);
         FOR_EACH (const Window, window,
                   windows_find(pipeline->lowering->kernel, phase->work.interior.body, ranges))
             FOR_EACH (const Range, range, ranges)
@@ -318,7 +326,7 @@ static Variant *add_variant(const Pipeline *pipeline, int threads, int shared_li
                             Expr *preference)
 {
     Lowering *lowering = pipeline->lowering;
-    const char *name = arena_printf("stages%d", threads);
+    const char *name = arena_printf("stages%d%s", threads, pipeline->masks.bytes > 0 ? "c" : "");
     Variant *variant = variant_add(lowering, name, preference);
     Routine *routine = routine_new(
         lowering, name, "A block runs every stage over one tile, in shared memory.", threads);
@@ -329,6 +337,8 @@ static Variant *add_variant(const Pipeline *pipeline, int threads, int shared_li
     List *tiles = ranges_of(lowering, lowering->kernel->axes);
     Expr *count = ranges_volume(lowering, tiles, "tiles");
     Stmt *block = stmt_block(NULL);
+    stmt_splice(block, pipeline->masks.declarations);
+    variant_require(variant, pipeline->masks.requirement);
     Expr *thread = declare_thread(block);
     Expr *tile = stmt_let(block, "tile",
                           expr_add(expr_multiply(grid_value("block_y"), grid_value("blocks_x")),
@@ -353,10 +363,30 @@ static Variant *add_variant(const Pipeline *pipeline, int threads, int shared_li
     return variant;
 }
 
+static void add_variant_with_masks(Pipeline pipeline)
+{
+    const List *phases = pipeline.phases;
+    List *moving = list_copy(pipeline.moving);
+    pipeline.phases = list_new();
+    pipeline.masks = masks_new();
+    FOR_EACH (const Phase, original, phases) {
+        Phase *phase = arena_copy(original, sizeof *original);
+        phase->work.layout = &phase->layout;
+        if (phase->repeat)
+            list_add_once(moving, phase->repeat->counter);
+        phase->work.interior.body =
+            masks_take(pipeline.lowering, &pipeline.masks, phase->work.interior.body,
+                       ranges_of_phase(phase), moving);
+        list_add(pipeline.phases, phase);
+    }
+    if (pipeline.masks.bytes > 0)
+        add_variant(&pipeline, BLOCK_THREADS, GPU_STATIC_SHARED_LIMIT, expr_bool(true));
+}
+
 bool pipeline_lower(Lowering *lowering)
 {
     Pipeline pipeline = {lowering,   stmt_block(NULL), list_new(), list_new(),
-                         list_new(), list_new(),       false};
+                         list_new(), list_new(),       false,      masks_new()};
     if (lowering->kernel->shape != SHAPE_PIPELINE || !may(lowering, "gpu-cooperate") ||
         !describe(&pipeline))
         return false;
@@ -366,6 +396,7 @@ bool pipeline_lower(Lowering *lowering)
     if (lowering->sizes.block.count > 0)
         add_variant(&pipeline, sizes_product(&lowering->sizes.block), GPU_STATIC_SHARED_LIMIT,
                     always);
+    add_variant_with_masks(pipeline);
     const Variant *usual = add_variant(&pipeline, BLOCK_THREADS, GPU_STATIC_SHARED_LIMIT, always);
     const Routine *routine = ((const Step *)list_at(usual->steps, 0))->routine;
     if (gpu_shared_bytes(routine) > SMALL_SHARED_BYTES &&

@@ -335,7 +335,7 @@ static void add_columns(Reduction *reduction, int threads, Expr *preference)
         lowering, name, "Neighbouring threads take neighbouring sums, each in slices.", threads);
     Expr *wanted = host_value(lowering, "blocks_wanted", blocks_to_fill(lowering, routine));
     Expr *power = column_width_log2(reduction, threads, wanted);
-    Expr *width = host_value(lowering, "width", expr_binary(OP_SHIFT_LEFT, small(1), power));
+    Expr *width = host_value(lowering, "block_width", expr_binary(OP_SHIFT_LEFT, small(1), power));
     Expr *slices = expr_binary(OP_SHIFT_RIGHT, small(threads), power);
     Expr *batches =
         host_value(lowering, "batches", batch_blocks(reduction->point_count, widen(width)));

@@ -3,6 +3,7 @@
 #include "gpu/recipes.h"
 
 #include "gpu/access.h"
+#include "gpu/masks.h"
 #include "gpu/strips.h"
 #include "gpu/traffic.h"
 
@@ -19,6 +20,7 @@ typedef struct {
     Interior interior;
     List *windows;
     Expr *requirement;
+    Masks masks;
     Range *along, *across; // `across` is set for a transpose
 } Staging;
 
@@ -257,11 +259,12 @@ static bool add_variant(const Staging *staging, const Layout *layout, Expr *pref
         points *= strip_size(&layout->strips[index]);
         g_string_append_printf(shape, "%s%d", index ? "x" : "", strip_size(&layout->strips[index]));
     }
-    const char *name = arena_printf("tile%s", shape->str);
+    const char *name = arena_printf("tile%s%s", shape->str, staging->masks.bytes > 0 ? "c" : "");
     Variant *variant = variant_add(lowering, name, preference);
     Routine *routine = routine_new(
         lowering, name, arena_printf("A block runs a tile of %s points.", shape->str), threads);
     Stmt *block = stmt_block(NULL);
+    stmt_splice(block, staging->masks.declarations);
     Expr *thread = declare_thread(block), *tiles = place_tile(&tile, block);
     FOR_EACH (Window, window, staging->windows)
         window_fill(lowering, window, tile.work.window_sides, routine->body, block, thread,
@@ -271,7 +274,7 @@ static bool add_variant(const Staging *staging, const Layout *layout, Expr *pref
     stmt_splice(block, strips_run(&tile.work, thread));
     stmt_splice(routine->body, block);
     routine->body = stmt_clone(routine->body);
-    variant_require(variant, staging->requirement);
+    variant_require(variant, expr_and(staging->requirement, staging->masks.requirement));
     variant_require(variant, at_least(expr_index(GRID_X_LIMIT), tiles));
     variant_add_step(lowering, variant, routine, tiles, expr_index(1));
     variant->requested_bytes = requested_bytes(&tile, points);
@@ -329,12 +332,22 @@ static Expr *fills_tiles(const Layout *layout)
     return fills;
 }
 
+static void add_variant_with_masks(Staging staging, const Layout *layout)
+{
+    staging.masks = masks_new();
+    staging.interior.body =
+        masks_take(staging.lowering, &staging.masks, staging.interior.body, staging.ranges, NULL);
+    if (staging.masks.bytes > 0)
+        add_variant(&staging, layout, fills_tiles(layout));
+}
+
 bool stage_lower(Lowering *lowering)
 {
     const Kernel *kernel = lowering->kernel;
     Staging staging = {.lowering = lowering,
                        .ranges = ranges_of(lowering, kernel->axes),
-                       .requirement = expr_bool(true)};
+                       .requirement = expr_bool(true),
+                       .masks = masks_new()};
     if (list_count(kernel->axes) == 0 || list_count(kernel->scattered) > 0 ||
         kernel->shape == SHAPE_GENERAL || kernel->shape == SHAPE_PIPELINE ||
         !may(lowering, "gpu-stage") || !take_body(&staging))
@@ -350,8 +363,10 @@ bool stage_lower(Lowering *lowering)
         layout.strips[index].points = 1;
     if (sizes_set_shape(&lowering->sizes))
         add_sized_variant(&staging, layout);
-    if (shrink_to_fit(&staging, &layout) && add_variant(&staging, &layout, fills_tiles(&layout)) &&
-        lowering->options->explores)
+    if (!shrink_to_fit(&staging, &layout))
+        return list_count(kernel->variants) > 0;
+    add_variant_with_masks(staging, &layout);
+    if (add_variant(&staging, &layout, fills_tiles(&layout)) && lowering->options->explores)
         add_candidates(&staging, &layout);
     return list_count(kernel->variants) > 0;
 }

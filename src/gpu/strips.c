@@ -52,6 +52,11 @@ static int expanded_size(Stmt *stmt)
     return (int)MIN(size * copies, INT16_MAX);
 }
 
+bool strips_unroll_interior(Stmt *body)
+{
+    return expanded_size(body) <= MAX_UNROLLED_SIZE;
+}
+
 static Stmt *unroll_loop(Stmt *stmt, void *context)
 {
     (void)context;
@@ -105,6 +110,9 @@ static Stmt *run_points(const StripWork *work, Expr *const *positions, bool is_i
 {
     const Layout *layout = work->layout;
     Stmt *block = stmt_block(NULL), *inner = block;
+    stmt_append(block,
+                stmt_comment(is_interior ? "The tile is whole and far from any border."
+                                         : "The tile meets a border, so each point is tested."));
     Stmt *body = is_interior ? work->interior.body : work->body;
     int size = MAX(expanded_size(body), 1);
     bool unrolls = size <= (is_interior ? MAX_UNROLLED_SIZE : MAX_UNROLLED_BORDER_SIZE);
@@ -117,6 +125,8 @@ static Stmt *run_points(const StripWork *work, Expr *const *positions, bool is_i
         const Strip *strip = &layout->strips[index];
         int copies = CLAMP((is_interior ? MAX_UNROLLED_SIZE : MAX_BORDER_POINTS_SIZE) / size, 1,
                            strip->points);
+        while (strip->points % copies != 0 && !is_interior)
+            copies--;
         size *= copies;
         Repeat each =
             each_point(inner, strip, positions[index], index == layout->count - 1, copies);

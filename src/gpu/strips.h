@@ -37,6 +37,8 @@ typedef struct {
     int shifts[MAX_SIDES];
 } StripWork;
 
+// Whether every loop in an interior point is unrolled.
+bool strips_unroll_interior(Stmt *body);
 // `thread` is less than layout_threads.
 Stmt *strips_run(const StripWork *work, Expr *thread);
 // What the body still loads from and stores to global memory, away from borders.

@@ -44,8 +44,8 @@ static void fit_width(Lowering *lowering, Traversal *traversal, Expr *length, Ex
     Expr *for_few_rows = expr_subtract(small(most), ceiling_log2(rows, most));
     Expr *power = expr_minimum(ceiling_log2(needed, most), expr_maximum(usual, for_few_rows));
     traversal->width_log2 = host_value(lowering, "width_log2", power);
-    traversal->width =
-        host_value(lowering, "width", expr_binary(OP_SHIFT_LEFT, small(1), traversal->width_log2));
+    traversal->width = host_value(lowering, "block_width",
+                                  expr_binary(OP_SHIFT_LEFT, small(1), traversal->width_log2));
 }
 
 static Expr *height_of(const Traversal *traversal)
@@ -164,6 +164,8 @@ static void run_segment(Stmt *block, const Traversal *traversal, Segment segment
         start = expr_select(aligned, offset, start);
         step = expr_select(aligned, small(1), step);
     }
+    stmt_append(block,
+                stmt_comment("By vectors if aligned; else by elements, tested at the row's ends."));
     Stmt *unaligned = stmt_if(is_whole, by_scalars, run_guarded(traversal, segment, start, step));
     stmt_append(block, stmt_if(expr_and(aligned, is_inside), by_vectors, unaligned));
 }
@@ -219,7 +221,7 @@ Stmt *traversal_run(const Traversal *traversal, Expr *thread, Share segments, Sh
                             power ? expr_binary(OP_BIT_AND, thread, expr_offset(width, -1))
                                   : modulo(thread, width));
     Expr *own_row = power ? expr_binary(OP_SHIFT_RIGHT, thread, power) : divide(thread, width);
-    Expr *height = widen(named(block, "height", height_of(traversal)));
+    Expr *height = widen(named(block, "block_height", height_of(traversal)));
     List *outer = cut_to_bounds(block, traversal->outer);
     Expr *count = expr_index(1);
     FOR_EACH (const Range, range, outer)

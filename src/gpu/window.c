@@ -191,6 +191,7 @@ typedef struct {
     int threads, lanes;
     int rows, runs; // Of the window, and of each row
     int rows_per_turn, turns_per_row;
+    Expr *own_row, *own_run; // Of the thread, if a turn takes whole rows
 } Copy;
 
 // Adds the test of whether a thread has a run in this turn, and gives the block that it guards.
@@ -205,8 +206,8 @@ static Stmt *find_run(const Copy *copy, Stmt *block, Expr *turn, Expr **offsets)
         run = expr_add(copy->thread, expr_scale(modulo(turn, turns), copy->threads));
         has_run = expr_less(run, runs);
     } else {
-        row = expr_add(divide(copy->thread, runs), expr_scale(turn, copy->rows_per_turn));
-        run = modulo(copy->thread, runs);
+        row = expr_add(copy->own_row, expr_scale(turn, copy->rows_per_turn));
+        run = copy->own_run;
         if (copy->threads % copy->runs != 0)
             has_run = expr_less(copy->thread, small(copy->rows_per_turn * copy->runs));
     }
@@ -233,11 +234,17 @@ static Stmt *copy_window(const Window *window, Expr *thread, int threads, int la
                  (int)(window_cells(window) / window->extents[last]),
                  runs,
                  MAX(threads / runs, 1),
-                 (runs + threads - 1) / threads};
+                 (runs + threads - 1) / threads,
+                 NULL,
+                 NULL};
     int turns = (copy.rows + copy.rows_per_turn - 1) / copy.rows_per_turn * copy.turns_per_row;
     int most = MAX(BATCH_BYTES / lanes / (int)MAX(window->array->element->size, BANK_BYTES), 1);
     int batches = (turns + most - 1) / most, per_batch = (turns + batches - 1) / batches;
     Stmt *block = stmt_block(NULL);
+    if (copy.turns_per_row == 1) {
+        copy.own_row = stmt_let(block, "own_row", divide(thread, small(runs)));
+        copy.own_run = stmt_let(block, "own_run", modulo(thread, small(runs)));
+    }
     Repeat batch = repeat(block, "batch", batches, "unroll 1");
     Array *values = declare_array(batch.body, "values", window->array->element, STORAGE_PRIVATE, 1,
                                   (int64_t[]){per_batch * lanes});
@@ -304,7 +311,7 @@ void window_fill(Lowering *lowering, Window *window, const List *sides, Stmt *de
             origin = expr_replace(origin, side->counter, side->origin);
         const char *name = arena_printf("%s_%s", array->name, dimension_name(array, dimension));
         window->origin[dimension] = stmt_let(block, name, expr_simplify(origin));
-        Variable *cell = variable_new("cell", type_index);
+        Variable *cell = variable_new(name, type_index);
         list_add(cells, side_new(cell, window->origin[dimension], (int)window->extents[dimension]));
         Expr *lower =
             host_value(lowering, arena_printf("%s_begin", name),
@@ -325,6 +332,9 @@ void window_fill(Lowering *lowering, Window *window, const List *sides, Stmt *de
     }
     Mask mask = mask_new(masked, readable, cells);
     stmt_splice(masked, copy_window(window, thread, threads, 1, &mask));
+    stmt_append(block, stmt_comment(arena_printf(
+                           "Fill %s: whole if it lies inside %s, or else element by element.",
+                           window->tile->name, array->name)));
     stmt_append(block, stmt_if(constraints_hold_throughout(readable, cells), whole, masked));
 }
 
@@ -376,7 +386,7 @@ static Expr *read_window(Expr *expr, void *context)
         if (is_split && is_near(window, expr, splits, 0))
             return read_inside(reader, window, splits);
     FOR_EACH (const Window, window, reader->windows)
-        if (!is_split && window->array == expr->array &&
+        if (!is_split && window->origin[0] && window->array == expr->array &&
             list_count(expr_find(expr, EXPR_LOAD)) == 1)
             return read_if_inside(window, expr);
     return expr;
@@ -391,4 +401,9 @@ Stmt *windows_read(const List *windows, Stmt *body, const List *sides, Expr *con
                      side_counters(sides),
                      declared_variables(body)};
     return stmt_rewrite_exprs(body, read_window, &reader);
+}
+
+Stmt *windows_read_fixed(const List *windows, Stmt *body)
+{
+    return list_count(windows) > 0 ? windows_read(windows, body, list_new(), NULL) : body;
 }

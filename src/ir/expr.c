@@ -388,3 +388,8 @@ List *expr_operands_of(Expr *expr, Operator op)
     list_add_all(operands, expr_operands_of(expr->operands[1], op));
     return operands;
 }
+
+bool expr_is_intrinsic(const Expr *expr, const char *name)
+{
+    return expr->kind == EXPR_INTRINSIC && g_str_equal(expr->name, name);
+}

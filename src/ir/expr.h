@@ -172,6 +172,7 @@ Expr *expr_divide_up(Expr *value, int64_t divisor);
 
 // The same value where that is defined, and no trap where an integer divisor is zero.
 Expr *expr_without_traps(Expr *expr);
+bool expr_is_intrinsic(const Expr *expr, const char *name);
 bool expr_is_integer(const Expr *expr, int64_t value);
 // The Array of a load or the Variable of a variable, and its name.
 const void *place_object(const Expr *place);

@@ -42,7 +42,7 @@ typedef struct {
 // "processor_count" (a GPU's multiprocessors), "block_thread_limit", "shared_byte_limit",
 // "warp_width", "compute_capability" (90, or 0 for OpenCL), "cpu_level" (3 with AVX2 and FMA, 4
 // with AVX-512), and "is_aligned" (a load, bytes): that element and each step by a window stride
-// are.
+// are. "host_element" (a load) is that element's value, where "is_on_host" (a load) holds.
 typedef struct {
     const char *name; // Stable, for tuning files: "128x128x16"
     Expr *requirement, *preference;

@@ -128,11 +128,6 @@ Expr *expr_reinterpreted(const Type *type, Expr *value)
     return expr_math(type->size == 4 ? "bits_as_float" : "bits_as_double", type, 1, &value);
 }
 
-bool expr_is_intrinsic(const Expr *expr, const char *name)
-{
-    return expr->kind == EXPR_INTRINSIC && g_str_equal(expr->name, name);
-}
-
 const Pragma *stmt_team_pragma(const Stmt *stmt, TeamRole role)
 {
     FOR_EACH (const Pragma, pragma, stmt->source->pragmas)

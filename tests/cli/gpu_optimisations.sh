@@ -38,6 +38,9 @@ gains gpu-reduce,gpu-cooperate 'map(.sectors) | add' 3 rows 256
 gains gpu-split-sum '1 / (map(.launches) | add)' 2 total 256
 gains gpu-cooperate 'map(.sectors) | add' 3 rescale 256 32
 
+gains gpu-constant 'map(.global_load_bytes) | add' 1.5 masked 130
+gains gpu-time-tile 'map(.launches) | add' 3 steps 64 34
+
 shows gpu-read-only 'const float *__restrict__ a' transpose
 shows gpu-shuffle __shfl_xor_sync total
 shows gpu-bins '__shared__ float c_bins' histogram

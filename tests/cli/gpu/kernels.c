@@ -60,6 +60,20 @@ KERNEL(stencil)
 }
 #endif
 
+#ifdef WITH_masked
+KERNEL(masked)
+{
+    for (int y = 0; y < n - 2; y++)
+        for (int x = 0; x < n - 2; x++) {
+            Real sum = 0;
+            for (int v = 0; v < 3; v++)
+                for (int u = 0; u < 3; u++)
+                    sum += b[3 * v + u] * a[(y + v) * n + x + u];
+            c[y * n + x] = sum;
+        }
+}
+#endif
+
 #ifdef WITH_steps
 KERNEL(steps)
 {
