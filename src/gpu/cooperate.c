@@ -220,7 +220,12 @@ static Expr *is_long(const Team *team, const List *ranges, Stmt *work)
 // With many points, a thread for each does as well, unless its neighbours' accesses are far away.
 static Expr *is_worthwhile(const Team *team, const List *ranges, Stmt *work, Expr *points)
 {
+    const Kernel *kernel = team->lowering->kernel;
     Expr *are_few = expr_less(points, expr_scale(device_value("processor_count"), BLOCK_THREADS));
+    // The loops of a blocked solve are short, so threads do better side by side in its rows.
+    if (g_strcmp0(kernel->optimisation, "block") == 0 && list_count(ranges) > 0 &&
+        !is_strided_along(work, ((Range *)list_last(ranges))->counter))
+        return expr_bool(false);
     FOR_EACH (Stmt, loop, team->shared)
         if (list_count(ranges) == 0 ||
             (is_strided_along(loop, ((Range *)list_last(ranges))->counter) &&
