@@ -65,12 +65,14 @@ static Expr *pick(Expr *const *sources, int count, const int *places)
 }
 
 // The lanes' values where they lie in the vector of memory that starts at `start`, and `gap`
-// between.
+// between. Where any value will do there, a neighbour's is taken: gcc 12 miscompiles a shuffle of
+// eight doubles that leaves all in place but lane 2 or 3.
 static Expr *spread(Expr *values, Expr *gap, int stride, int start)
 {
     int lanes = (int)values->type->count, places[MOST_LANES];
     for (int lane = 0; lane < lanes; lane++)
-        places[lane] = (start + lane) % stride == 0 ? (start + lane) / stride : lanes + lane;
+        places[lane] =
+            (start + lane) % stride == 0 || gap == values ? (start + lane) / stride : lanes + lane;
     return pick_from_two(values, gap, places);
 }
 
