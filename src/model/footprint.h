@@ -12,6 +12,9 @@ List *model_footprints(Scope scope, const List *accesses);
 // NULL.
 const Stmt *model_add_requirements(Scope scope, Stmt *tree, List *clauses);
 
+// Whether the value only rises or only falls as the counter does.
+bool expr_is_monotone(Expr *expr, const Variable *counter);
+
 // Code that reports every access to these arrays, as Program.inspector describes; or NULL if the
 // tree's own results decide what it touches.
 Stmt *model_inspector(Stmt *tree, const List *arrays);

@@ -5,7 +5,6 @@
 // A test of the tree's own results is taken to go both ways, so the boxes may be too large.
 #include "model/footprint.h"
 
-#include "ir/polynomial.h"
 #include "ir/walk.h"
 
 typedef struct {
@@ -148,28 +147,39 @@ static Stmt *slice_while(const Stmt *stmt, Stmt *notes)
     return stmt_while(expr_bool(true), notes);
 }
 
-static bool has_only_linear_notes(const Loop *loop)
+static bool has_only_monotone_notes(const Loop *loop)
 {
+    enum {
+        LARGEST_VALUE = 400
+    };
+    GHashTable *values = table_new();
     FOR_EACH (const Stmt, stmt, stmt_children(loop->body)) {
-        const Expr *load = stmt->kind == STMT_EVALUATE ? stmt->expr->operands[0] : NULL;
-        for (int index = 0; load && index < load->count; index++)
-            if (!expr_slope(load->operands[index], loop->counter))
+        if (stmt->kind == STMT_DECLARE && stmt->declare.value) {
+            Expr *value = expr_substitute(stmt->declare.value, values);
+            if (expr_size_exceeds(value, LARGEST_VALUE))
                 return false;
-        if (!load)
+            g_hash_table_insert(values, stmt->declare.variable, value);
+            continue;
+        }
+        if (stmt->kind != STMT_EVALUATE)
             return false;
+        const Expr *load = stmt->expr->operands[0];
+        for (int index = 0; index < load->count; index++)
+            if (!expr_is_monotone(expr_substitute(load->operands[index], values), loop->counter))
+                return false;
     }
     return true;
 }
 
-// A subscript that is linear in the counter is least and greatest at the loop's ends.
+// A monotone subscript is least and greatest at the loop's ends.
 static Stmt *visit_only_ends(Stmt *stmt, void *context)
 {
     (void)context;
-    if (stmt->kind != STMT_FOR || !has_only_linear_notes(&stmt->loop))
+    if (stmt->kind != STMT_FOR || !has_only_monotone_notes(&stmt->loop))
         return stmt;
     const Loop *loop = &stmt->loop;
     Stmt *ends = stmt_block(NULL);
-    stmt_splice(ends, stmt_replace(loop->body, loop->counter, loop->lower));
+    stmt_splice(ends, stmt_replace(stmt_clone(loop->body), loop->counter, loop->lower));
     stmt_splice(ends, stmt_replace(loop->body, loop->counter, expr_offset(loop->upper, -1)));
     return stmt_if(expr_less(loop->lower, loop->upper), ends, NULL);
 }
