@@ -363,15 +363,18 @@ static const char *define_make(VectorLibrary *library, const Type *type)
                                     arena_printf("return ($T){%s};", values->str), false});
 }
 
-// A macro, because the lanes to pick must be constants.
+// A macro, because the lanes to pick must be constants. It shuffles them as integers, since GCC 12
+// makes a wrong vpermilpd of some shuffles of eight doubles.
 static const char *define_pick(VectorLibrary *library, const Type *type)
 {
-    const char *name = arena_printf("pick_%s", declare_type(library, type));
-    const char *mask = declare_type(library, mask_type(type));
+    const char *vector = declare_type(library, type),
+               *bits = declare_type(library, mask_type(type));
+    const char *name = arena_printf("pick_%s", vector);
     if (is_new(library, name))
         g_string_append_printf(library->output,
-                               "#define heddle_%s(...) HEDDLE_SHUFFLE(%s, __VA_ARGS__)\n\n", name,
-                               mask);
+                               "#define heddle_%s(a, b, ...) \\\n"
+                               "    ((%s)HEDDLE_SHUFFLE(%s, (%s)(a), (%s)(b), __VA_ARGS__))\n\n",
+                               name, vector, bits, bits, bits);
     return name;
 }
 

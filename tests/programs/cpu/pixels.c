@@ -39,6 +39,12 @@ static void complex_product(int n, const double *a, double *b)
     }
 }
 
+static void every_fourth(int n, const double *in, double *out)
+{
+    for (int i = 0; i < n; i += 4) /* accelerated */
+        out[i] = 0.5 * in[i];
+}
+
 static void in_bytes(int n, const uint8_t *a, const int8_t *b, uint8_t *out)
 {
     for (int i = 1; i < n; i++) { /* accelerated */
@@ -142,6 +148,8 @@ static void run(int n)
     double *numbers = doubles(2 * n);
     complex_product(n, doubles(2 * n), numbers);
     print_doubles("complex", numbers, 2 * n);
+    every_fourth(2 * n, doubles(2 * n), numbers);
+    print_doubles("every fourth", numbers, 2 * n);
     in_bytes(n, bytes(n), bytes(n), out);
     print_bytes("bytes", out, n);
     int16_t *wave = shorts(n);
