@@ -282,7 +282,8 @@ static bool run_on_devices(Call *call, const Target *target)
     lock_devices(call->state);
     for (int i = 0; i < target->count; i++)
         devices[i] = heddle_fleet_start(target->fleet, target->first + i);
-    open_record(call, plan, devices[0]->backend->name, devices[0]->model, target->count);
+    const Device *first = target->fleet->devices[target->first];
+    open_record(call, plan, first->backend->name, first->model, target->count);
     bool has_run = heddle_run_on_devices(call, plan, devices, target->count);
     unlock_devices(call->state);
     return has_run;

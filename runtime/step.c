@@ -160,7 +160,7 @@ static bool find_interior(Offload *offload, const HeddleKernel *kernel, int part
         box[at].i64 += box[at].i64 > whole[at].i64 ? edge : 0;
         box[at + 1].i64 -= box[at + 1].i64 < whole[at + 1].i64 ? edge : 0;
     }
-    HeddleFootprint footprints[offload->array_count];
+    HeddleFootprint footprints[GREATEST(offload->array_count, 1)];
     heddle_touch_box(offload, kernel, box, footprints);
     for (int i = 0; i < offload->array_count; i++) {
         const OffloadArray *array = &offload->arrays[i];
