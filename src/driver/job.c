@@ -189,5 +189,8 @@ List *job_kernel_flags(const Job *job)
     }
     // A masked vector access may start outside its array, in lanes that it does not touch.
     list_add(flags, "-fno-sanitize=bounds,object-size");
+    // gcc 12 can rewrite a[4 * i] as an offset from address 0, and then drop the call of its
+    // function.
+    list_add(flags, "-fno-delete-null-pointer-checks");
     return flags;
 }

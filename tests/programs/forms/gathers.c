@@ -41,6 +41,17 @@ static void quarter(int n, double *a)
         a[i] = 3 * a[i] + i;
 }
 
+// The last loop is a serial kernel, which gcc 12 once took for one that stores nothing.
+static void fold_down(int steps, int n, int m, float *a)
+{
+    for (int t = 0; t < steps; t++) {
+        for (int i = 0; i < n; i++) /* accelerated */
+            a[i] = a[i] + t;
+        for (int j = 0; j < m; j++)
+            a[j] = (a[j] + a[4 * j + 2]) * 0.5f;
+    }
+}
+
 int main(void)
 {
     enum { W = 61, H = 17 };
@@ -53,6 +64,8 @@ int main(void)
     embed(W, 7, bytes(W), floats(128 * 7), out);
     bend(W, 0.25f, in, out + 7 * W);
     print_floats("gathered", out, W * H);
+    fold_down(2, W * H, W, out);
+    print_floats("folded", out, W * H);
     double *a = doubles(W * H);
     quarter(W * H, a);
     print_doubles("quarter", a, W * H);
