@@ -43,18 +43,6 @@ static Range sum_range(const Kernel *kernel, const Axis *axis)
     return has_hull ? axis_within(axis, axis_launched(kernel, axis)) : range;
 }
 
-// Folds the totals that `parts` gives, one for each accumulator, into the kernel's own.
-static Stmt *combine(const Kernel *kernel, const List *parts)
-{
-    Stmt *block = stmt_block(NULL);
-    for (int index = 0; index < list_count(parts); index++) {
-        const Accumulator *accumulator = list_at(kernel->accumulators, index);
-        stmt_append(block, stmt_declare(accumulator->other, list_at(parts, index)));
-    }
-    stmt_splice(block, kernel->combine);
-    return stmt_clone(block);
-}
-
 typedef struct {
     Expr *top;
     Operator op;
@@ -145,7 +133,9 @@ static Stmt *search_in_lanes(const Kernel *kernel, Variable *counter, Range rang
     stmt_append(groups, search_stretches(kernel, counter, (Range){range.lower, rest}, parts,
                                          range_loop(group, range, SEARCH_LANES,
                                                     independent_loop(counter, one_group, step))));
-    stmt_append(groups, range_loop(lane, lanes, 1, combine(kernel, parts)));
+    stmt_append(groups,
+                range_loop(lane, lanes, 1,
+                           accumulators_fold(kernel->accumulators, parts, kernel->combine)));
     stmt_append(block, stmt_if(expr_less(range.lower, rest), groups, NULL));
     stmt_append(block,
                 stmt_clone(range_loop(counter, (Range){rest, range.upper}, 1, kernel->body)));
@@ -252,7 +242,8 @@ static Stmt *join_parts(const Kernel *kernel, const List *stores, Expr *place)
                                         expr_load(store, (Expr *[]){expr_index(0), place})));
         list_add(others, expr_load(store, (Expr *[]){expr_variable(part), place}));
     }
-    stmt_append(point, stmt_for(part, expr_index(1), team_size(), combine(kernel, others)));
+    stmt_append(point, stmt_for(part, expr_index(1), team_size(),
+                                accumulators_fold(kernel->accumulators, others, kernel->combine)));
     stmt_splice(point, kernel->after);
     return point;
 }

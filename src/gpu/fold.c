@@ -48,13 +48,9 @@ void fold_declare_slots(Fold *fold, Stmt *block, int threads)
 static Stmt *fold_values(const Fold *fold, const List *values, Stmt *between)
 {
     Stmt *block = stmt_block(NULL);
-    for (int index = 0; index < list_count(values); index++) {
-        const Accumulator *accumulator = list_at(fold->accumulators, index);
-        stmt_append(block, stmt_declare(accumulator->other, list_at(values, index)));
-    }
     stmt_splice(block, between);
     stmt_splice(block, fold->combine);
-    return stmt_clone(block);
+    return accumulators_fold(fold->accumulators, values, block);
 }
 
 Stmt *fold_in(const Fold *fold, const List *arrays, Expr *const *subscripts)

@@ -70,3 +70,14 @@ const char *shape_name(Shape shape)
     };
     return NAMES[shape];
 }
+
+Stmt *accumulators_fold(const List *accumulators, const List *values, Stmt *combine)
+{
+    Stmt *block = stmt_block(NULL);
+    for (int index = 0; index < list_count(values); index++) {
+        const Accumulator *accumulator = list_at(accumulators, index);
+        stmt_append(block, stmt_declare(accumulator->other, list_at(values, index)));
+    }
+    stmt_splice(block, combine);
+    return stmt_clone(block);
+}

@@ -114,6 +114,8 @@ Stmt *axes_as_loops(const List *axes, Stmt *body);
 Stmt *kernel_point(const Kernel *kernel);
 // The whole kernel as sequential loops.
 Stmt *kernel_as_loops(const Kernel *kernel);
+// Declares each accumulator's `other` with its value, and then runs a copy of `combine`.
+Stmt *accumulators_fold(const List *accumulators, const List *values, Stmt *combine);
 // The kernel's footprint in an array, or NULL.
 Footprint *kernel_footprint(const Kernel *kernel, const Array *array);
 // Whether the last bit of a float could change one of its integers.

@@ -15,7 +15,7 @@ static int count_factor(const List *factors, const Expr *wanted)
     return count;
 }
 
-bool term_has_same_factors(const Term *left, const Term *right)
+static bool term_has_same_factors(const Term *left, const Term *right)
 {
     if (list_count(left->factors) != list_count(right->factors))
         return false;

@@ -19,7 +19,6 @@ Polynomial *polynomial_from_expr(Expr *expr);
 Expr *polynomial_to_expr(const Polynomial *polynomial);
 // The product of the factors alone.
 Expr *term_product(const Term *term);
-bool term_has_same_factors(const Term *left, const Term *right);
 
 // Collects like terms in every part of an expression that is of type_index.
 Expr *expr_simplify(Expr *expr);
