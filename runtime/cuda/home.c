@@ -115,6 +115,16 @@ void heddle_house(const Allocation *allocation)
     unlock_home(home, true, false);
 }
 
+// OpenCL refuses a copy within one allocation whose sides overlap or differ in pitch.
+static bool are_entangled(const Side *target, const Side *source)
+{
+    if (target->buffer == NULL || target->buffer != source->buffer)
+        return false;
+    return target->area.pitch != source->area.pitch ||
+           (target->area.begin < heddle_area_end(&source->area) &&
+            source->area.begin < heddle_area_end(&target->area));
+}
+
 bool heddle_copy_at_home(void *to, size_t to_pitch, const void *from, size_t from_pitch,
                          size_t width, size_t rows)
 {
@@ -124,7 +134,8 @@ bool heddle_copy_at_home(void *to, size_t to_pitch, const void *from, size_t fro
     Thread *thread = lock_home();
     Side target, source;
     if (!find_side(thread, home, to, to_pitch, width, rows, &target) || !target.is_on_device ||
-        !find_side(thread, home, from, from_pitch, width, rows, &source))
+        !find_side(thread, home, from, from_pitch, width, rows, &source) ||
+        are_entangled(&target, &source))
         return unlock_home(home, false, false);
     if (to_pitch == width && from_pitch == width) {
         width *= rows;

@@ -130,20 +130,21 @@ static bool is_predicted(const Module *module, const char *name)
     return false;
 }
 
-// A build may give the flag to every file, so only one whose regions use the array hears of it.
+// A build may give the flag to every file, so one without regions hears nothing of it.
 static void warn_if_exact(const Module *module, const char *name, GString *notes)
 {
-    FOR_EACH (const Program, program, is_predicted(module, name) ? NULL : module->programs)
-        FOR_EACH (const Footprint, footprint, program->footprints)
-            if (g_str_equal(footprint->array->name, name)) {
-                Location place = program->region->location;
-                g_string_append_printf(
-                    notes,
-                    "%s:%d:%d: warning: '%s' is not approximated: that needs a stencil that only "
-                    "reads it, with evenly spaced rows and subscripts that follow its loops\n",
-                    place.file, place.line, place.column, name);
-                return;
-            }
+    if (list_count(module->programs) == 0 || is_predicted(module, name))
+        return;
+    const Program *user = NULL;
+    FOR_EACH (const Program, program, module->programs)
+        FOR_EACH (const Footprint, footprint, user ? NULL : program->footprints)
+            user = g_str_equal(footprint->array->name, name) ? program : user;
+    Location place = user ? user->region->location : (Location){module->path, 1, 1};
+    g_string_append_printf(notes, "%s:%d:%d: warning: '%s' is not approximated: %s\n", place.file,
+                           place.line, place.column, name,
+                           user ? "that needs a stencil that only reads it, with evenly spaced "
+                                  "rows and subscripts that follow its loops"
+                                : "no accelerated loop of this file has an array of that name");
 }
 
 void tuning_finish(const Tuning *tuning, Module *module, GString *notes)

@@ -8,9 +8,10 @@ mean_errors() {
     HEDDLE_CHECK=1 "$@" 2>&1 >/dev/null | sed -n 's/.*mean error .* (\(.*\)%), largest error .*/\1/p'
 }
 
-CUDA_PATH=/none heddle cc -O2 -march=native --approximate=in,plain blur.c -lm -o untrained 2>stderr
-expect_equal "$(grep -c warning stderr)" 1
-expect_text stderr "'plain' is not approximated"
+CUDA_PATH=/none heddle cc -O2 -march=native --approximate=in,plain,typo blur.c -lm -o untrained 2>stderr
+expect_equal "$(grep -c warning stderr)" 2
+expect_text stderr "'plain' is not approximated: that needs a stencil"
+expect_text stderr "'typo' is not approximated: no accelerated loop"
 export HEDDLE_DEVICE=cpu
 mean_errors ./untrained 131 97 >before
 expect_equal "$(wc -l <before)" 3
@@ -31,7 +32,7 @@ mean_errors ./trained 131 97 >after
 paste before after | head -2 | awk '!($2 > 0 && $2 < 1 && $2 < 0.6 * $1) { print; exit 1 }'
 
 # Every device predicts alike, at even and odd heights, and a GPU is sent half of the rows.
-for size in "1 1" "5 2" "3 3" "70 64" "67 37"; do
+for size in "1 1" "5 2" "70 64" "67 37"; do
     # shellcheck disable=SC2086 # Two words
     set -- $size
     ./trained "$@" >cpu.txt

@@ -50,6 +50,11 @@ int main() {
     for (int i = 0; i < COUNT; i++)
         ok &= got[i] == expected[i];
 
+    // Rows of one allocation, packed.
+    cudaMemcpy2D(both + COUNT, sizeof(int), both, pitch, sizeof(int), 2, cudaMemcpyDeviceToDevice);
+    cudaMemcpy(counts, both + COUNT, 2 * sizeof(int), cudaMemcpyDeviceToHost);
+    ok &= counts[1] == expected[WIDTH];
+
     // The host may touch managed memory between launches.
     cudaMallocManaged(&shared, sizeof host);
     cudaMemcpy(shared, both + 1, sizeof(int), cudaMemcpyDefault);
