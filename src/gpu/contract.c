@@ -352,26 +352,23 @@ static bool suits_mma(const Product *product)
            product->lowering->target->warp_width == 32;
 }
 
-// The same tiling with each way of bringing in its slabs.
-static void add_fetch_candidates(const Product *product, Tiling tiling, const char *suffix)
+static void add_steady_candidate(const Product *product, Tiling tiling, const char *suffix)
+{
+    tiling.has_steady_path = true;
+    if (tiling.prefetches && fit_depth(product, &tiling))
+        add_variant(product, &tiling, suffix, expr_bool(false));
+}
+
+static void add_async_candidate(const Product *product, Tiling tiling)
 {
     Lowering *lowering = product->lowering;
     bool can_copy = false;
     FOR_EACH (const Factor, factor, product->factors)
         can_copy |= factor_can_copy_async(product, factor);
-    if (!tiling.prefetches || !fit_depth(product, &tiling))
-        return;
-    for (int steps = tiling.uses_mma ? tiling.tile[DEPTH] : MIN_DEPTH; steps <= tiling.tile[DEPTH];
-         steps *= 2) {
-        tiling.steady_steps = steps;
-        add_variant(product, &tiling, arena_printf("%s-steady%d", suffix, steps), expr_bool(false));
-    }
-    if (!can_copy || !may(lowering, "gpu-async-copy"))
-        return;
     tiling.copies_async = true;
-    add_variant(product, &tiling, arena_printf("%s-steady-async", suffix), expr_bool(false));
-    tiling.steady_steps = 0;
-    add_variant(product, &tiling, arena_printf("%s-async", suffix), expr_bool(false));
+    if (!can_copy || !tiling.prefetches || !may(lowering, "gpu-async-copy") || !fit_depth(product, &tiling))
+        return;
+    add_variant(product, &tiling, "-async", expr_bool(false));
     decide(lowering, "gpu-async-copy", "tuning may copy operands with cp.async");
 }
 
@@ -389,15 +386,16 @@ static Tiling mma_tiling(const Product *product, const int shape[5])
 static void add_hardware_candidates(const Product *product)
 {
     Lowering *lowering = product->lowering;
-    add_fetch_candidates(product, large_tiling(product), "");
+    add_steady_candidate(product, large_tiling(product), "-steady");
+add_async_candidate(product, large_tiling(product));
     if (!suits_mma(product) || !may(lowering, "gpu-mma"))
         return;
     static const int SHAPES[][5] = {{128, 64, 8, 8, 8}, {64, 64, 16, 4, 8}, {128, 128, 8, 8, 8}};
     for (size_t index = 0; index < G_N_ELEMENTS(SHAPES); index++) {
         Tiling tiling = mma_tiling(product, SHAPES[index]);
         add_variant(product, &tiling, "-mma", expr_bool(false));
-        if (index != 1)
-            add_fetch_candidates(product, tiling, "-mma");
+        if (index == 0)
+            add_steady_candidate(product, tiling, "-mma-steady");
     }
     decide(lowering, "gpu-mma", "tuning may multiply on tensor cores, with mma.sync");
 }

@@ -40,7 +40,7 @@ typedef struct {
     int lanes[2]; // Threads of one warp along each side
     int run[2];   // A thread's rows or columns come in runs of this many neighbours
     int blocks_per_processor;
-    int steady_steps; // If not 0, whole slabs run in code without branches, unrolled this far
+    bool has_steady_path; // Whole slabs run in code without branches
     bool prefetches, splits, copies_async, uses_mma;
 } Tiling;
 

@@ -274,7 +274,7 @@ static Stmt *multiply_slab(const TileBuilder *builder, Expr *origin, Expr *buffe
                        step.counter, &term_mask);
     return stmt_if(constraints_hold_throughout(bounds, sides),
                    multiply_whole_slab(builder, first_row,
-                                       builder->tiling->steady_steps > 0 ? "unroll 2" : "unroll 4"),
+                                       builder->tiling->has_steady_path ? "unroll 2" : "unroll 4"),
                    masked);
 }
 
@@ -288,7 +288,7 @@ static Stmt *with_steady_path(const TileBuilder *builder, const Transfer *transf
     stmt_splice(steady, transfer->whole_fetch);
     stmt_splice(steady,
                 multiply_whole_slab(builder, expr_scale(buffer, builder->tiling->tile[DEPTH]),
-                                    arena_printf("unroll %d", builder->tiling->steady_steps)));
+                                    "unroll"));
     stmt_splice(steady, transfer->whole_commit);
     return stmt_if(expr_and(is_midway, expr_and(transfer->is_whole, has_all_terms)), steady,
                    otherwise);
@@ -315,7 +315,7 @@ static void run_prefetching(const TileBuilder *builder, Stmt *block, Span span)
     stmt_append(when(round, has_slab), multiply_slab(builder, slab.counter, buffer));
     stmt_append(round, stmt_comment("Put the next slab in the other half of the tiles."));
     stmt_splice(when(round, has_next), transfer.commit);
-    if (builder->tiling->steady_steps > 0)
+    if (builder->tiling->has_steady_path)
         round = with_steady_path(builder, &transfer, slab.counter, buffer,
                                  expr_and(has_slab, has_next), round);
     stmt_splice(slab.body, round);
