@@ -167,3 +167,16 @@ bool is_delicate(const Expr *expr)
     bool divides = expr->op == OP_DIVIDE || expr->op == OP_REMAINDER || expr->op == OP_FLOOR_DIVIDE;
     return expr->op == OP_AND || expr->op == OP_OR || (divides && type_is_integral(expr->type));
 }
+
+bool order_matters(const List *accesses)
+{
+    const Array *written = NULL;
+    FOR_EACH (const Access, access, accesses) {
+        const Array *array = access->load->array;
+        if (array->may_coincide && written && array != written)
+            return true;
+        if (array->may_coincide && access->is_write)
+            written = array;
+    }
+    return false;
+}

@@ -15,6 +15,10 @@ List *accesses_of(Stmt *stmt);
 bool surely_reads(Stmt *stmt, Expr *load);
 bool surely_writes(Stmt *stmt, Expr *load);
 
+// Whether holding back the stores and making the loads early would show, if two of the arrays
+// were the same memory.
+bool order_matters(const List *accesses);
+
 // Slopes that are not a number of elements.
 enum {
     SLOPE_FAR = INT32_MAX,          // By a stride that is large or not known

@@ -15,6 +15,7 @@
 
 enum {
     LONGEST_PIECE = 64,
+    USUAL_PIECE = 32, // Shorter ones waste sectors at their ends
     SHORTEST_PIECE = 8,
     LINE_THREADS = 128,
     MIN_USEFUL_LINES = 8,
@@ -43,6 +44,16 @@ typedef struct {
     Stmt *declarations;
     Expr *thread, *origin, *has_line;
 } Block;
+
+static bool is_read(Stmt *body, const Array *array)
+{
+    return list_has(stmt_uses(body).arrays_read, array);
+}
+
+static bool is_stored(Stmt *body, const Array *array)
+{
+    return list_has(stmt_uses(body).arrays_written, array);
+}
 
 // NULL unless every step surely stores to one element of the array.
 static Expr *only_store(Stmt *body, const Array *array)
@@ -79,10 +90,29 @@ static List *sides_of(const Lines *lines, const Walk *walk, Expr *step_origin, E
     return sides;
 }
 
+// Arrays that may be the same memory must all be touched at one place, and read before the store.
+static bool coincides_harmlessly(const Window *window, Stmt *body)
+{
+    const List *accesses = accesses_of(body);
+    FOR_EACH (const Access, access, accesses) {
+        const Expr *load = access->load;
+        if (!load->array->may_coincide)
+            continue;
+        if (load->count != window->array->rank)
+            return false;
+        for (int dimension = 0; dimension < load->count; dimension++)
+            if (!index_equal(load->operands[dimension],
+                             expr_offset(window->base[dimension], window->lowest[dimension])))
+                return false;
+    }
+    return !order_matters(accesses);
+}
+
 // What the walk changes may live in a window only if nothing goes past that window.
 static bool can_stage(const Lines *lines, const Window *window, Stmt *loop)
 {
-    if (!follows_both(lines, window, loop->loop.counter) || window->array->may_coincide)
+    if (!follows_both(lines, window, loop->loop.counter) ||
+        (window->array->may_coincide && !coincides_harmlessly(window, loop->loop.body)))
         return false;
     if (!window->is_written)
         return true;
@@ -95,7 +125,8 @@ static bool can_stage(const Lines *lines, const Window *window, Stmt *loop)
                 distance < window->lowest[dimension] || distance > window->highest[dimension])
                 return false;
         }
-    return only_store(loop->loop.body, window->array) &&
+    return (!is_stored(loop->loop.body, window->array) ||
+            only_store(loop->loop.body, window->array)) &&
            !window_has_halo(window, lines->line->counter);
 }
 
@@ -141,7 +172,7 @@ static bool fit_pieces(Lines *lines)
             FOR_EACH (Window, window, walk->windows)
                 bytes += window_fit(lines->lowering, window, sides_of(lines, walk, NULL, NULL)) +
                          VECTOR_BYTES;
-        if (bytes <= SMALL_SHARED_BYTES)
+        if (bytes <= (lines->piece > USUAL_PIECE ? SMALL_SHARED_BYTES : GPU_STATIC_SHARED_LIMIT))
             return true;
     }
     return false;
@@ -180,11 +211,6 @@ static void store_piece(const Block *team, const Walk *walk, const Window *windo
     stmt_splice(block, stmt_clone(turns));
 }
 
-static bool is_read(Stmt *body, const Array *array)
-{
-    return list_has(stmt_uses(body).arrays_read, array);
-}
-
 static void run_walk(const Block *team, const Walk *walk, Stmt *block)
 {
     const Lines *lines = team->lines;
@@ -212,7 +238,7 @@ static void run_walk(const Block *team, const Walk *walk, Stmt *block)
                 at_counter(loop->counter, expr_add(piece.counter, widen(step.counter)), body));
     stmt_append(piece.body, barrier());
     FOR_EACH (const Window, window, walk->windows)
-        if (window->is_written)
+        if (is_stored(loop->body, window->array))
             store_piece(team, walk, window, sides, piece.body);
     stmt_append(piece.body, barrier());
 }
@@ -249,8 +275,9 @@ static Expr *requested_bytes(const Lines *lines)
                 list_of(windows_read(walk->windows, loop->body, sides_of(lines, walk, NULL, NULL),
                                      (Expr *[]){small(0), small(0)})));
             FOR_EACH (const Window, window, walk->windows)
-                for (int moves = is_read(loop->body, window->array) + window->is_written; moves > 0;
-                     moves--)
+                for (int moves =
+                         is_read(loop->body, window->array) + is_stored(loop->body, window->array);
+                     moves > 0; moves--)
                     stmt_append(body, stmt_evaluate(expr_load(window->array, window->base)));
             child = stmt_for(loop->counter, loop->lower, loop->upper, body);
         }

@@ -58,6 +58,29 @@ static void note_routine(const Kernel *kernel, Routine *routine, const char *log
                used.spilled_bytes, occupancy.blocks, occupancy.percent, occupancy.limit);
 }
 
+// Left to itself, ptxas spills a few registers to fit one more block on a processor.
+static bool relieve_routine(Routine *routine, const char *log)
+{
+    Resources used = read_report(log, routine);
+    if (!used.target || routine->block[0] == 0 || used.spilled_bytes == 0 ||
+        routine->blocks_per_processor > 0)
+        return false;
+    BlockNeeds needs = {routine->block[0], used.registers, used.shared_bytes};
+    routine->blocks_per_processor = MAX(gpu_occupancy(used.target, needs).blocks * 3 / 4, 1);
+    return true;
+}
+
+bool gpu_relieve_spills(const List *programs, const char *log)
+{
+    bool has_changed = false;
+    FOR_EACH (const Program, program, programs)
+        FOR_EACH (const Kernel, kernel, program->gpu ? program->gpu->kernels : NULL)
+            FOR_EACH (const Variant, variant, kernel->variants)
+                FOR_EACH (const Step, step, variant->steps)
+                    has_changed |= relieve_routine(step->routine, log);
+    return has_changed;
+}
+
 void gpu_read_resources(const List *programs, const char *log, List *remarks)
 {
     FOR_EACH (const Program, program, programs)

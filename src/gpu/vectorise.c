@@ -78,20 +78,6 @@ static bool settle_directions(Stream *stream, const List *accesses, Stmt *body)
     return true;
 }
 
-// A store is held back and a load is made early, which shows if two arrays are the same memory.
-static bool order_matters(const List *accesses)
-{
-    const Array *written = NULL;
-    FOR_EACH (const Access, access, accesses) {
-        const Array *array = access->load->array;
-        if (array->may_coincide && written && array != written)
-            return true;
-        if (array->may_coincide && access->is_write)
-            written = array;
-    }
-    return false;
-}
-
 // Two streams of one array that are not whole vectors apart are never both aligned.
 static bool can_all_align(const Vectors *vectors)
 {

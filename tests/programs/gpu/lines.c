@@ -41,6 +41,15 @@ static void planes(int count, int n, unsigned values[count][n][n])
                 values[z][y][x] = 3 * values[z][y][x] + (values[z][y][x - 1] ^ values[z][y][x - 2]);
 }
 
+static void filter(int n, unsigned in[n][n], unsigned out[n][n])
+{
+    for (int y = 0; y < n; y++) { /* accelerated */
+        unsigned last = 0;
+        for (int x = 0; x < n; x++)
+            out[y][x] = last = 5 * last + in[y][x];
+    }
+}
+
 int main(void)
 {
     static const int SIZES[] = {17, 33, 70};
@@ -50,6 +59,8 @@ int main(void)
         there_and_back(rows, n, a, b, c, last);
         crossed(n, b, a, c);
         planes(3, n, b);
+        filter(n, b, c);
+        filter(n, b, b);
         print_ints("a", a, size);
         print_ints("b", b, size);
         print_ints("c", c, size);
