@@ -49,7 +49,8 @@ static Expr *pick_from_two(Expr *first, Expr *second, const int *places)
 // Each lane's place counts through all the sources, one after another.
 static Expr *pick(Expr *const *sources, int count, const int *places)
 {
-    int lanes = (int)sources[0]->type->count, picks[MOST_LANES];
+    g_assert(count > 1 && sources[0]);
+    int lanes = (int)sources[0]->type->count, picks[MOST_LANES] = {0};
     Expr *result = sources[0];
     for (int source = 1; source < count; source++) {
         for (int lane = 0; lane < lanes; lane++) {
@@ -69,7 +70,7 @@ static Expr *pick(Expr *const *sources, int count, const int *places)
 // eight doubles that leaves all in place but lane 2 or 3.
 static Expr *spread(Expr *values, Expr *gap, int stride, int start)
 {
-    int lanes = (int)values->type->count, places[MOST_LANES];
+    int lanes = (int)values->type->count, places[MOST_LANES] = {0};
     for (int lane = 0; lane < lanes; lane++)
         places[lane] =
             (start + lane) % stride == 0 || gap == values ? (start + lane) / stride : lanes + lane;
@@ -87,6 +88,7 @@ static Expr *spread_mask(const Widener *widener, const Type *vector, int stride,
 static bool offset_between(const Expr *place, const Expr *other, int64_t *offset)
 {
     const Array *array = place->array;
+    *offset = 0;
     if (other->count != place->count || array->rank == 0 ||
         (array->storage != STORAGE_PRIVATE && !expr_is_integer(array->strides[array->rank - 1], 1)))
         return false;
@@ -117,7 +119,7 @@ static void find_neighbours(const Widener *widener, Expr *load, int *least, int 
 Expr *widen_field_load(Widener *widener, Expr *load, int stride)
 {
     lowering_note(widener->lowering, TACTIC_SHUFFLE);
-    int lanes = widener->lanes->lanes, least, most, places[MOST_LANES];
+    int lanes = widener->lanes->lanes, least, most, places[MOST_LANES] = {0};
     find_neighbours(widener, load, &least, &most);
     const Type *type = widener_type(widener, load->type);
     const Type *shuffled = widener_type(widener, shuffled_type(widener, load->type));
@@ -177,7 +179,7 @@ bool widen_field_store(Widener *widener, Expr *target, Expr *vector)
 void widen_record_store(Widener *widener, Expr *target, const Expr *record)
 {
     lowering_note(widener->lowering, TACTIC_SHUFFLE);
-    int stride = record->count, lanes = widener->lanes->lanes, places[MOST_LANES];
+    int stride = record->count, lanes = widener->lanes->lanes, places[MOST_LANES] = {0};
     Expr *fields[LONGEST_STRIDE] = {0};
     for (int field = 0; field < stride; field++)
         fields[field] = widen_expr(widener, record->operands[field]);

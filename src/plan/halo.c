@@ -117,13 +117,15 @@ static const char *set_period(Pipeline *pipeline, int axis)
     FOR_EACH (const Edge, edge, pipeline->edges)
         if (edge->reach->unwrapped[dimension_along(edge->product, axis)])
             wrapping = edge;
-    pipeline->is_periodic[axis] = wrapping != NULL;
+    if (!wrapping)
+        return NULL;
+    pipeline->is_periodic[axis] = true;
     bool agree = true;
-    FOR_EACH (const Stage, stage, wrapping ? pipeline->stages : NULL)
+    FOR_EACH (const Stage, stage, pipeline->stages)
         agree &=
             stage->points[axis] == 1 &&
             have_same_range(stage_loop(stage, axis), stage_loop(wrapping->product->producer, axis));
-    FOR_EACH (const Edge, edge, wrapping ? pipeline->edges : NULL)
+    FOR_EACH (const Edge, edge, pipeline->edges)
         agree &= !edge->product->background;
     return agree ? NULL
                  : arena_printf("'%s' wraps round, and the nests cover different ranges",

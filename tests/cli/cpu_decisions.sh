@@ -4,6 +4,7 @@ declare -A expected=(
     [products]="cpu-threads cpu-small-launch cpu-panels cpu-prefetch"
     [sums]="cpu-accumulators cpu-jam cpu-strips cpu-split-sum cpu-copies"
     [pixels]="cpu-shuffle cpu-gather cpu-phases tabulate registers"
+    [../image/corner_detector]="line-buffers"
     [lanes]="cpu-vectorise cpu-vector-math cpu-align"
     [planes]="cpu-vectorise-outer cpu-unroll cpu-channels cpu-narrow cpu-interior cpu-slide
         cpu-transpose cpu-cache-blocks"

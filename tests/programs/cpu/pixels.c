@@ -2,7 +2,7 @@
 // windows that are sorted or cut off.
 // targets: cpu
 // strict
-// disable: tabulate,registers,cpu-gather,cpu-shuffle,cpu-narrow
+// disable: cpu-phases,tabulate,registers,cpu-gather,cpu-shuffle,cpu-narrow
 #include "../exact_data.h"
 
 typedef struct {

@@ -3,7 +3,6 @@
 // but three have nothing to do on the smallest.
 // limit: launches <= 15
 // limits hold on the CPU
-// disable: line-buffers,cpu-interior
 #include "../exact_data.h"
 
 #define EACH_PIXEL for (int y = 0; y < h; y++) for (int x = 0; x < w; x++)

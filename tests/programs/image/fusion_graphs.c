@@ -3,6 +3,7 @@
 // launch of its own.
 // limit: launches <= 21
 // limits hold on the CPU
+// targets: cpu cuda
 #include "../exact_data.h"
 
 #define EACH_PIXEL for (int y = 0; y < h; y++) for (int x = 0; x < w; x++)

@@ -2,7 +2,6 @@
 // of three sizes.
 // limit: launches <= 12
 // limits hold on the CPU
-// disable: cpu-shuffle,cpu-phases
 #include "../exact_data.h"
 
 #define EACH(h, w) for (int y = 0; y < (h); y++) for (int x = 0; x < (w); x++)
