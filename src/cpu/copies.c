@@ -7,6 +7,7 @@
 enum {
     // Clearing and folding one element of one copy, in instructions.
     COPY_COST = 2,
+    PAGE_BYTES = 4096,
     MOST_COPY_BYTES = 1 << 30,
 };
 
@@ -34,6 +35,10 @@ static Copy *copy_new(Lowering *lowering, Array *array)
     }
     copy->copy = lowering_scratch(lowering, arena_printf("%s_copies", array->name), array->element,
                                   array->rank, extents);
+    // The processor fetches ahead within a page, and would take lines of the next thread's copy.
+    copy->copy->strides[0] = expr_offset(copy->copy->strides[0], PAGE_BYTES / array->element->size);
+    lowering->scratch_bytes =
+        expr_add(lowering->scratch_bytes, expr_scale(team_limit(), PAGE_BYTES));
     return copy;
 }
 
