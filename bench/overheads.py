@@ -18,7 +18,7 @@ RANK_CASES: dict[str, tuple[str, list[str], dict[str, str]]] = {
         [],
         {"ROWS": "3000", "COLUMNS": "3000", "DEPTH": "3000"},
     ),
-    "n-body": ("n_body.c", ["-DSINGLE", "-DSTRUCTS"], {}),
+    "n-body": ("n_body.c", ["-DSINGLE", "-DSTRUCTS"], {"BODIES": "20000"}),
     "stencil, 300": ("stencil_2d.c", [], {"KERNEL": "swap", "SIZE": "300", "STEPS": "4000"}),
     "stencil, 360": ("stencil_2d.c", [], {"KERNEL": "swap", "SIZE": "360", "STEPS": "4000"}),
 }

@@ -39,7 +39,7 @@ void attract(int n, real *bodies, real *forces)
 
 int main(void)
 {
-    int n = bench_size(6000);
+    int n = bench_setting("BODIES", 6000);
     real *bodies = bench_reals(4 * n), *forces = bench_reals(4 * n);
     while (bench_repeat())
         attract(n, bodies, forces);
