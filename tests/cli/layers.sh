@@ -4,9 +4,9 @@ for folder in "$HEDDLE_SOURCE"/src/*/; do
     allowed=$(awk -F '|' -v name="\`src/$name\`" 'index($2, name) { print $4 }' \
         "$HEDDLE_SOURCE/docs/architecture.md")
     [[ $allowed ]] || fail "src/$name is not in the table"
-    sed -n 's|^#include "\([a-z]*\)/.*|\1|p' "$folder"*.[ch] | sort -u >used
+    sed -n 's|^#include "\([a-z]*\)/.*|\1|p' "$folder"*.[ch] | sort -u >included
     while read -r used; do
         [[ " $name support ir " == *" $used "* || $allowed == *"\`$used\`"* || $allowed == " all " ]] ||
             fail "src/$name includes from src/$used"
-    done <used
+    done <included
 done

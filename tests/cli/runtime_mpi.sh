@@ -26,7 +26,10 @@ expect_equal "$(stat multiply device) $(stat multiply devices)" "cpu 4"
 # A time loop is tiled when the program runs alone, and takes a step at a time over ranks.
 stencil=$HEDDLE_SOURCE/tests/programs/split/swapped_stencil.c
 heddle explain --mpi "$stencil" >explained
-expect_text explained "[tile]"
+expect_text explained "diffuse_14_cpu0 has the general shape"
+CUDA_PATH=/none heddle cc -O2 -march=native --fp=strict --mpi "$stencil" -o stencil
+want=$(HEDDLE_DEVICE=off ./stencil | cksum)
+expect_equal "$(HEDDLE_DEVICE=cpu ranks ./stencil | cksum) $(stat diffuse devices)" "$want 4"
 
 echo '#include <mpi.h>
 int main(void) { return MPI_Init(0, 0); }' >own.c
