@@ -366,7 +366,8 @@ static void add_async_candidate(const Product *product, Tiling tiling)
     FOR_EACH (const Factor, factor, product->factors)
         can_copy |= factor_can_copy_async(product, factor);
     tiling.copies_async = true;
-    if (!can_copy || !tiling.prefetches || !may(lowering, "gpu-async-copy") || !fit_depth(product, &tiling))
+    if (!can_copy || !tiling.prefetches || !may(lowering, "gpu-async-copy") ||
+        !fit_depth(product, &tiling))
         return;
     add_variant(product, &tiling, "-async", expr_bool(false));
     decide(lowering, "gpu-async-copy", "tuning may copy operands with cp.async");
@@ -387,7 +388,7 @@ static void add_hardware_candidates(const Product *product)
 {
     Lowering *lowering = product->lowering;
     add_steady_candidate(product, large_tiling(product), "-steady");
-add_async_candidate(product, large_tiling(product));
+    add_async_candidate(product, large_tiling(product));
     if (!suits_mma(product) || !may(lowering, "gpu-mma"))
         return;
     static const int SHAPES[][5] = {{128, 64, 8, 8, 8}, {64, 64, 16, 4, 8}, {128, 128, 8, 8, 8}};

@@ -286,9 +286,8 @@ static Stmt *with_steady_path(const TileBuilder *builder, const Transfer *transf
                                                       tile_sides(builder, origin));
     Stmt *steady = stmt_block(NULL);
     stmt_splice(steady, transfer->whole_fetch);
-    stmt_splice(steady,
-                multiply_whole_slab(builder, expr_scale(buffer, builder->tiling->tile[DEPTH]),
-                                    "unroll"));
+    stmt_splice(steady, multiply_whole_slab(
+                            builder, expr_scale(buffer, builder->tiling->tile[DEPTH]), "unroll"));
     stmt_splice(steady, transfer->whole_commit);
     return stmt_if(expr_and(is_midway, expr_and(transfer->is_whole, has_all_terms)), steady,
                    otherwise);
