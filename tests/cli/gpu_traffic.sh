@@ -17,7 +17,7 @@ expect_true "$(total global_load_bytes) + $(total global_store_bytes) <= 1.5 * 8
 
 judge running 512 1
 
-expect_fewer_bytes_by_time_tiles 256 50
+expect_fewer_bytes_by_time_tiles 512 50
 
 # Side 1024 takes the small tiles on the stand-in's 132 processors, and side 1536 the large ones.
 judge product 1024 32

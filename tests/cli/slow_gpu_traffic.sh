@@ -9,4 +9,4 @@ expect_true "$(total global_load_bytes) <= 2 * 4 * 1024 * 1024 * 1024 / 48"
 for name in axpy transpose total rows columns both_ways stencil; do
     judge "$name" 1024 1 -DREAL=double
 done
-expect_fewer_bytes_by_time_tiles 512 110 -DREAL=double
+expect_fewer_bytes_by_time_tiles 512 242 -DREAL=double

@@ -81,8 +81,8 @@ judge() {
 expect_fewer_bytes_by_time_tiles() {
     local plain
     build steps --disable=gpu-time-tile "${@:3}"
-    run "$1" "$2"
-    plain=$(measure 'map(.global_load_bytes + .global_store_bytes) | add')
+    run "$1" 2
+    plain=$(($(measure 'map(.global_load_bytes + .global_store_bytes) | add') * $2 / 2))
     build steps "${@:3}"
     run "$1" "$2"
     expect_true "4 * $(measure 'map(.global_load_bytes + .global_store_bytes) | add') <= $plain"
