@@ -8,6 +8,7 @@ import json
 import os
 import resource
 import subprocess
+import sys
 from dataclasses import asdict, dataclass
 from pathlib import Path
 
@@ -22,6 +23,7 @@ YARDSTICKS = {
     "cache": Case("cache", BENCH / "cached_stencil.c"),
 }
 RUN_SECONDS = 120
+POLLY_BUILD_SECONDS = 30
 # Unless it is long, a case is timed again, beside the peers that are not many times slower.
 TURNS = 3
 LONG_SECONDS = 0.6
@@ -91,7 +93,20 @@ class Runner:
         """The first gives the right results. A case at another size needs no further peer."""
         peers = [tool for tool in ("blas", "gcc", "polly") if tool in self.peers]
         peers = [tool for tool in peers if tool != "blas" or case.has_blas] or ["gcc"]
-        return [*(peers[:1] if case.base else peers), "heddle"]
+        peers = peers[:1] if case.base else peers
+        peers = [tool for tool in peers if tool != "polly" or self.polly_builds(case)] or ["gcc"]
+        return [*peers, "heddle"]
+
+    def polly_builds(self, case: Case) -> bool:
+        """On some programs it crashes, or takes minutes."""
+        mark = self.folder / f"polly-{case.source.stem}.failed"
+        if not mark.exists():
+            try:
+                self.build("polly", case)
+            except BenchmarkError as error:
+                print(f"Polly is left out of {case.source.name}: {error}", file=sys.stderr)
+                mark.touch()
+        return not mark.exists()
 
     def build(self, tool: str, case: Case) -> Path:
         """Cases that differ only in their settings share a program."""
@@ -101,7 +116,8 @@ class Runner:
         program = self.folder / f"{tool}-{case.source.stem}-{digest}"
         if not program.with_suffix(".seconds").exists():
             started = children_seconds()
-            execute([*command, "-o", str(program)], {})
+            limit = POLLY_BUILD_SECONDS if tool == "polly" else None
+            execute([*command, "-o", str(program)], {}, limit)
             program.with_suffix(".seconds").write_text(str(children_seconds() - started))
         return program
 
