@@ -196,6 +196,7 @@ static Expr *add_axes(Passes *passes, Kernel *kernel)
     FOR_EACH (const Grid, grid, passes->step->grids)
         if (!grid->filler)
             space = box_union(space, grid->touched, passes->step->rank);
+    g_assert(space != NULL);
     space = name_box(passes, space, "space");
     Expr *is_broad = expr_bool(true);
     const Sweep *sweep = list_last(passes->step->sweeps);

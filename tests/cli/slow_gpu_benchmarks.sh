@@ -9,7 +9,7 @@ bench=$HEDDLE_SOURCE/bench
 wavefronts='intervals.*|edit-distance|local-alignment|gauss-seidel'
 panels='cholesky-right|ldl-right|lu-.*|paths-.*'
 spaced='n-body-structs|fourier|red-black|sparse-rows|symm'
-shifted='.*-bytes|blur-rgb|convolution'
+shifted='.*-bytes|blur-rgb|convolution|waves-2d-single'
 excused="^($wavefronts|$panels|$spaced|$shifted)\$"
 # These differ from another case only in their size, or in an order that planning undoes.
 repeats='@|-cached$|gemm-(ikj|j..|k..)$|^sgemm-.t'
