@@ -9,6 +9,8 @@ enum {
     COPY_COST = 2,
     PAGE_BYTES = 4096,
     MOST_COPY_BYTES = 1 << 30,
+    // A bound stands in every access to its copy, and the host compiler must read them all.
+    LARGEST_BOUND = 200,
 };
 
 typedef struct {
@@ -29,6 +31,9 @@ static Copy *copy_new(Lowering *lowering, Array *array)
     Expr *extents[MAX_RANK];
     for (int dimension = 0; dimension < array->rank; dimension++) {
         Range range = {box->lower[dimension], box->upper[dimension]};
+        if (expr_size_exceeds(range_extent(range), LARGEST_BOUND) ||
+            expr_size_exceeds(box->is_touched, LARGEST_BOUND))
+            return NULL;
         extents[dimension] = expr_select(
             box->is_touched, expr_maximum(range_extent(range), expr_index(0)), expr_index(0));
         copy->ranges[dimension] = (Range){range.lower, expr_add(range.lower, extents[dimension])};

@@ -12,3 +12,7 @@ fuzz --seed=200000 --count="$tenth" --targets=opencl,oclgrind --flags=-march=nat
 # An in-place nest whose only tiled order has more loops than the source, and ran for minutes.
 python3 "$HEDDLE_SOURCE/tests/fuzz/fuzz.py" --failures="$HEDDLE_BUILD/fuzz-failures" \
     --seed=300347 --count=1 --targets=cpu --flags=-march=native
+
+# A scatter whose box has huge bounds, which kept the host compiler busy for minutes.
+python3 "$HEDDLE_SOURCE/tests/fuzz/fuzz.py" --failures="$HEDDLE_BUILD/fuzz-failures" \
+    --seed=400211 --count=1 --targets=cpu --flags="-march=native --fp=strict"
