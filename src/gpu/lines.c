@@ -274,11 +274,13 @@ static Expr *requested_bytes(const Lines *lines)
             Stmt *body = stmt_block(
                 list_of(windows_read(walk->windows, loop->body, sides_of(lines, walk, NULL, NULL),
                                      (Expr *[]){small(0), small(0)})));
-            FOR_EACH (const Window, window, walk->windows)
-                for (int moves =
-                         is_read(loop->body, window->array) + is_stored(loop->body, window->array);
-                     moves > 0; moves--)
-                    stmt_append(body, stmt_evaluate(expr_load(window->array, window->base)));
+            FOR_EACH (const Window, window, walk->windows) {
+                Expr *place = expr_load(window->array, window->base);
+                if (is_read(loop->body, window->array))
+                    stmt_append(body, stmt_evaluate(place));
+                if (is_stored(loop->body, window->array))
+                    stmt_append(body, stmt_assign(place, expr_number(place->type, 0)));
+            }
             child = stmt_for(loop->counter, loop->lower, loop->upper, body);
         }
         stmt_append(point, child);
