@@ -3,6 +3,8 @@
 
 #include "residency.h"
 
+#include <stdlib.h>
+
 static int64_t length_of(HeddleRange range)
 {
     return range.upper - range.lower;
@@ -12,7 +14,7 @@ static int64_t length_of(HeddleRange range)
 static int64_t count_choices(const HeddleBox *box, int depth)
 {
     int64_t count = box->is_touched;
-    for (int level = 0; level < depth; level++)
+    for (int level = 0; level < depth && box->is_touched; level++)
         count *= length_of(box->ranges[level]);
     return count;
 }
@@ -158,8 +160,12 @@ static bool has_rows_of(const CallArray *array, const Grid *grid)
         if (follow(array, depth, subscripts) != heddle_grid_address(grid, subscripts))
             return false;
     }
-    // Inner tables that were allocated between the rows must not travel with them.
+    // Short gaps travel with the rows, but those between allocations are not the program's.
     View whole = heddle_view_of(grid, &array->hull);
+    int64_t row_bytes = llabs(grid->strides[depth - 1]) * grid->size;
+    if (row_bytes > 0 && heddle_view_fine_stride(&whole) >= row_bytes)
+        return false;
+    // Nor must inner tables that were allocated between the rows travel with them.
     intptr_t table = heddle_table_view(array, depth - 1, depth > 1).begin;
     return depth == 1 || table < whole.begin || table >= heddle_view_end(&whole);
 }
