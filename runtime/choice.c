@@ -17,6 +17,7 @@ static const double THREAD_SECONDS = 0.1e-6;
 static const double UNTILED_SHARE = 0.2;        // Of a contraction's rate, in other kernels
 static const double DEVICE_SERIAL_RATE = 0.5e9; // A kernel with no parallel axis
 static const double TRANSFER_SECONDS = 20e-6;   // Starting copies and waiting for them
+static const double JOINED_STEPS = 4;           // What time tiles divide the bytes and launches by
 static const double REQUIRED_GAIN = 0.9;
 
 const DeviceModel HEDDLE_FAST_DEVICE = {
@@ -65,10 +66,15 @@ static double cpu_seconds(const Machine *machine, const Work *work, int threads)
 // Each further device adds a launch and a trade of halos.
 double heddle_device_seconds(const Machine *machine, const Work *work, int count)
 {
-    const HeddleCost *cost = work->device;
+    HeddleCost cost = *work->device;
+    if (count == 1 && work->joins_steps && cost.launches >= JOINED_STEPS &&
+        2 * work->array_bytes <= machine->device.memory) {
+        cost.bytes /= JOINED_STEPS;
+        cost.launches /= JOINED_STEPS;
+    }
     double launch = machine->device.launch_seconds * (count > 1 ? 3 * count : 1);
-    return kernel_seconds(&machine->device, cost, work->uses_doubles) / count +
-           cost->serial_operations / DEVICE_SERIAL_RATE + cost->launches * launch +
+    return kernel_seconds(&machine->device, &cost, work->uses_doubles) / count +
+           cost.serial_operations / DEVICE_SERIAL_RATE + cost.launches * launch +
            work->inspection_steps / INSPECTION_RATE;
 }
 

@@ -24,6 +24,7 @@ typedef struct {
 typedef struct {
     const HeddleCost *cpu, *device; // NULL without such a plan
     bool uses_doubles;
+    bool joins_steps; // One device with room for spare grids takes several time steps in each pass
     double inspection_steps; // Of an inspector that must run before any plan
     double array_bytes;      // What the devices must hold
     double bytes_to_device;  // Needed there, and only on the host now

@@ -152,6 +152,7 @@ static Choice predict(const Call *call, const Fleet *fleet, bool considers_devic
     Work work = {.cpu = plans[0] ? &costs[0] : NULL,
                  .device = plans[1] ? &costs[1] : NULL,
                  .uses_doubles = heddle_uses_doubles(call->region),
+                 .joins_steps = plans[1] != NULL && plans[1]->tile_room_slot > 0,
                  .inspection_steps = inspection_steps(call),
                  .stays_resident = call->thread->scope != NULL,
                  .forgone_seconds = call->thread->forgone_seconds};

@@ -128,10 +128,26 @@ static void weak_doubles_keep_a_product_on_the_cpu(void **state)
     assert_int_equal(heddle_choose(&machine, &work).site, SITE_CPU);
 }
 
+static void a_stencil_is_split_only_where_that_beats_its_time_tiles(void **state)
+{
+    (void)state;
+    double bytes = 32768.0 * 32768 * 4, steps = 100;
+    HeddleCost cost = {steps * 5 * bytes / 4, 0, 0, steps * 2 * bytes, steps};
+    Work work = work_of(&cost, bytes, bytes);
+    Machine pair = h100_server(2, 0), eight = h100_server(8, 0);
+    assert_int_equal(heddle_choose(&pair, &work).device_count, 2);
+    work.joins_steps = true;
+    assert_int_equal(heddle_choose(&pair, &work).device_count, 1);
+    assert_true(heddle_choose(&eight, &work).device_count > 4);
+    pair.device.memory = 3 * bytes; // No room for spare grids
+    assert_int_equal(heddle_choose(&pair, &work).device_count, 2);
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(small_work_stays_original_and_middling_work_takes_one_thread),
+        cmocka_unit_test(a_stencil_is_split_only_where_that_beats_its_time_tiles),
         cmocka_unit_test(copies_keep_one_pass_over_memory_on_the_cpu),
         cmocka_unit_test(a_driver_is_started_only_for_work_that_repays_it),
         cmocka_unit_test(a_time_loop_moves_once_it_has_lost_what_moving_costs),
