@@ -38,10 +38,10 @@ void heddle_fold_begin(Offload *offload, int array, Fold *fold)
     for (int64_t at = 0; at < fold->span && fold->op != HEDDLE_NO_OPERATOR; at += type->size)
         heddle_number_store(type, fold->start + at, heddle_number_identity(type, fold->op));
     window.offset -= fold->view.begin;
-    for (int p = 0; p < offload->part_count; p++) {
+    for (int p = 0; p < offload->cut->part_count; p++) {
         Device *device = offload->devices[p];
         fold->windows[p] = offload->windows[p][array];
-        if (!offload->parts[p].has_points)
+        if (!offload->cut->parts[p].has_points)
             continue;
         fold->blocks[p] = heddle_device_take(device, fold->span + 8);
         window.memory = fold->blocks[p].memory;
@@ -75,7 +75,7 @@ void heddle_fold_end(Offload *offload, Fold *fold)
     char *totals = heddle_allocate(fold->span, 1), *copy = heddle_allocate(fold->span, 1);
     Spot home = {fold->windows[0].memory, fold->view.begin, 0};
     download(offload, offload->devices[0], totals, home, fold->span);
-    for (int p = 0; p < offload->part_count; p++) {
+    for (int p = 0; p < offload->cut->part_count; p++) {
         offload->windows[p][fold->array] = fold->windows[p];
         if (fold->blocks[p].memory == NULL)
             continue;

@@ -22,6 +22,13 @@ static const HeddleArray *info_of(const Offload *offload, int array)
     return &offload->call->region->arrays[array];
 }
 
+View heddle_read_view(const OffloadArray *array, const HeddleBox *box)
+{
+    View view = heddle_view_of(&array->grid, box);
+    heddle_view_fill_gaps(&view, heddle_view_fine_stride(&view));
+    return view;
+}
+
 View heddle_written_view(const OffloadArray *array, const HeddleBox *box)
 {
     View view = heddle_view_of(&array->grid, box);
@@ -363,30 +370,15 @@ static void release_arrays(Offload *offload, bool has_run)
         heddle_scatter_rows(offload, i, has_run);
 }
 
-// Takes the next `count` items of a block of memory, or with NULL only counts their bytes.
-static void *carve(char *memory, size_t *used, size_t count, size_t size)
-{
-    *used += count * size;
-    return memory != NULL ? memory + *used - count * size : NULL;
-}
-
 static size_t lay_out(Offload *offload, char *memory)
 {
     size_t used = 0, arrays = offload->array_count;
-    offload->arrays = carve(memory, &used, arrays, sizeof(OffloadArray));
-    offload->accesses = carve(memory, &used, 2 * arrays * offload->device_count, sizeof(Access));
-    offload->cut_values =
-        carve(memory, &used, offload->call->region->value_count, sizeof(HeddleValue));
+    offload->arrays = heddle_carve(memory, &used, arrays, sizeof(OffloadArray));
+    offload->accesses =
+        heddle_carve(memory, &used, 2 * arrays * offload->device_count, sizeof(Access));
     for (int d = 0; d < offload->device_count; d++) {
-        Part *part = &offload->parts[d];
-        offload->needs[d] = carve(memory, &used, arrays, sizeof(HeddleBox));
-        offload->windows[d] = carve(memory, &used, arrays, sizeof(HeddleWindow));
-        part->values =
-            carve(memory, &used, offload->call->region->value_count, sizeof(HeddleValue));
-        part->interior =
-            carve(memory, &used, offload->call->region->value_count, sizeof(HeddleValue));
-        part->footprints = carve(memory, &used, arrays, sizeof(HeddleFootprint));
-        part->written = carve(memory, &used, arrays, sizeof(View));
+        offload->needs[d] = heddle_carve(memory, &used, arrays, sizeof(HeddleBox));
+        offload->windows[d] = heddle_carve(memory, &used, arrays, sizeof(HeddleWindow));
     }
     return used;
 }
@@ -444,6 +436,7 @@ bool heddle_run_on_devices(Call *call, const HeddlePlan *plan, Device **devices,
         has_run = offload.failed == NULL || heddle_refuse(call, "%s", offload.failed->failure);
     }
     release_arrays(&offload, has_run);
+    heddle_free_cuts(&offload);
     free(memory);
     return has_run;
 }

@@ -21,21 +21,34 @@ typedef struct {
     View written;   // With short gaps filled
     Buffer *buffer;
     Gathered gathered;
-    bool is_first_user; // Of its buffer
-    bool is_in_place;   // The first device is the host's cores, and uses the program's memory
-    // For the launch in hand:
-    bool is_folded;         // Each part works on a copy of its own
-    const CopyPlan *copies; // Of the whole buffer, if it is the first user; or NULL
+    bool is_first_user;     // Of its buffer
+    bool is_in_place;       // The first device is the host's cores, and uses the program's memory
+    const CopyPlan *copies; // Of the whole buffer for the launch in hand, if it is the first user
 } OffloadArray;
 
-// One device's share of the launch in hand.
+// One device's share of a launch.
 typedef struct {
     bool has_points;
     HeddleValue *values, *interior;
+    // One of each for every array. `inside` is all that the interior touches.
     HeddleFootprint *footprints;
-    View *written;
+    View *read, *written, *inside;
     int64_t steps, threads, scratch_bytes; // Of what it has queued
 } Part;
+
+// A launch, shared out.
+typedef struct {
+    const HeddleKernel *kernel;
+    HeddleValue *values;
+    int part_count;
+    Part *parts;     // Part i runs on device i
+    bool *is_folded; // By array: each part works on a copy of its own
+    bool has_interiors;
+} Cut;
+
+enum {
+    KEPT_CUTS = 16
+};
 
 typedef struct {
     HeddleLauncher launcher;
@@ -48,12 +61,11 @@ typedef struct {
     HeddleBox *needs[MAX_DEVICES];
     HeddleWindow *windows[MAX_DEVICES];
 
-    const HeddleKernel *cut_kernel; // The launch that the parts are of
-    HeddleValue *cut_values;
-    int part_count;
-    Part parts[MAX_DEVICES]; // Part i runs on device i
-    Access *accesses;        // Room for those of one buffer in one launch
-    bool tracks_launches;    // Copies are planned for each launch, and not once for the call
+    Cut *cut; // Of the launch in hand
+    Cut cuts[KEPT_CUTS];
+    int64_t cuts_made;
+    Access *accesses;     // Room for those of one buffer in one launch
+    bool tracks_launches; // Copies are planned for each launch, and not once for the call
     bool is_one_launch;
     double launch_seconds; // The mean over the plan, were it all on the first device
     bool are_peers;        // The devices copy to each other directly
@@ -64,6 +76,22 @@ typedef struct {
 
 // The bytes of a box that a kernel writes, with short gaps filled where that is safe.
 View heddle_written_view(const OffloadArray *array, const HeddleBox *box);
+
+// The bytes of a box that a kernel reads, with short gaps filled.
+View heddle_read_view(const OffloadArray *array, const HeddleBox *box);
+
+// Takes the next `count` items of a block of memory, or with NULL only counts their bytes.
+static inline void *heddle_carve(char *memory, size_t *used, size_t count, size_t size)
+{
+    *used += count * size;
+    return memory != NULL ? memory + *used - count * size : NULL;
+}
+
+// cuts.c
+
+// Sets the cut in hand for the launch in the call's values. False if it has yet to be worked out.
+bool heddle_recall_cut(Offload *offload, const HeddleKernel *kernel);
+void heddle_free_cuts(Offload *offload);
 
 // split.c
 

@@ -51,17 +51,19 @@ void heddle_touch_box(const Offload *offload, const HeddleKernel *kernel, const 
 static void touch_part(Offload *offload, const HeddleKernel *kernel, Part *part)
 {
     heddle_touch_box(offload, kernel, part->values, part->footprints);
-    for (int i = 0; i < offload->array_count; i++)
+    for (int i = 0; i < offload->array_count; i++) {
+        part->read[i] = heddle_read_view(&offload->arrays[i], &part->footprints[i].read);
         part->written[i] = heddle_written_view(&offload->arrays[i], &part->footprints[i].written);
+    }
 }
 
 HeddleFootprint heddle_folded_footprint(const Offload *offload, int array)
 {
     HeddleFootprint whole = {0};
     int rank = offload->arrays[array].grid.rank;
-    for (int p = 0; p < offload->part_count; p++) {
-        const HeddleFootprint *own = &offload->parts[p].footprints[array];
-        if (!offload->parts[p].has_points)
+    for (int p = 0; p < offload->cut->part_count; p++) {
+        const HeddleFootprint *own = &offload->cut->parts[p].footprints[array];
+        if (!offload->cut->parts[p].has_points)
             continue;
         heddle_box_join(&whole.read, &own->read, rank);
         heddle_box_join(&whole.written, &own->written, rank);
@@ -76,21 +78,21 @@ static double folded_bytes(const Offload *offload, int array)
 {
     HeddleFootprint whole = heddle_folded_footprint(offload, array);
     const Grid *grid = &offload->arrays[array].grid;
-    return 2.0 * offload->part_count * heddle_box_volume(&whole.read, grid->rank) * grid->size;
+    return 2.0 * offload->cut->part_count * heddle_box_volume(&whole.read, grid->rank) * grid->size;
 }
 
 // Whether what one part writes to the first array meets what another writes to the second.
 static bool writes_meet(const Offload *offload, int first, int second)
 {
-    const Part *parts = offload->parts;
+    const Part *parts = offload->cut->parts;
     if (!heddle_views_overlap(&offload->arrays[first].written, &offload->arrays[second].written))
         return false;
     intptr_t reach = INTPTR_MIN; // Parts usually rise through memory, and then one pass will do.
-    for (int p = 0; p < offload->part_count; p++) {
+    for (int p = 0; p < offload->cut->part_count; p++) {
         const View *view = &parts[p].written[first];
         if (!parts[p].has_points || view->run == 0)
             continue;
-        int rivals = first != second ? offload->part_count : view->begin < reach ? p : 0;
+        int rivals = first != second ? offload->cut->part_count : view->begin < reach ? p : 0;
         for (int q = 0; q < rivals; q++)
             if (q != p && parts[q].has_points &&
                 heddle_views_overlap(view, &parts[q].written[second]))
@@ -106,7 +108,7 @@ static bool can_merge(const Offload *offload, const HeddleKernel *kernel, int ar
 {
     const OffloadArray *arrays = offload->arrays;
     const DeviceModel *model = &offload->devices[0]->model;
-    double bytes = folded_bytes(offload, array), parts = offload->part_count;
+    double bytes = folded_bytes(offload, array), parts = offload->cut->part_count;
     double saved = offload->launch_seconds * (1 - 1 / parts);
     if (!kernel->writes_apart || bytes / parts > model->memory / 2 ||
         2 * heddle_copy_seconds(&(Machine){.device = *model}, bytes) > saved)
@@ -122,15 +124,15 @@ static bool can_merge(const Offload *offload, const HeddleKernel *kernel, int ar
 
 static bool are_parts_legal(Offload *offload, const HeddleKernel *kernel)
 {
-    OffloadArray *arrays = offload->arrays;
+    const OffloadArray *arrays = offload->arrays;
+    bool *is_folded = offload->cut->is_folded;
     for (int i = 0; i < offload->array_count; i++) {
-        arrays[i].is_folded = writes_meet(offload, i, i);
-        if (arrays[i].is_folded &&
-            heddle_folded_footprint(offload, i).folds == HEDDLE_NO_OPERATOR &&
+        is_folded[i] = writes_meet(offload, i, i);
+        if (is_folded[i] && heddle_folded_footprint(offload, i).folds == HEDDLE_NO_OPERATOR &&
             !can_merge(offload, kernel, i))
             return false;
         for (int j = 0; j < i; j++) {
-            bool is_either_folded = arrays[i].is_folded || arrays[j].is_folded;
+            bool is_either_folded = is_folded[i] || is_folded[j];
             if (is_either_folded ? heddle_views_overlap(&arrays[i].written, &arrays[j].written)
                                  : writes_meet(offload, i, j))
                 return false;
@@ -143,22 +145,22 @@ static bool are_parts_legal(Offload *offload, const HeddleKernel *kernel)
 static bool cut(Offload *offload, const HeddleKernel *kernel, const Scheme *scheme)
 {
     const Call *call = offload->call;
-    offload->part_count = heddle_scheme_parts(scheme);
+    offload->cut->part_count = heddle_scheme_parts(scheme);
     for (int i = 0; i < offload->array_count; i++)
-        offload->arrays[i].is_folded = false;
-    for (int p = 0; p < offload->part_count; p++) {
-        Part *part = &offload->parts[p];
+        offload->cut->is_folded[i] = false;
+    for (int p = 0; p < offload->cut->part_count; p++) {
+        Part *part = &offload->cut->parts[p];
         memcpy(part->values, call->values, call->region->value_count * sizeof *part->values);
         part->has_points = heddle_scheme_cut(scheme, offload->speeds, p, part->values);
         if (part->has_points && offload->tracks_launches)
             touch_part(offload, kernel, part);
     }
-    return offload->part_count == 1 || are_parts_legal(offload, kernel);
+    return offload->cut->part_count == 1 || are_parts_legal(offload, kernel);
 }
 
 static HeddleBox part_box(const Offload *offload, int part, int array)
 {
-    const HeddleFootprint *footprint = &offload->parts[part].footprints[array];
+    const HeddleFootprint *footprint = &offload->cut->parts[part].footprints[array];
     HeddleBox box = footprint->read;
     heddle_box_join(&box, &footprint->written, offload->arrays[array].grid.rank);
     return box;
@@ -169,8 +171,7 @@ static double part_cost(const Offload *offload, int part, int index)
 {
     const OffloadArray *array = &offload->arrays[index];
     HeddleBox box = part_box(offload, part, index), shared = box;
-    View view = heddle_view_of(&array->grid, &box);
-    heddle_view_fill_gaps(&view, heddle_view_fine_stride(&view));
+    View view = heddle_read_view(array, &box);
     if (view.run == 0)
         return 0;
     heddle_box_clip(&shared, &offload->needs[part][index], array->grid.rank);
@@ -191,10 +192,10 @@ static double cost_of_parts(const Offload *offload)
 {
     double cost = 0;
     for (int i = 0; i < offload->array_count; i++) {
-        const OffloadArray *array = &offload->arrays[i];
-        cost += array->is_folded ? folded_bytes(offload, i) : 0;
-        for (int p = 0; p < offload->part_count && !array->is_folded; p++)
-            cost += offload->parts[p].has_points ? part_cost(offload, p, i) : 0;
+        bool is_folded = offload->cut->is_folded[i];
+        cost += is_folded ? folded_bytes(offload, i) : 0;
+        for (int p = 0; p < offload->cut->part_count && !is_folded; p++)
+            cost += offload->cut->parts[p].has_points ? part_cost(offload, p, i) : 0;
     }
     return cost;
 }
@@ -202,9 +203,9 @@ static double cost_of_parts(const Offload *offload)
 static double largest_part(const Offload *offload)
 {
     double largest = 0;
-    for (int p = 0; p < offload->part_count; p++) {
+    for (int p = 0; p < offload->cut->part_count; p++) {
         double bytes = 0;
-        for (int i = 0; i < offload->array_count && offload->parts[p].has_points; i++) {
+        for (int i = 0; i < offload->array_count && offload->cut->parts[p].has_points; i++) {
             HeddleBox box = part_box(offload, p, i);
             bytes += heddle_box_volume(&box, offload->arrays[i].grid.rank) *
                      offload->arrays[i].grid.size;
@@ -285,13 +286,8 @@ static Scheme find_scheme(Offload *offload, const HeddleKernel *kernel)
 
 void heddle_split_launch(Offload *offload, const HeddleKernel *kernel)
 {
-    // A call of one launch has been cut already, in its rehearsal.
-    size_t bytes = offload->call->region->value_count * sizeof(HeddleValue);
-    if (offload->device_count > 1 && offload->cut_kernel == kernel &&
-        memcmp(offload->cut_values, offload->call->values, bytes) == 0)
+    if (heddle_recall_cut(offload, kernel))
         return;
-    offload->cut_kernel = kernel;
-    memcpy(offload->cut_values, offload->call->values, bytes);
     Scheme whole = {0};
     Scheme scheme = offload->device_count > 1 ? find_scheme(offload, kernel) : whole;
     if (!cut(offload, kernel, &scheme))
@@ -303,11 +299,14 @@ static void note_needs(HeddleLauncher *launcher, const HeddleKernel *kernel)
     Offload *offload = (Offload *)launcher;
     if (heddle_launch_is_empty(kernel, offload->call->values))
         return;
+    int64_t cuts_made = offload->cuts_made;
     heddle_split_launch(offload, kernel);
+    if (offload->cuts_made == cuts_made) // It repeats a launch.
+        return;
     for (int i = 0; i < offload->array_count; i++) {
-        bool is_folded = offload->arrays[i].is_folded;
-        for (int p = 0; p < offload->part_count; p++) {
-            if (!offload->parts[p].has_points)
+        bool is_folded = offload->cut->is_folded[i];
+        for (int p = 0; p < offload->cut->part_count; p++) {
+            if (!offload->cut->parts[p].has_points)
                 continue;
             HeddleBox box = part_box(offload, p, i);
             heddle_box_join(&offload->needs[is_folded ? 0 : p][i], &box,

@@ -22,19 +22,12 @@ static int place_of(const Offload *offload, int part, const OffloadArray *array)
     return part == 0 && array->is_in_place ? PLACE_HOST : offload->devices[part]->place;
 }
 
-static View read_view(const OffloadArray *array, const HeddleBox *box)
-{
-    View view = heddle_view_of(&array->grid, box);
-    heddle_view_fill_gaps(&view, heddle_view_fine_stride(&view));
-    return view;
-}
-
 static int add_accesses(Access *accesses, int place, const OffloadArray *array,
-                        const HeddleFootprint *footprint, const View *written)
+                        const HeddleFootprint *footprint, const View *read, const View *written)
 {
     int count = 0;
     if (footprint->read.is_touched)
-        accesses[count++] = (Access){place, ACCESS_READ, read_view(array, &footprint->read)};
+        accesses[count++] = (Access){place, ACCESS_READ, *read};
     if (written->run > 0) {
         double elements = heddle_box_volume(&footprint->written, array->grid.rank);
         bool has_gaps = (double)heddle_view_bytes(written) != elements * array->grid.size;
@@ -49,18 +42,23 @@ static int list_accesses(const Offload *offload, int index, Access *accesses)
 {
     const OffloadArray *array = &offload->arrays[index];
     int first_place = place_of(offload, 0, array), count = 0;
-    if (!offload->tracks_launches)
-        return add_accesses(accesses, first_place, array, &array->footprint, &array->written);
-    if (array->is_folded) {
-        HeddleFootprint whole = heddle_folded_footprint(offload, index);
-        View written = heddle_written_view(array, &whole.written);
-        return add_accesses(accesses, first_place, array, &whole, &written);
+    if (!offload->tracks_launches) {
+        View read = heddle_read_view(array, &array->footprint.read);
+        return add_accesses(accesses, first_place, array, &array->footprint, &read,
+                            &array->written);
     }
-    for (int p = 0; p < offload->part_count; p++) {
-        const Part *part = &offload->parts[p];
+    if (offload->cut->is_folded[index]) {
+        HeddleFootprint whole = heddle_folded_footprint(offload, index);
+        View read = heddle_read_view(array, &whole.read),
+             written = heddle_written_view(array, &whole.written);
+        return add_accesses(accesses, first_place, array, &whole, &read, &written);
+    }
+    for (int p = 0; p < offload->cut->part_count; p++) {
+        const Part *part = &offload->cut->parts[p];
         if (part->has_points)
-            count += add_accesses(accesses + count, place_of(offload, p, array), array,
-                                  &part->footprints[index], &part->written[index]);
+            count +=
+                add_accesses(accesses + count, place_of(offload, p, array), array,
+                             &part->footprints[index], &part->read[index], &part->written[index]);
     }
     return count;
 }
@@ -111,7 +109,7 @@ static void run_box(Offload *offload, const HeddleKernel *kernel, int part, Hedd
                      .boxes = offload->needs[part]};
     heddle_run_kernel(&launch);
     heddle_note_failure(offload, device);
-    Part *own = &offload->parts[part];
+    Part *own = &offload->cut->parts[part];
     own->steps = GREATEST(own->steps, launch.steps);
     own->threads += launch.threads;
     own->scratch_bytes = GREATEST(own->scratch_bytes, launch.scratch_bytes);
@@ -120,9 +118,9 @@ static void run_box(Offload *offload, const HeddleKernel *kernel, int part, Hedd
 // The host's own cores return only when they are done, so they start last.
 static void run_parts(Offload *offload, const HeddleKernel *kernel)
 {
-    for (int p = offload->part_count - 1; p >= 0 && offload->failed == NULL; p--)
-        if (offload->parts[p].has_points)
-            run_box(offload, kernel, p, offload->parts[p].values);
+    for (int p = offload->cut->part_count - 1; p >= 0 && offload->failed == NULL; p--)
+        if (offload->cut->parts[p].has_points)
+            run_box(offload, kernel, p, offload->cut->parts[p].values);
 }
 
 // The launch's copies of an array's buffer, or NULL if there are none.
@@ -149,12 +147,12 @@ static bool is_arriving(const CopyPlan *plan, int place, const View *view)
     return false;
 }
 
-// A part's interior is its box less an edge along each cut. False if it still needs a copy.
-static bool find_interior(Offload *offload, const HeddleKernel *kernel, int part)
+// A part's interior is its box less an edge along each cut.
+static void find_interior(const Offload *offload, const HeddleKernel *kernel, Part *part)
 {
     const HeddleValue *whole = offload->call->values;
-    HeddleValue *box = offload->parts[part].interior;
-    memcpy(box, offload->parts[part].values, offload->call->region->value_count * sizeof *box);
+    HeddleValue *box = part->interior;
+    memcpy(box, part->values, offload->call->region->value_count * sizeof *box);
     for (int at = 0; at < 2 * kernel->axis_count; at += 2) {
         int64_t edge = LEAST((box[at + 1].i64 - box[at].i64) / 4, WIDEST_EDGE);
         box[at].i64 += box[at].i64 > whole[at].i64 ? edge : 0;
@@ -163,25 +161,31 @@ static bool find_interior(Offload *offload, const HeddleKernel *kernel, int part
     HeddleFootprint footprints[GREATEST(offload->array_count, 1)];
     heddle_touch_box(offload, kernel, box, footprints);
     for (int i = 0; i < offload->array_count; i++) {
+        const Grid *grid = &offload->arrays[i].grid;
+        heddle_box_join(&footprints[i].read, &footprints[i].written, grid->rank);
+        part->inside[i] = heddle_view_of(grid, &footprints[i].read);
+    }
+}
+
+static bool interior_needs_copy(const Offload *offload, int part)
+{
+    for (int i = 0; i < offload->array_count; i++) {
         const OffloadArray *array = &offload->arrays[i];
         const CopyPlan *plan = copies_of(offload, array);
-        if (plan == NULL)
-            continue;
-        heddle_box_join(&footprints[i].read, &footprints[i].written, array->grid.rank);
-        View touched = heddle_view_of(&array->grid, &footprints[i].read);
-        if (is_arriving(plan, offload->devices[part]->place, &touched))
-            return false;
+        if (plan != NULL &&
+            is_arriving(plan, place_of(offload, part, array), &offload->cut->parts[part].inside[i]))
+            return true;
     }
-    return true;
+    return false;
 }
 
 // Peels the part's box down to its interior, one side at a time.
 static void run_edges(Offload *offload, const HeddleKernel *kernel, int part)
 {
     int count = offload->call->region->value_count;
-    const HeddleValue *interior = offload->parts[part].interior;
+    const HeddleValue *interior = offload->cut->parts[part].interior;
     HeddleValue box[count];
-    memcpy(box, offload->parts[part].values, sizeof box);
+    memcpy(box, offload->cut->parts[part].values, sizeof box);
     for (int side = 0; side < 2 * kernel->axis_count; side++) {
         if (box[side].i64 == interior[side].i64)
             continue;
@@ -200,29 +204,43 @@ static void set_aside(const Offload *offload, bool is_aside)
         offload->devices[d]->backend->set_aside(offload->devices[d], is_aside);
 }
 
-// Edges cost launches, so they run apart only while the host stays ahead of the devices.
+// Edges cost launches, so on GPUs they run apart only while the host stays ahead of the devices.
 static bool can_overlap(Offload *offload, const HeddleKernel *kernel)
 {
     const Device *first = offload->devices[0];
-    int parts = offload->part_count;
+    Cut *cut = offload->cut;
+    int parts = cut->part_count;
+    double queueing_seconds =
+        first->runs_cpu_routines ? 0 : first->model.launch_seconds * LAUNCHES_WITH_EDGES * parts;
     if (parts == 1 || first->backend->set_aside == NULL ||
         offload->call->state->settings.tuning_path != NULL ||
-        offload->launch_seconds / parts < first->model.launch_seconds * LAUNCHES_WITH_EDGES * parts)
+        offload->launch_seconds / parts < queueing_seconds)
         return false;
     for (int p = 0; p < parts; p++)
-        if (!offload->parts[p].has_points || !find_interior(offload, kernel, p))
+        if (!cut->parts[p].has_points)
+            return false;
+    for (int p = 0; p < parts && !cut->has_interiors; p++)
+        find_interior(offload, kernel, &cut->parts[p]);
+    cut->has_interiors = true;
+    for (int p = 0; p < parts; p++)
+        if (interior_needs_copy(offload, p))
             return false;
     return true;
 }
 
+// Cores run a launch to its end, so their copies must be under way before it.
 static void run_overlapped(Offload *offload, const HeddleKernel *kernel)
 {
+    bool copies_first = offload->devices[0]->runs_cpu_routines;
     set_aside(offload, true);
-    for (int p = 0; p < offload->part_count; p++)
-        run_box(offload, kernel, p, offload->parts[p].interior);
-    make_copies(offload);
+    if (copies_first)
+        make_copies(offload);
+    for (int p = offload->cut->part_count - 1; p >= 0; p--)
+        run_box(offload, kernel, p, offload->cut->parts[p].interior);
+    if (!copies_first)
+        make_copies(offload);
     set_aside(offload, false);
-    for (int p = 0; p < offload->part_count && offload->failed == NULL; p++)
+    for (int p = offload->cut->part_count - 1; p >= 0 && offload->failed == NULL; p--)
         run_edges(offload, kernel, p);
 }
 
@@ -232,7 +250,7 @@ static int64_t run_folded(Offload *offload, const HeddleKernel *kernel, int fold
     Fold *folds = heddle_allocate(fold_count, sizeof *folds);
     int64_t bytes = 0;
     for (int i = 0, next = 0; next < fold_count; i++) {
-        if (offload->arrays[i].is_folded) {
+        if (offload->cut->is_folded[i]) {
             heddle_fold_begin(offload, i, &folds[next]);
             bytes += folds[next++].span;
         }
@@ -248,8 +266,8 @@ static void count_parts(Offload *offload, int64_t folded_bytes)
 {
     Counts *counts = &offload->call->counts;
     int64_t steps = 0, threads = 0, devices = 0;
-    for (int p = 0; p < offload->part_count; p++) {
-        Part *part = &offload->parts[p];
+    for (int p = 0; p < offload->cut->part_count; p++) {
+        Part *part = &offload->cut->parts[p];
         if (!part->has_points)
             continue;
         int64_t bytes = offload->slice_bytes[p] + part->scratch_bytes + folded_bytes;
@@ -272,7 +290,7 @@ void heddle_run_launch(HeddleLauncher *launcher, const HeddleKernel *kernel)
     heddle_split_launch(offload, kernel);
     int fold_count = 0;
     for (int i = 0; i < offload->array_count; i++)
-        fold_count += offload->arrays[i].is_folded;
+        fold_count += offload->cut->is_folded[i];
     bool needs_copies = offload->tracks_launches && plan_copies(offload);
     int64_t folded_bytes = 0;
     if (needs_copies && fold_count == 0 && can_overlap(offload, kernel)) {

@@ -6,10 +6,13 @@
 
 #include "../state.h"
 
+#include <mpi.h>
+
 enum {
     TAG_COMMAND,
     TAG_DATA,
     TAG_REPLY,
+    TAG_UNUSED,
 };
 
 enum {
@@ -25,7 +28,6 @@ typedef enum {
     COMMAND_LAUNCH,    // Its arguments and then its routine's name follow it
     COMMAND_SET_ASIDE, // If `width` is 1; with 0 it ends that
     COMMAND_WAIT,      // It replies
-
 } CommandKind;
 
 typedef struct {
@@ -33,6 +35,7 @@ typedef struct {
     int size;   // With what follows it; a multiple of 8
     int device; // Among those that the rank lends
     int peer;
+    bool is_halo; // A copy between the cores of two ranks
     Spot to, from;
     int64_t width, rows;
     uint64_t module;
@@ -50,6 +53,8 @@ typedef struct {
     DeviceModel model;
 } Offer;
 
+// worker.c
+
 // Agrees with the other ranks on the kind of device, and gives those that this one lends.
 int heddle_mpi_find_offers(Offer offers[MAX_DEVICES]);
 Device *heddle_mpi_lent(int index);
@@ -60,5 +65,15 @@ void heddle_mpi_serve(void);
 // The two sides of a copy between ranks.
 void heddle_mpi_send(Device *device, Spot from, int64_t width, int64_t rows, int rank);
 void heddle_mpi_receive(Device *device, Spot to, int64_t width, int64_t rows, int rank);
+
+// halos.c
+
+// All ranks of a machine call these two together.
+void heddle_mpi_open_mailboxes(MPI_Comm machine, int rank);
+void heddle_mpi_close_mailboxes(void);
+// Begins one side of a copy, whose command must last until it is finished. False, with nothing
+// done, if the copy has to be packed into messages.
+bool heddle_mpi_begin_halo(const Command *command);
+void heddle_mpi_finish_halos(void);
 
 #endif

@@ -2,7 +2,6 @@
 // serve it and never enter main. `heddle cc --mpi` builds this folder with the system's mpicc.
 #include "protocol.h"
 
-#include <mpi.h>
 #include <stdlib.h>
 #include <string.h>
 #include <unistd.h>
@@ -25,6 +24,7 @@ typedef struct {
 static Device host;
 static Outbox *outboxes;
 static int rank_count;
+
 static int64_t streak; // Launches since rank 0 last needed anything at once
 
 static const Offer *offer_of(const Device *device)
@@ -132,12 +132,14 @@ static void copy(Device *device, Spot to, Device *source, Spot from, int64_t wid
               0);
         return;
     }
-    make_room(device, sizeof(Command));
-    queue(source,
-          &(Command){COMMAND_SEND, .peer = to_rank, .from = from, .width = width, .rows = rows}, 0);
-    queue(device,
-          &(Command){COMMAND_RECEIVE, .peer = from_rank, .to = to, .width = width, .rows = rows},
-          0);
+    Command side = {COMMAND_SEND, .peer = to_rank, .is_halo = device->runs_cpu_routines,
+                    .to = to,     .from = from,    .width = width,
+                    .rows = rows};
+    make_room(device, sizeof side);
+    queue(source, &side, 0);
+    side.kind = COMMAND_RECEIVE;
+    side.peer = from_rank;
+    queue(device, &side, 0);
 }
 
 static int64_t launch(Device *device, const Dispatch *dispatch)
@@ -168,7 +170,7 @@ static void wait_for(Device *device)
 
 static void set_aside(Device *device, bool is_aside)
 {
-    give(device, &(Command){COMMAND_SET_ASIDE, .width = is_aside});
+    queue(device, &(Command){COMMAND_SET_ASIDE, .width = is_aside}, 0);
 }
 
 static bool reaches(Device *device, Device *source)
@@ -242,6 +244,7 @@ static void stop_ranks(void)
     send_batches();
     for (int rank = 1; rank < rank_count; rank++)
         MPI_Send(NULL, 0, MPI_BYTE, rank, TAG_COMMAND, MPI_COMM_WORLD);
+    heddle_mpi_close_mailboxes();
     MPI_Finalize();
     pthread_mutex_unlock(&state->device_lock);
 }
@@ -268,6 +271,7 @@ __attribute__((constructor(201))) static void start_ranks(void)
     gather_offers(rank, ranks);
     if (rank != 0) {
         heddle_mpi_serve();
+        heddle_mpi_close_mailboxes();
         MPI_Finalize();
         _exit(0);
     }

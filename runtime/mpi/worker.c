@@ -1,7 +1,6 @@
 // A rank's side of the protocol: it lends its devices and obeys commands. Rank 0 obeys its own.
 #include "protocol.h"
 
-#include <mpi.h>
 #include <stdlib.h>
 #include <string.h>
 #include <unistd.h>
@@ -12,6 +11,7 @@ enum {
 
 static int own_rank;
 static Device *lent[MAX_DEVICES];
+static bool is_aside; // Launches do not wait for halos
 
 static _Noreturn void fail_all(const char *message)
 {
@@ -46,14 +46,11 @@ static Fleet *agree_on_fleet(State *state)
 }
 
 // The ranks of one machine take its devices in turn, and share them if there are too few.
-static int take_devices(Fleet *fleet)
+static int take_devices(Fleet *fleet, MPI_Comm machine)
 {
-    MPI_Comm machine;
     int local_rank = 0, local_ranks = 0, count = 0;
-    MPI_Comm_split_type(MPI_COMM_WORLD, MPI_COMM_TYPE_SHARED, 0, MPI_INFO_NULL, &machine);
     MPI_Comm_rank(machine, &local_rank);
     MPI_Comm_size(machine, &local_ranks);
-    MPI_Comm_free(&machine);
     if (fleet->real_count == 0)
         return 0;
     for (int index = local_rank % fleet->real_count; index < fleet->real_count;
@@ -66,9 +63,14 @@ int heddle_mpi_find_offers(Offer offers[MAX_DEVICES])
 {
     MPI_Comm_rank(MPI_COMM_WORLD, &own_rank);
     Fleet *fleet = agree_on_fleet(heddle_state());
-    int count = fleet != NULL ? take_devices(fleet) : 1;
-    if (fleet == NULL)
+    MPI_Comm machine;
+    MPI_Comm_split_type(MPI_COMM_WORLD, MPI_COMM_TYPE_SHARED, 0, MPI_INFO_NULL, &machine);
+    int count = fleet != NULL ? take_devices(fleet, machine) : 1;
+    if (fleet == NULL) {
         heddle_host_device(lent[0] = heddle_allocate(1, sizeof(Device)));
+        heddle_mpi_open_mailboxes(machine, own_rank);
+    }
+    MPI_Comm_free(&machine);
     for (int i = 0; i < count; i++) {
         const Device *device = lent[i];
         check(device);
@@ -76,7 +78,7 @@ int heddle_mpi_find_offers(Offer offers[MAX_DEVICES])
                             i,
                             device->is_cpu,
                             device->runs_cpu_routines,
-                            device->backend->set_aside != NULL,
+                            device->runs_cpu_routines || device->backend->set_aside != NULL,
                             .limits = device->limits,
                             .model = device->model};
         snprintf(offers[i].backend, sizeof offers[i].backend, "%s", device->backend->name);
@@ -188,7 +190,9 @@ static void *obey(const Command *command)
         launch(device, command);
         break;
     case COMMAND_SET_ASIDE:
-        device->backend->set_aside(device, command->width);
+        is_aside = command->width;
+        if (!device->runs_cpu_routines)
+            device->backend->set_aside(device, is_aside);
         break;
     case COMMAND_WAIT:
         device->backend->wait(device);
@@ -198,40 +202,21 @@ static void *obey(const Command *command)
     return memory;
 }
 
-static bool is_one_message(const Command *command, CommandKind kind)
-{
-    return command->kind == kind && command->rows == 1 && command->width <= PIECE_BYTES &&
-           lent[command->device]->runs_cpu_routines;
-}
-
-// Neighbours trade halos both ways at once. False, with nothing done, if these are no such pair.
-static bool trade(const Command *send, const Command *receive)
-{
-    if (!is_one_message(send, COMMAND_SEND) || !is_one_message(receive, COMMAND_RECEIVE))
-        return false;
-    char *from = heddle_spot_address(send->from), *to = heddle_spot_address(receive->to);
-    if (from < to + receive->width && to < from + send->width)
-        return false;
-    MPI_Sendrecv(from, (int)send->width, MPI_BYTE, send->peer, TAG_DATA, to, (int)receive->width,
-                 MPI_BYTE, receive->peer, TAG_DATA, MPI_COMM_WORLD, MPI_STATUS_IGNORE);
-    return true;
-}
-
 void *heddle_mpi_obey(const char *batch, int size)
 {
     void *memory = NULL;
     for (int at = 0; at < size;) {
         const Command *command = (const Command *)(batch + at);
         at += command->size;
-        const Command *next = (const Command *)(batch + at);
-        if (at < size && (trade(command, next) || trade(next, command))) {
-            at += next->size;
+        if (command->is_halo && heddle_mpi_begin_halo(command))
             continue;
-        }
+        if (command->kind != COMMAND_LAUNCH || !is_aside)
+            heddle_mpi_finish_halos();
         memory = obey(command);
         if (own_rank != 0 && (command->kind == COMMAND_ALLOCATE || command->kind == COMMAND_WAIT))
             MPI_Send(&memory, sizeof memory, MPI_BYTE, 0, TAG_REPLY, MPI_COMM_WORLD);
     }
+    heddle_mpi_finish_halos();
     return memory;
 }
 

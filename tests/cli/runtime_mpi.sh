@@ -30,6 +30,10 @@ expect_text explained "diffuse_14_cpu0 has the general shape"
 CUDA_PATH=/none heddle cc -O2 -march=native --fp=strict --mpi "$stencil" -o stencil
 want=$(HEDDLE_DEVICE=off ./stencil | cksum)
 expect_equal "$(HEDDLE_DEVICE=cpu ranks ./stencil | cksum) $(stat diffuse devices)" "$want 4"
+# Halos also pass as messages: past a mailbox's size, and where MPI shares no memory.
+expect_equal "$(HEDDLE_DEVICE=cpu HEDDLE_DEVICE_COUNT=2 ranks ./heat 4200 3)" "$(./heat-cc 4200 3)"
+expect_equal "$(OMPI_MCA_osc=^sm HEDDLE_DEVICE=cpu ranks ./stencil | cksum)" "$want"
+expect_equal "$(HEDDLE_DEVICE=cpu HEDDLE_DEVICE_COUNT=9 ranks ./stencil | cksum)" "$want"
 
 echo '#include <mpi.h>
 int main(void) { return MPI_Init(0, 0); }' >own.c

@@ -1,0 +1,51 @@
+// Keeps the cuts of a call's last few launches. A time loop repeats a few launches, and a call is
+// rehearsed before it runs, so most launches find their parts and footprints here.
+#include "offload.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+static size_t lay_out(const Offload *offload, Cut *cut, char *memory)
+{
+    size_t used = 0, arrays = offload->array_count, values = offload->call->region->value_count;
+    cut->values = heddle_carve(memory, &used, values, sizeof(HeddleValue));
+    cut->parts = heddle_carve(memory, &used, offload->device_count, sizeof(Part));
+    for (int d = 0; d < offload->device_count; d++) {
+        Part counted, *part = memory != NULL ? &cut->parts[d] : &counted;
+        part->values = heddle_carve(memory, &used, values, sizeof(HeddleValue));
+        part->interior = heddle_carve(memory, &used, values, sizeof(HeddleValue));
+        part->footprints = heddle_carve(memory, &used, arrays, sizeof(HeddleFootprint));
+        part->read = heddle_carve(memory, &used, arrays, sizeof(View));
+        part->written = heddle_carve(memory, &used, arrays, sizeof(View));
+        part->inside = heddle_carve(memory, &used, arrays, sizeof(View));
+    }
+    cut->is_folded = heddle_carve(memory, &used, arrays, sizeof(bool));
+    return used;
+}
+
+bool heddle_recall_cut(Offload *offload, const HeddleKernel *kernel)
+{
+    const HeddleValue *values = offload->call->values;
+    size_t bytes = offload->call->region->value_count * sizeof *values;
+    // One device's cut costs less than the search.
+    int room = offload->device_count > 1 ? KEPT_CUTS : 1;
+    for (Cut *cut = offload->cuts; cut < offload->cuts + room && room > 1; cut++) {
+        if (cut->kernel == kernel && memcmp(cut->values, values, bytes) == 0) {
+            offload->cut = cut;
+            return true;
+        }
+    }
+    Cut *cut = offload->cut = &offload->cuts[offload->cuts_made++ % room];
+    if (cut->values == NULL)
+        lay_out(offload, cut, heddle_allocate(lay_out(offload, cut, NULL), 1));
+    cut->kernel = kernel;
+    cut->has_interiors = false;
+    memcpy(cut->values, values, bytes);
+    return false;
+}
+
+void heddle_free_cuts(Offload *offload)
+{
+    for (int i = 0; i < KEPT_CUTS; i++)
+        free(offload->cuts[i].values);
+}
