@@ -279,12 +279,6 @@ static Expr *use_copy(Expr *expr, void *context)
                     offset.across));
 }
 
-static Expr *simplified(Expr *expr, void *context)
-{
-    (void)context;
-    return expr_simplify(expr);
-}
-
 // NULL if a diagonal does not run in vectors.
 static Stmt *run_block(Sweep *sweep, double *cost)
 {
@@ -297,8 +291,7 @@ static Stmt *run_block(Sweep *sweep, double *cost)
         expr_maximum(rows.lower, expr_offset(expr_subtract(expr_variable(wave), columns.upper), 1)),
         expr_minimum(rows.upper,
                      expr_offset(expr_subtract(expr_variable(wave), columns.lower), 1))};
-    Stmt *diagonal = stmt_clone(
-        independent_loop(sweep->row, along, stmt_rewrite_exprs(point, simplified, NULL)));
+    Stmt *diagonal = stmt_clone(independent_loop(sweep->row, along, stmt_simplify(point)));
     Choice vectors = loop_vectorise(sweep->lowering, &diagonal->loop, false);
     if (!vectors.code)
         return NULL;

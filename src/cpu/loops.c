@@ -221,10 +221,8 @@ static bool may_vectorise(const Lowering *lowering, const Loop *loop)
     if (!lowering_allows(lowering, TACTIC_VECTORISE) || !expr_is_integer(loop->step, 1) ||
         stmt_size(loop->body) > LARGEST_VECTORISED)
         return false;
-    if (!stmt_has_loops(loop->body))
-        return loop->is_independent || loop->is_reorderable;
-    return (loop->is_independent || loop->is_reorderable) &&
-           lowering_allows(lowering, TACTIC_VECTORISE_OUTER);
+    return (loop->is_independent || loop->is_reorderable || loop->is_lockstep) &&
+           (!stmt_has_loops(loop->body) || lowering_allows(lowering, TACTIC_VECTORISE_OUTER));
 }
 
 // Whether the loop is around one that runs in whole vectors with no sum to fold, which nothing

@@ -173,7 +173,8 @@ static Stmt *share(Strips *strips, Stmt *stmt)
         return share_innermost(strips, &stmt->loop);
     Stmt *shared = stmt_map_parts(stmt, distribute, strips);
     if (shared->kind == STMT_FOR)
-        shared->loop.is_independent = shared->loop.is_reorderable = false;
+        shared->loop.is_independent = shared->loop.is_reorderable = shared->loop.is_lockstep =
+            false;
     return shared;
 }
 

@@ -8,16 +8,9 @@ enum {
     LARGEST_UNROLLED = 480,
 };
 
-static Expr *simplify_index(Expr *expr, void *context)
+static Stmt *drop_decided_branch(Stmt *stmt, void *context)
 {
     (void)context;
-    return expr_simplify(expr);
-}
-
-// Simplifies, and drops the branches that this decides.
-static Stmt *simplify_stmt(Stmt *stmt, void *context)
-{
-    stmt = stmt_map_exprs(stmt, simplify_index, context);
     if (stmt->kind == STMT_IF && stmt->branch.condition->kind == EXPR_INTEGER)
         return stmt_if(stmt->branch.condition, stmt->branch.then, stmt->branch.otherwise);
     return stmt;
@@ -25,7 +18,8 @@ static Stmt *simplify_stmt(Stmt *stmt, void *context)
 
 static Stmt *body_at(Stmt *body, Variable *counter, Expr *value)
 {
-    return stmt_rewrite(stmt_clone(stmt_replace(body, counter, value)), simplify_stmt, NULL);
+    return stmt_rewrite(stmt_simplify(stmt_clone(stmt_replace(body, counter, value))),
+                        drop_decided_branch, NULL);
 }
 
 Stmt *body_at_offset(Stmt *body, Variable *counter, int64_t offset)

@@ -162,7 +162,7 @@ static Widened stage_rows(VectorLoop *vector, Expr *first, Widened direct)
 {
     Lowering *lowering = vector->lowering;
     if (!direct.goes_by_lanes || !lowering_allows(lowering, TACTIC_TRANSPOSE) ||
-        may_collide(vector))
+        may_collide(vector) || vector->loop->is_lockstep)
         return direct;
     Variable *counter = vector->loop->counter;
     vector->staged = vector->loop->is_independent

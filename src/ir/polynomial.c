@@ -243,3 +243,14 @@ bool index_equal(Expr *left, Expr *right)
     int64_t difference;
     return expr_constant_difference(left, right, &difference) && difference == 0;
 }
+
+static Expr *simplify_part(Expr *expr, void *context)
+{
+    (void)context;
+    return expr_simplify(expr);
+}
+
+Stmt *stmt_simplify(Stmt *stmt)
+{
+    return stmt_rewrite_exprs(stmt, simplify_part, NULL);
+}

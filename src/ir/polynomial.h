@@ -22,6 +22,8 @@ Expr *term_product(const Term *term);
 
 // Collects like terms in every part of an expression that is of type_index.
 Expr *expr_simplify(Expr *expr);
+// The same for every expression of a tree.
+struct Stmt *stmt_simplify(struct Stmt *stmt);
 // Whether left - right is a constant, and which.
 bool expr_constant_difference(Expr *left, Expr *right, int64_t *difference);
 bool index_equal(Expr *left, Expr *right);

@@ -28,7 +28,8 @@ typedef struct {
     bool is_promised;    // A pragma says that iterations are independent, updates aside
     bool is_independent; // Set by the plan: iterations may run in any order, or at once
     bool is_reorderable; // Set by the plan: the same, but for updates of fixed targets
-    bool is_sequential;  // Set by the plan: it is known to be neither
+    bool is_lockstep;    // Set by the plan: several may run at once if all read before any stores
+    bool is_sequential;  // Set by the plan: it is known to be none of these
     int64_t most_trips;  // Set by the plan on the loops over a tile; else 0
     Stmt *stands_for;    // In a plan's host code: the source that this loop runs in a new order
     const char *pragma;  // In routines: printed after "#pragma", such as "unroll" or "omp simd"

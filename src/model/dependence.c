@@ -29,8 +29,8 @@ static isl_set *give_primed(Model *model, const Access *access, const List *same
     return elements;
 }
 
-bool accesses_meet(Model *model, const Access *first, const Access *second, const List *same,
-                   Variable *counter)
+isl_set *accesses_give_meeting(Model *model, const Access *first, const Access *second,
+                               const List *same, Variable *counter)
 {
     isl_set *common =
         isl_set_intersect(isl_set_copy(first->elements), give_primed(model, second, same));
@@ -40,6 +40,13 @@ bool accesses_meet(Model *model, const Access *first, const Access *second, cons
         common = isl_set_intersect_params(
             common, isl_pw_aff_lt_set(affine_give_symbol(model, symbol), later));
     }
+    return common;
+}
+
+bool accesses_meet(Model *model, const Access *first, const Access *second, const List *same,
+                   Variable *counter)
+{
+    isl_set *common = accesses_give_meeting(model, first, second, same, counter);
     bool meets = isl_set_is_empty(common) != isl_bool_true;
     isl_set_free(common);
     return meets;

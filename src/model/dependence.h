@@ -13,6 +13,10 @@ bool accesses_commute(const Access *first, const Access *second);
 bool accesses_meet(Model *model, const Access *first, const Access *second, const List *same,
                    Variable *counter);
 
+// The elements at which they do.
+struct isl_set *accesses_give_meeting(Model *model, const Access *first, const Access *second,
+                                      const List *same, Variable *counter);
+
 // Whether every element that these accesses to one array read was surely written by an earlier one.
 bool accesses_write_first(Model *model, const List *accesses);
 

@@ -21,4 +21,7 @@ Stmt *model_inspector(Stmt *tree, const List *arrays);
 // One that may report more than is touched. `doubtful` are all the uncertain and unbounded arrays.
 Stmt *model_loose_inspector(Stmt *tree, const List *arrays, const List *doubtful);
 
+// The same reports' boxes, from far fewer iterations where subscripts are monotone.
+Stmt *inspector_visit_only_ends(Stmt *inspector);
+
 #endif

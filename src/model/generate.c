@@ -148,17 +148,6 @@ static List *units_in(isl_union_set *instances)
     return units;
 }
 
-static Expr *simplified(Expr *expr, void *context)
-{
-    (void)context;
-    return expr_simplify(expr);
-}
-
-static Stmt *simplify_stmt(Stmt *stmt, void *context)
-{
-    return stmt_map_exprs(stmt, simplified, context);
-}
-
 // The unit has at most one instance left.
 static Stmt *generate_instance(Level level, const ScheduleUnit *unit)
 {
@@ -179,7 +168,7 @@ static Stmt *generate_instance(Level level, const ScheduleUnit *unit)
     }
     isl_pw_multi_aff_free(point);
     Stmt *body = stmt_substitute(stmt_clone(unit->body), values);
-    body = stmt_rewrite(body, simplify_stmt, NULL);
+    body = stmt_simplify(body);
     return stmt_if(expr_from_set(level.scope.holds, exists), body, NULL);
 }
 

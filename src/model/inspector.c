@@ -147,43 +147,6 @@ static Stmt *slice_while(const Stmt *stmt, Stmt *notes)
     return stmt_while(expr_bool(true), notes);
 }
 
-static bool has_only_monotone_notes(const Loop *loop)
-{
-    enum {
-        LARGEST_VALUE = 400
-    };
-    GHashTable *values = table_new();
-    FOR_EACH (const Stmt, stmt, stmt_children(loop->body)) {
-        if (stmt->kind == STMT_DECLARE && stmt->declare.value) {
-            Expr *value = expr_substitute(stmt->declare.value, values);
-            if (expr_size_exceeds(value, LARGEST_VALUE))
-                return false;
-            g_hash_table_insert(values, stmt->declare.variable, value);
-            continue;
-        }
-        if (stmt->kind != STMT_EVALUATE)
-            return false;
-        const Expr *load = stmt->expr->operands[0];
-        for (int index = 0; index < load->count; index++)
-            if (!expr_is_monotone(expr_substitute(load->operands[index], values), loop->counter))
-                return false;
-    }
-    return true;
-}
-
-// A monotone subscript is least and greatest at the loop's ends.
-static Stmt *visit_only_ends(Stmt *stmt, void *context)
-{
-    (void)context;
-    if (stmt->kind != STMT_FOR || !has_only_monotone_notes(&stmt->loop))
-        return stmt;
-    const Loop *loop = &stmt->loop;
-    Stmt *ends = stmt_block(NULL);
-    stmt_splice(ends, stmt_replace(stmt_clone(loop->body), loop->counter, loop->lower));
-    stmt_splice(ends, stmt_replace(loop->body, loop->counter, expr_offset(loop->upper, -1)));
-    return stmt_if(expr_less(loop->lower, loop->upper), ends, NULL);
-}
-
 // Its parts are already sliced.
 static Stmt *slice_stmt(Stmt *stmt, void *context)
 {
@@ -234,7 +197,7 @@ static Stmt *try_slice(Stmt *tree, Slice slice)
     FOR_EACH (const Array, array, slice.written)
         if (list_has(slice.needed, array))
             return NULL;
-    return slice.has_failed ? NULL : stmt_rewrite(sliced, visit_only_ends, NULL);
+    return slice.has_failed ? NULL : inspector_visit_only_ends(sliced);
 }
 
 Stmt *model_inspector(Stmt *tree, const List *arrays)

@@ -57,11 +57,14 @@ static bool launches_well(const List *pieces)
     return pieces_are_parallel(pieces);
 }
 
-static bool has_serial_nest(const List *pieces)
+// A GPU's one thread crawls through even a single row.
+static bool has_serial_nest(const Planner *planner, const List *pieces)
 {
     FOR_EACH (const Kernel, kernel, pieces_kernels(pieces))
-        if (kernel->shape == SHAPE_SERIAL && loop_depth(kernel->body) > 1)
-            return true;
+        FOR_EACH (Stmt, loop,
+                  kernel->shape == SHAPE_SERIAL ? stmt_find(kernel->body, STMT_FOR) : NULL)
+            if (loop_depth(loop) > 1 || (planner->is_gpu && !loop_is_short(loop)))
+                return true;
     return false;
 }
 
@@ -71,6 +74,16 @@ static bool is_rescheduled(const List *pieces)
         if (kernel->optimisation && kernel->shape != SHAPE_PIPELINE)
             return true;
     return false;
+}
+
+// A copy of a scalar for each point of two loops can far outweigh the data.
+static bool adds_only_vectors(Stmt *loop, Stmt *freed)
+{
+    const List *known = stmt_uses(loop).arrays_written;
+    FOR_EACH (const Array, array, stmt_uses(freed).arrays_written)
+        if (array->rank > 1 && !list_has(known, array))
+            return false;
+    return true;
 }
 
 // Scalars that live across inner loops glue those loops into one unit of a schedule, and tests of
@@ -84,7 +97,8 @@ static List *plan_prepared(Planner *planner, Scope scope, Stmt *loop)
     Planner once = *planner;
     once.is_prepared = true;
     List *pieces = freed == loop ? NULL : plan_loop(&once, scope, freed);
-    return is_rescheduled(pieces) ? pieces : NULL;
+    bool contracts = pieces_have(pieces, SHAPE_CONTRACT) && adds_only_vectors(loop, freed);
+    return is_rescheduled(pieces) || contracts ? pieces : NULL;
 }
 
 // A total over all points keeps them from being tiled, and a search even from forming wavefronts.
@@ -103,11 +117,14 @@ static List *plan_with_row_totals(Planner *planner, Scope scope, Stmt *loop)
 
 static List *plan_sequential(Planner *planner, Scope scope, Stmt *loop)
 {
-    if (loop_depth(loop) < 2)
-        return list_of(piece_new(loop));
+    List *pieces = plan_lockstep(planner, scope, loop);
+    if (pieces || loop_depth(loop) < 2)
+        return pieces ? pieces : list_of(piece_new(loop));
     if (planner->block_level > 0 && fits_in_block(planner, scope, loop))
         return list_of(piece_new(loop));
-    List *pieces = plan_known_tiles(planner, scope, loop);
+    if (has_steps_in_lockstep(planner, scope, loop))
+        return list_of(plan_host_loop(planner, scope, loop));
+    pieces = plan_known_tiles(planner, scope, loop);
     if (!pieces)
         pieces = plan_expanded(planner, scope, loop);
     if (!pieces)
@@ -125,7 +142,7 @@ static List *plan_sequential(Planner *planner, Scope scope, Stmt *loop)
     plain.is_rescheduled = true;
     plain.block_level = INT16_MAX;
     pieces = list_of(plan_host_loop(&plain, scope, loop));
-    if (launches_well(pieces) && !has_serial_nest(pieces))
+    if (launches_well(pieces) && !has_serial_nest(planner, pieces))
         return pieces;
     List *skewed = plan_skewed(planner, scope, loop);
     return skewed && launches_well(skewed) ? skewed : list_of(plan_host_loop(planner, scope, loop));

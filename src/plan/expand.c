@@ -2,6 +2,7 @@
 // it.
 #include "plan/planner.h"
 
+#include "ir/polynomial.h"
 #include "model/dependence.h"
 #include "model/footprint.h"
 #include "model/schedule.h"
@@ -157,46 +158,70 @@ static Expr *load_from_copy(Expr *expr, void *context)
     return expr_load(expansion->copies, (Expr **)subscripts->pdata);
 }
 
-// The program may look at the scratch array afterwards, and must find the last iteration's values.
-static Stmt *copy_back(Expansion expansion, const List *band, const Footprint *footprint)
+static Expr *copy_number(const Loop *loop, Expr *iteration)
 {
-    Expr *has_run = footprint->written->is_touched;
+    return loop->lower->kind == EXPR_INTEGER ? iteration
+                                             : expr_simplify(expr_subtract(iteration, loop->lower));
+}
+
+// The program may look at the scratch array afterwards, and must find the last iteration's values.
+static Stmt *copy_back(Expansion expansion, const List *band, Array *array, const Box *written)
+{
+    Expr *has_run = written->is_touched;
     expansion.iteration = list_new();
     FOR_EACH (const Stmt, loop, band) {
-        list_add(expansion.iteration, expr_offset(loop->loop.upper, -1));
+        list_add(expansion.iteration, copy_number(&loop->loop, expr_offset(loop->loop.upper, -1)));
         has_run = expr_and(has_run, expr_less(loop->loop.lower, loop->loop.upper));
     }
     Expr *subscripts[MAX_RANK];
     List *loops = list_new();
-    for (int dimension = 0; dimension < footprint->array->rank; dimension++) {
+    for (int dimension = 0; dimension < array->rank; dimension++) {
         Variable *counter = variable_new("element", type_index);
         subscripts[dimension] = expr_variable(counter);
-        list_add(loops, stmt_for(counter, footprint->written->lower[dimension],
-                                 footprint->written->upper[dimension], NULL));
+        list_add(loops,
+                 stmt_for(counter, written->lower[dimension], written->upper[dimension], NULL));
     }
-    Expr *element = expr_load(footprint->array, subscripts);
+    Expr *element = expr_load(array, subscripts);
     Stmt *copy = band_around(loops, stmt_assign(element, load_from_copy(element, &expansion)));
     return stmt_if(has_run, stmt_block(list_of(copy)), NULL);
 }
 
-static bool varies(const Box *box, int rank, const List *counters)
+// What a value of the band's counters is in its last pass.
+static Expr *in_last_pass(Expr *value, const List *band)
 {
-    for (int dimension = 0; dimension < rank; dimension++)
-        if (expr_mentions_any(box->lower[dimension], counters) ||
-            expr_mentions_any(box->upper[dimension], counters))
-            return true;
-    return expr_mentions_any(box->is_touched, counters);
+    FOR_EACH (const Stmt, loop, band)
+        value = expr_replace(value, loop->loop.counter, expr_offset(loop->loop.upper, -1));
+    return expr_simplify(value);
 }
 
-// Every pass of the body must write the same box of the array, and read only what it wrote.
-static const Footprint *scratch_footprint(Scope scope, const List *band, const Array *array)
+// The box of the last pass, if that holds the box of every other; else NULL.
+static Box *last_box(Scope scope, const List *band, const Box *box, int rank)
+{
+    Box last = {.is_touched = in_last_pass(box->is_touched, band)};
+    scope = scope_assume(scope, box->is_touched);
+    bool holds_all =
+        expr_equal(last.is_touched, box->is_touched) || scope_implies(scope, last.is_touched);
+    for (int dimension = 0; dimension < rank; dimension++) {
+        last.lower[dimension] = in_last_pass(box->lower[dimension], band);
+        last.upper[dimension] = in_last_pass(box->upper[dimension], band);
+        holds_all &=
+            scope_implies(scope,
+                          expr_not(expr_less(box->lower[dimension], last.lower[dimension]))) &&
+            scope_implies(scope, expr_not(expr_less(last.upper[dimension], box->upper[dimension])));
+    }
+    return holds_all ? arena_copy(&last, sizeof last) : NULL;
+}
+
+// Every pass of the body must read only what it wrote, and the last must overwrite all of that.
+// Gives what the last writes, or NULL.
+static const Box *scratch_box(Scope scope, const List *band, const Array *array)
 {
     const List *counters = band_counters(band);
     FOR_EACH (const Stmt, loop, band) {
         Expr *has_trips = expr_less(loop->loop.lower, loop->loop.upper);
         if (!host_can_evaluate(has_trips) || expr_mentions_any(has_trips, counters))
             return NULL;
-        scope = scope_assume(scope, has_trips);
+        scope = scope_enter_loop(scope, &loop->loop);
     }
     List *own = list_new();
     FOR_EACH (const Access, access, model_accesses(scope, band_body(band)))
@@ -205,10 +230,9 @@ static const Footprint *scratch_footprint(Scope scope, const List *band, const A
     if (list_count(own) == 0 || !accesses_write_first(scope.model, own))
         return NULL;
     const Footprint *footprint = list_at(model_footprints(scope, own), 0);
-    bool is_same_box = !footprint->is_unbounded &&
-                       expr_is_integer(footprint->fills_written, true) &&
-                       !varies(footprint->written, array->rank, counters);
-    return is_same_box ? footprint : NULL;
+    if (footprint->is_unbounded || !expr_is_integer(footprint->fills_written, true))
+        return NULL;
+    return last_box(scope, band, footprint->written, array->rank);
 }
 
 // Copies gain nothing if the iterations must keep their order anyway, as steps in time do.
@@ -220,7 +244,7 @@ static bool is_tied_only_by_scratch(Scope scope, Stmt *loop)
         if (!blocker)
             return true;
         if (blocker->place->count == 0 ||
-            !scratch_footprint(scope, perfect_band(loop), blocker->place->array))
+            !scratch_box(scope, perfect_band(loop), blocker->place->array))
             return false;
         List *others = list_new();
         FOR_EACH (const Access, access, accesses)
@@ -237,21 +261,22 @@ Stmt *expand_scratch(Scope scope, Stmt *loop)
     const List *band = perfect_band(loop);
     if (!blocker || blocker->place->count == 0 || list_count(band) > MOST_EXPANDED_LOOPS)
         return NULL;
-    const Array *array = blocker->place->array;
+    Array *array = blocker->place->array;
     if (array->may_coincide || array->rank + list_count(band) > MAX_KERNEL_AXES)
         return NULL;
-    const Footprint *footprint = scratch_footprint(scope, band, array);
-    if (!footprint)
+    const Box *written = scratch_box(scope, band, array);
+    if (!written)
         return NULL;
     Expansion expansion = {
         array, array_new_temporary(array->name, array->element, array->rank + list_count(band)),
         list_new()};
-    FOR_EACH (Variable, counter, band_counters(band))
-        list_add(expansion.iteration, expr_variable(counter));
+    FOR_EACH (const Stmt, member, band)
+        list_add(expansion.iteration,
+                 copy_number(&member->loop, expr_variable(member->loop.counter)));
     Stmt *freed = stmt_rewrite_exprs(loop, load_from_copy, &expansion);
     if (!is_tied_only_by_scratch(scope, freed))
         return NULL;
     Stmt *expanded = stmt_block(list_of(freed));
-    stmt_splice(expanded, copy_back(expansion, band, footprint));
+    stmt_splice(expanded, copy_back(expansion, band, array, written));
     return expanded;
 }

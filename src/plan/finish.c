@@ -4,6 +4,7 @@
 
 #include "model/dependence.h"
 #include "model/footprint.h"
+#include "model/lockstep.h"
 
 typedef struct {
     const Planner *planner;
@@ -31,10 +32,12 @@ static bool has_fixed_targets(const List *accesses, const Stmt *loop, const List
 
 static Stmt *mark_loops(Stmt *stmt, void *context)
 {
-    Scope scope = *(const Scope *)context;
+    const Finish *finish = context;
+    Scope scope = finish->scope;
     if (stmt->kind != STMT_FOR)
         return stmt_has_loops(stmt) ? stmt_map_parts(stmt, mark_loops, context) : stmt;
-    Scope inside = scope_enter_loop(scope, &stmt->loop);
+    Finish inside = *finish;
+    inside.scope = scope_enter_loop(scope, &stmt->loop);
     Stmt *marked = stmt_map_parts(stmt, mark_loops, &inside);
     if (stmt->loop.is_independent || stmt->loop.is_sequential)
         return marked;
@@ -44,6 +47,8 @@ static Stmt *mark_loops(Stmt *stmt, void *context)
     marked->loop.is_reorderable = !marked->loop.is_independent && !carried.blocker &&
                                   !carried.is_ordered &&
                                   has_fixed_targets(accesses, stmt, carried.updated);
+    marked->loop.is_lockstep = carried.blocker && planner_allows(finish->planner, "lockstep") &&
+                               band_runs_in_lockstep(scope.model, accesses, list_of(stmt));
     return marked;
 }
 
@@ -97,9 +102,11 @@ static List *covered_loops(const Region *region, Stmt *host)
     return covers;
 }
 
-static Stmt *finish_part(Scope scope, Stmt *part)
+static Stmt *finish_part(const Finish *finish, Scope scope, Stmt *part)
 {
-    return mark_loops(part, &scope);
+    Finish inside = *finish;
+    inside.scope = scope;
+    return mark_loops(part, &inside);
 }
 
 static Scope enter_axes(Scope scope, const List *axes)
@@ -140,10 +147,10 @@ static Kernel *finish_kernel(const Finish *finish, const Kernel *planned)
     list_add(plan->kernels, kernel);
 
     Scope point = enter_axes(finish->scope, kernel->axes);
-    kernel->before = finish_part(point, kernel->before);
+    kernel->before = finish_part(finish, point, kernel->before);
     if (!runs_time_tiles(kernel))
-        kernel->body = finish_part(enter_axes(point, kernel->sum_axes), kernel->body);
-    kernel->after = finish_part(point, kernel->after);
+        kernel->body = finish_part(finish, enter_axes(point, kernel->sum_axes), kernel->body);
+    kernel->after = finish_part(finish, point, kernel->after);
     bool needs_footprints =
         finish->planner->is_gpu ||
         (finish->planner->options->uses_mpi && kernel->shape != SHAPE_GENERAL) ||

@@ -2,6 +2,7 @@
 //
 // Most splits of a tile's intervals fall between its rows and its columns. Both their parts lie in
 // finished tiles, so they are one contraction. The tile then takes the rest row by row, upwards.
+// Splits that must keep their order are all taken that way.
 #include "plan/intervals.h"
 
 #include "ir/polynomial.h"
@@ -130,14 +131,22 @@ Stmt *tile_intervals(const Planner *planner, Scope scope, Stmt *loop)
     Stmt *diagonals =
         stmt_for(tiles.diagonal, expr_index(0), tiles_per_side(&tiles), stmt_block(NULL));
     scope = scope_enter_loop(scope, &diagonals->loop);
-    Expr *has_far_splits = expr_less(expr_index(1), expr_variable(tiles.diagonal));
-    Piece *far = piece_from_nest(planner, scope_assume(scope, has_far_splits),
-                                 stmt_clone(far_splits(&tiles)));
+    Expr *has_far_splits = intervals->is_ordered
+                               ? expr_bool(false)
+                               : expr_less(expr_index(1), expr_variable(tiles.diagonal));
+    if (!intervals->is_ordered) {
+        Piece *far = piece_from_nest(planner, scope_assume(scope, has_far_splits),
+                                     stmt_clone(far_splits(&tiles)));
+        if (!far)
+            return NULL;
+        far->kernel->optimisation = "tile-intervals";
+        stmt_append(diagonals->loop.body,
+                    stmt_if(has_far_splits, pieces_as_host(list_of(far)), NULL));
+    }
     Piece *near = piece_from_tiles(scope, list_of(near_splits(&tiles, has_far_splits)));
-    if (!far || !near)
+    if (!near)
         return NULL;
-    far->kernel->optimisation = near->kernel->optimisation = "tile-intervals";
-    stmt_append(diagonals->loop.body, stmt_if(has_far_splits, pieces_as_host(list_of(far)), NULL));
+    near->kernel->optimisation = "tile-intervals";
     stmt_splice(diagonals->loop.body, pieces_as_host(list_of(near)));
     return diagonals;
 }

@@ -2,6 +2,7 @@
 #include "plan/intervals.h"
 
 #include "ir/polynomial.h"
+#include "model/dependence.h"
 
 enum {
     FARTHEST_DIAGONAL = 16
@@ -142,12 +143,6 @@ static bool keeps_order(const Intervals *intervals, Stmt *code, Operator op)
     return op == OP_NONE || own_loads == 0;
 }
 
-static Expr *simplified(Expr *expr, void *context)
-{
-    (void)context;
-    return expr_simplify(expr);
-}
-
 // What stands before the splits only adds to the same total, so it can wait until after them.
 static bool divide_body(Intervals *intervals, Stmt *body, int place, Operator op)
 {
@@ -172,48 +167,78 @@ static bool divide_body(Intervals *intervals, Stmt *body, int place, Operator op
            keeps_order(intervals, after, OP_NONE);
 }
 
-// The first inner loop's update of an element, which must be all that it changes; or NULL.
-static const Update *find_fold(const Stmt *body, int *place)
+// The place of the first inner loop, if it holds no other and changes no variable; or -1.
+static int find_splits(const Stmt *body)
 {
-    for (*place = 0; *place < list_count(body->children); ++*place) {
-        Stmt *child = list_at(body->children, *place);
-        if (child->kind != STMT_FOR)
-            continue;
-        const List *updates = stmt_find(child, STMT_UPDATE);
-        const Stmt *update = list_count(updates) > 0 ? list_last(updates) : NULL;
-        bool is_plain = update && update->update.target->count == 2 &&
-                        !stmt_has_loops(child->loop.body) &&
-                        list_count(stmt_uses(child).variables_written) == 0;
-        return is_plain ? &update->update : NULL;
+    for (int place = 0; place < list_count(body->children); place++) {
+        Stmt *child = list_at(body->children, place);
+        if (child->kind == STMT_FOR)
+            return !stmt_has_loops(child->loop.body) &&
+                           list_count(stmt_uses(child).variables_written) == 0
+                       ? place
+                       : -1;
     }
-    return NULL;
+    return -1;
+}
+
+// The loop's last store to a table that it also reads elsewhere; or NULL.
+static const Stmt *find_fold(Stmt *splits)
+{
+    List *stores = stmt_find(splits, STMT_ASSIGN);
+    list_add_all(stores, stmt_find(splits, STMT_UPDATE));
+    const Stmt *fold = NULL;
+    FOR_EACH (const Stmt, store, stores)
+        FOR_EACH (const Expr, load, stmt_find_exprs(splits, EXPR_LOAD))
+            if (load->count == 2 && load->array == place_object(stmt_target(store)) &&
+                !expr_equal(load, stmt_target(store)))
+                fold = store;
+    return fold;
+}
+
+// Whether each element of the table has its own elements of the other arrays, as for its best
+// split.
+static bool others_are_apart(Scope scope, const List *band, const Array *table)
+{
+    List *others = list_new(), *outer = list_new();
+    FOR_EACH (const Access, access, model_accesses(scope, list_at(band, 0)))
+        if (access->object != table)
+            list_add(others, access);
+    FOR_EACH (const Stmt, loop, band) {
+        if (!carried_is_nothing(model_carried(scope.model, others, loop, outer)))
+            return false;
+        list_add(outer, loop->loop.counter);
+    }
+    return true;
 }
 
 Intervals *intervals_of_loop(Scope scope, Stmt *loop)
 {
     List *band = perfect_band(loop);
     Uses uses = stmt_uses(loop);
-    if (list_count(band) < 2 || list_count(uses.arrays_written) != 1 ||
-        list_count(uses.variables_written) > 0)
+    if (list_count(band) < 2 || list_count(uses.variables_written) > 0)
         return NULL;
     g_ptr_array_set_size(band, 2);
-    int place = 0;
-    const Update *fold = find_fold(band_body(band), &place);
-    if (!fold || fold->target->array != list_at(uses.arrays_written, 0) ||
-        fold->target->array->may_coincide || list_count(expr_find(fold->target, EXPR_LOAD)) > 1)
+    int place = find_splits(band_body(band));
+    const Stmt *fold = place >= 0 ? find_fold(list_at(band_body(band)->children, place)) : NULL;
+    Expr *target = fold ? stmt_target(fold) : NULL;
+    if (!fold || target->array->may_coincide || list_count(expr_find(target, EXPR_LOAD)) > 1)
         return NULL;
     // The subscripts may speak of nothing that changes within one element's work.
-    FOR_EACH (const Variable, variable, expr_uses(fold->target).variables_read)
+    FOR_EACH (const Variable, variable, expr_uses(target).variables_read)
         if (!list_has(uses.variables_read, variable) && !list_has(band_counters(band), variable))
             return NULL;
-    Intervals intervals = {.table = fold->target->array,
+    Intervals intervals = {.table = target->array,
                            .row = variable_new("row", type_index),
                            .column = variable_new("column", type_index),
                            .diagonal = -1};
-    GHashTable *values = solve_counters(&intervals, band_counters(band), fold->target);
+    GHashTable *values = solve_counters(&intervals, band_counters(band), target);
     if (!values || !find_triangle(scope, &intervals, band, values))
         return NULL;
-    Stmt *body = stmt_rewrite_exprs(stmt_substitute(band_body(band), values), simplified, NULL);
-    return divide_body(&intervals, body, place, fold->op) ? arena_copy(&intervals, sizeof intervals)
-                                                          : NULL;
+    Stmt *body = stmt_simplify(stmt_substitute(band_body(band), values));
+    intervals.is_ordered = fold->kind != STMT_UPDATE || list_count(uses.arrays_written) > 1 ||
+                           !divide_body(&intervals, body, place, fold->update.op);
+    if (intervals.is_ordered && (place > 0 || !divide_body(&intervals, body, place, OP_NONE) ||
+                                 !others_are_apart(scope, band, intervals.table)))
+        return NULL;
+    return arena_copy(&intervals, sizeof intervals);
 }

@@ -15,9 +15,10 @@ typedef struct {
     Expr *first_row, *column_end;
     int64_t diagonal, split_from, split_to;
     Stmt *fold, *finish;
+    bool is_ordered; // The splits must be taken in order, as when the first best one is kept
 } Intervals;
 
-// NULL unless the nest is one, and its splits may be taken in any order.
+// NULL unless the nest is one.
 Intervals *intervals_of_loop(Scope scope, Stmt *loop);
 
 #endif

@@ -2,6 +2,7 @@
 #include "plan/plan.h"
 
 #include "model/footprint.h"
+#include "model/lockstep.h"
 #include "plan/approximate.h"
 #include "plan/planner.h"
 
@@ -156,6 +157,25 @@ static Plan *plan_target(Planner planner, Scope scope, Program *program, Stmt *b
     return try_plan(&planner, scope, program, body);
 }
 
+// Whether `a[i] += a[i + offset]` needs its own results depends on the offset, which the guard can
+// test.
+static Plan *plan_with_offsets(Planner planner, Scope scope, Program *program, Stmt **body)
+{
+    if (model_is_over_budget(scope.model))
+        return NULL;
+    List *clauses = list_new();
+    Stmt *assumed = model_assume_lockstep(scope, *body, clauses);
+    planner.refusal = ARENA_NEW(Remark);
+    Plan *plan = assumed && !model_is_over_budget(scope.model)
+                     ? plan_target(planner, scope, program, assumed)
+                     : NULL;
+    if (plan) {
+        list_add_all(program->clauses, clauses);
+        *body = assumed;
+    }
+    return plan;
+}
+
 // A variable from outside a loop that it assigns, other than as a sum or the like; or NULL.
 static const Variable *find_recurrence(Stmt *loop)
 {
@@ -245,6 +265,8 @@ static bool plan_program(Scope scope, Program *program, const Options *options, 
         return false;
     Planner planner = {.options = options, .refusal = refusal};
     program->cpu = plan_target(planner, scope, program, body);
+    if (!program->cpu && planner_allows(&planner, "lockstep"))
+        program->cpu = plan_with_offsets(planner, scope, program, &body);
     if (options->uses_mpi && program->cpu && has_skewed_tiles(program->cpu)) {
         Planner for_ranks = planner;
         for_ranks.is_for_ranks = true;

@@ -101,6 +101,11 @@ List *plan_known_tiles(const Planner *planner, Scope scope, Stmt *loop);
 List *plan_tiled(const Planner *planner, Scope scope, Stmt *loop);
 List *plan_skewed(const Planner *planner, Scope scope, Stmt *loop);
 
+// lockstep.c: the pieces of a loop that reads only what later iterations overwrite; or NULL.
+List *plan_lockstep(Planner *planner, Scope scope, Stmt *loop);
+// Whether each iteration is one such loop.
+bool has_steps_in_lockstep(const Planner *planner, Scope scope, Stmt *loop);
+
 // time_tiles.c: host code that runs a stencil's steps in tiles on the CPU; or NULL.
 Stmt *tile_time_steps(Scope scope, Stmt *loop);
 
