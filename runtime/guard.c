@@ -6,6 +6,7 @@
 #include "residency.h"
 
 #include <errno.h>
+#include <math.h>
 #include <stdarg.h>
 #include <stdlib.h>
 #include <string.h>
@@ -367,6 +368,35 @@ static bool check_readable(Call *call, int index)
     return true;
 }
 
+static bool holds_nan(const View *view, int size)
+{
+    bool is_found = false;
+    for (int64_t run = 0; run < heddle_view_run_count(view); run++) {
+        const void *first = (const void *)heddle_view_run_at(view, run);
+        for (int64_t i = 0; i < view->run / size; i++)
+            is_found |= size == sizeof(float) ? isnan(((const float *)first)[i]) != 0
+                                              : isnan(((const double *)first)[i]) != 0;
+    }
+    return is_found;
+}
+
+static bool check_numbers(Call *call, int index)
+{
+    const CallArray *array = &call->arrays[index];
+    const HeddleBox *box = &call->footprints[index].written;
+    if (array->is_on_device)
+        return heddle_refuse(call, "'%s' may hold a NaN", name_of(call, index));
+    if (!check_readable(call, index))
+        return false;
+    for (int64_t piece = 0; piece < heddle_piece_count(array, box); piece++) {
+        View view = heddle_piece(array, box, piece);
+        heddle_acquire((const void *)view.begin, heddle_view_end(&view) - view.begin, false);
+        if (holds_nan(&view, array->grid.size))
+            return heddle_refuse(call, "'%s' starts with a NaN", name_of(call, index));
+    }
+    return true;
+}
+
 static bool examine(Call *call, bool will_copy)
 {
     if (!locate_arrays(call))
@@ -378,6 +408,9 @@ static bool examine(Call *call, bool will_copy)
         return false;
     for (int i = 0; i < call->region->array_count; i++)
         if ((will_copy || call->region->arrays[i].is_read_ahead) && !check_readable(call, i))
+            return false;
+    for (int i = 0; i < call->region->array_count; i++)
+        if (call->region->arrays[i].must_hold_numbers && !check_numbers(call, i))
             return false;
     return true;
 }

@@ -80,6 +80,7 @@ typedef struct {
     bool is_approximate; // Predicted values reach it
     // Bit d: stride d is part of the text of CPU or GPU routines, so every window keeps it.
     uint8_t cpu_fixed_strides, gpu_fixed_strides;
+    bool must_hold_numbers; // Kernels would keep a NaN that fmax or fmin drops
 } HeddleArray;
 
 // Where an array lies in this call. Of a temporary, only the fixed strides are given.

@@ -16,12 +16,17 @@ target_include_directories(heddle_compiler SYSTEM PRIVATE ${LIBCLANG_INCLUDE_FOL
 target_link_options(heddle_compiler PUBLIC LINKER:--as-needed)
 target_link_libraries(heddle_compiler PUBLIC PkgConfig::LIBRARIES ${LIBCLANG_LIBRARY} heddle_runtime m)
 
-# The report's style sheet, as the elements of an array.
-set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS report/page.css)
-file(READ report/page.css style HEX)
-string(REGEX REPLACE ".." "0x\\0," style "${style}")
-file(CONFIGURE OUTPUT page_style.inc CONTENT "${style}")
-set_property(SOURCE report/page.c PROPERTY INCLUDE_DIRECTORIES ${CMAKE_CURRENT_BINARY_DIR})
+# Texts that the compiler holds, as the elements of arrays.
+function(embed_text text name)
+    set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS ${text})
+    file(READ ${text} bytes HEX)
+    string(REGEX REPLACE ".." "0x\\0," bytes "${bytes}")
+    file(CONFIGURE OUTPUT ${name} CONTENT "${bytes}")
+endfunction()
+embed_text(report/page.css page_style.inc)
+embed_text(front/library.in library.inc)
+set_property(SOURCE report/page.c front/library.c
+    PROPERTY INCLUDE_DIRECTORIES ${CMAKE_CURRENT_BINARY_DIR})
 
 add_executable(heddle driver/main.c)
 target_compile_definitions(heddle PRIVATE HEDDLE_VERSION="${PROJECT_VERSION}")

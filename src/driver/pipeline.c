@@ -64,7 +64,7 @@ static bool judge_region(Region *region, Remark *reason, void *context)
     const char *name = program_name(translation, region);
     Program *program = plan_region(region, name, &translation->options, decisions, reason);
     work_on(translation, NULL);
-    if (!program)
+    if (!program || plan_loses_threads(program, reason))
         return false;
     if (options_dump(&translation->options, "plan"))
         dump_plans(program);
@@ -90,12 +90,11 @@ static bool watch_form(const Region *region, void *context)
 static void read_source(Translation *translation)
 {
     const Job *job = translation->job;
-    FrontRequest request = {job->source->word,
-                            job_is_cxx(job),
-                            is_cuda(translation) ? nvcc_source_flags() : list_new(),
-                            job->host,
-                            NULL,
-                            is_cuda(translation)};
+    FrontRequest request = {.path = job->source->word,
+                            .is_cxx = job_is_cxx(job),
+                            .flags = is_cuda(translation) ? nvcc_source_flags() : list_new(),
+                            .host = job->host,
+                            .is_cuda = is_cuda(translation)};
     command_line_add(job->line, ROLE_MEANING, request.flags);
     if (file_exists(job_file(job, JOB_TWO_SIDED)))
         list_add(request.flags, "--cuda-device-only");

@@ -27,6 +27,7 @@ void translate(const Job *job);
 
 // worth.c. If so, it sets the reason.
 bool region_is_trivial(const Region *region, const Options *options, Remark *reason);
+bool plan_loses_threads(const Program *program, Remark *reason);
 
 // dump.c: for --dump-after.
 void dump_region(const Region *region);

@@ -1,4 +1,5 @@
-// Needs a region; says whether it could never repay the call, the guard and its time to compile.
+// Needs a region; says whether it could never repay the call, the guard and its time to compile,
+// and whether its plan would be slower than the source's own threads.
 //
 // Systems code is full of byte copies and checksums, often on its hottest paths. A pragma overrides
 // this.
@@ -103,4 +104,25 @@ bool region_is_trivial(const Region *region, const Options *options, Remark *rea
         reason->advice =
             "put it between '#pragma scop' and '#pragma endscop' to have it taken anyway";
     return true;
+}
+
+static bool is_run_by_host(const Plan *plan, const SourceLoop *source)
+{
+    FOR_EACH (const Stmt, loop, stmt_find(plan->host, STMT_FOR))
+        if (loop->origin == source)
+            return true;
+    return false;
+}
+
+bool plan_loses_threads(const Program *program, Remark *reason)
+{
+    FOR_EACH (const SourceLoop, loop, program->region->threaded_loops) {
+        if (list_has(program->cpu->covers, loop) && !is_run_by_host(program->cpu, loop))
+            continue;
+        reason->location = loop->location;
+        reason->text = "what it does under 'atomic' or 'critical' is no plain sum, minimum or "
+                       "maximum, so OpenMP runs it";
+        return true;
+    }
+    return false;
 }

@@ -13,6 +13,7 @@
 static const char RUNTIME_DECLARATIONS[] =
     "extern int " HEDDLE_STATE_NAME "[]; "
     "void heddle_finish_original(void); "
+    "int heddle_is_in_team(void) __asm__(\"omp_in_parallel\"); "
     "void heddle_check_integer(const char *, long, long); "
     "void heddle_check_real(const char *, double, double, int); "
     "int heddle_scope_open(int); "

@@ -74,6 +74,8 @@ static const char *array_entry(const Program *program, const Array *array, List 
                                array->veto == OP_MINIMUM ? "MINIMUM" : "MAXIMUM");
     if (array->is_read_ahead)
         g_string_append(text, ", .is_read_ahead = true");
+    if (array->must_hold_numbers)
+        g_string_append(text, ", .must_hold_numbers = true");
     if (array->is_dead_after)
         g_string_append(text, ", .is_dead_after = true");
     g_string_append_printf(text, ",\n         .cpu_fixed_strides = %#x, .gpu_fixed_strides = %#x}",

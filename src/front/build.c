@@ -38,6 +38,14 @@ Expr *make_conversion(const Type *type, Expr *value)
     return expr_raw_binary(OP_NOT_EQUAL, type_bool, value, make_zero(value->type));
 }
 
+// Such as x, *this or this->x: storing to it cannot move it.
+static bool is_named_place(const Expr *place)
+{
+    while (place->kind == EXPR_MEMBER)
+        place = place->operands[0];
+    return (place->kind == EXPR_DEREFERENCE ? place->operands[0] : place)->kind == EXPR_VARIABLE;
+}
+
 Expr *make_address(Expr *object)
 {
     if (object->kind == EXPR_DEREFERENCE)
@@ -46,6 +54,10 @@ Expr *make_address(Expr *object)
         return expr_new(EXPR_SELECT, type_pointer(object->type), 3,
                         (Expr *[]){object->operands[0], make_address(object->operands[1]),
                                    make_address(object->operands[2])});
+    if (object->kind == EXPR_ASSIGN && !object->assign.yields_old_value &&
+        is_named_place(object->operands[0]))
+        return expr_new(EXPR_SEQUENCE, type_pointer(object->type), 2,
+                        (Expr *[]){object, make_address(object->operands[0])});
     if (object->kind == EXPR_ASSIGN || object->kind == EXPR_SEQUENCE) {
         Expr *mentioned[] = {object, make_address(object->operands[object->kind == EXPR_SEQUENCE])};
         return make_opaque(type_pointer(object->type), "a reference to a result", 2, mentioned);

@@ -105,13 +105,37 @@ static bool may_be_constant(const Function *function, const List *arguments)
            (list_count(arguments) == 0 || word_is_among(function->name, "nan nanf"));
 }
 
+// The pointer comes before the arguments. Only one that is a variable may be followed.
+static Expr *read_indirect_call(Reader *reader, CXCursor cursor)
+{
+    static const Function POINTED_TO = {.name = "a pointer", .is_pointed_to = true};
+    CXCursor name = called_name(cursor);
+    if (clang_getCursorUnaryOperatorKind(name) == CXUnaryOperator_Deref)
+        name = called_name(name);
+    CXType signature = clang_getPointeeType(clang_getCanonicalType(clang_getCursorType(name)));
+    if (signature.kind == CXType_Invalid)
+        signature = clang_getCanonicalType(clang_getCursorType(name));
+    int count = clang_Cursor_getNumArguments(cursor);
+    if (name.kind != CXCursor_DeclRefExpr || reader->request->is_cuda ||
+        count != clang_getNumArgTypes(signature) ||
+        is_reference_type(clang_getResultType(signature)))
+        return read_opaque(reader, cursor, "a call through a pointer");
+    List *arguments = list_of(read_expression(reader, name));
+    for (int index = 0; index < count; index++)
+        list_add(arguments,
+                 read_argument(reader, cursor, index, clang_getArgType(signature, index)));
+    Expr *call = expr_new(EXPR_CALL, type_of(reader, cursor), count + 1, (Expr **)arguments->pdata);
+    call->function = (Function *)&POINTED_TO;
+    return call;
+}
+
 Expr *read_call(Reader *reader, CXCursor cursor)
 {
     CXCursor callee = clang_getCursorReferenced(cursor);
     if (reader->request->is_cuda && !cursor_is_function(callee))
         callee = function_argument(cursor);
     if (!cursor_is_function(callee) || callee.kind == CXCursor_FunctionTemplate)
-        return read_opaque(reader, cursor, "a call through a pointer");
+        return read_indirect_call(reader, cursor);
     Expr *simple = cursor_is_in_system_header(callee)
                        ? read_extremum(reader, cursor, cursor_qualified_name(callee))
                        : NULL;
@@ -135,7 +159,7 @@ Expr *read_call(Reader *reader, CXCursor cursor)
     bool gives_reference = is_reference_type(clang_getCursorResultType(callee));
     Expr *call = expr_new(EXPR_CALL, gives_reference ? function->result : type,
                           list_count(arguments), (Expr **)arguments->pdata);
-    call->function = function;
+    call->function = library_stand_in(reader, function, arguments);
     return gives_reference ? make_dereference(call) : call;
 }
 

@@ -296,6 +296,9 @@ static void read_definition(Reader *reader, const Unread *unread)
     for (int index = 0; index < clang_Cursor_getNumArguments(cursor); index++)
         list_add(function->parameters,
                  read_variable(reader, clang_Cursor_getArgument(cursor, index)));
+    // A template's own text has no class that it could construct.
+    if (function->constructs && !reader->self)
+        return;
     if (!reader->request->is_cuda && is_lambda_body(cursor) && !enter_lambda(reader, cursor))
         return;
     reader->scope = list_copy(function->parameters);

@@ -1,11 +1,6 @@
 // Needs libclang's expressions; gives ours, with every conversion explicit and constants folded.
 #include "front/reader.h"
 
-static const Type *type_of(Reader *reader, CXCursor cursor)
-{
-    return read_type(reader, clang_getCursorType(cursor));
-}
-
 bool is_constant(const Expr *expr)
 {
     return expr->kind == EXPR_INTEGER || expr->kind == EXPR_REAL;
@@ -63,9 +58,18 @@ static Expr *read_leaf(Reader *reader, CXCursor cursor, const char *otherwise)
     return value ? value : read_opaque(reader, cursor, otherwise);
 }
 
+static Expr *read_function_name(Reader *reader, CXCursor name, CXCursor declaration)
+{
+    Type *own = arena_copy(type_of(reader, name), sizeof *own);
+    own->function = read_callee(reader, declaration);
+    return make_opaque(own, arena_printf("a use of '%s'", cursor_name(name)), 0, NULL);
+}
+
 static Expr *read_name(Reader *reader, CXCursor cursor)
 {
     CXCursor declaration = clang_getCursorReferenced(cursor);
+    if (declaration.kind == CXCursor_FunctionDecl && !reader->request->is_cuda)
+        return read_function_name(reader, cursor, declaration);
     if (declaration.kind != CXCursor_VarDecl && declaration.kind != CXCursor_ParmDecl)
         return read_leaf(reader, cursor, arena_printf("a use of '%s'", cursor_name(cursor)));
     return read_named_variable(reader, read_variable(reader, declaration));
@@ -142,6 +146,8 @@ static bool points_to_class(const Type *type)
 
 static Expr *convert(Reader *reader, const Type *type, Expr *value)
 {
+    if (type->is_complex || value->type->is_complex)
+        return convert_complex(reader, type, value);
     if (type->kind == TYPE_RECORD && value->type->kind == TYPE_RECORD)
         return convert_object(reader, type, value);
     if (reader->request->is_cxx && points_to_class(type) && points_to_class(value->type))
@@ -185,8 +191,7 @@ static Expr *read_unexposed(Reader *reader, CXCursor cursor)
     return convert(reader, type, value);
 }
 
-// Keeps a reference from being bound to the variable whose value was taken.
-static Expr *as_copy(Reader *reader, Expr *value)
+Expr *as_copy(Reader *reader, Expr *value)
 {
     bool is_object = value->kind == EXPR_VARIABLE || value->kind == EXPR_DEREFERENCE ||
                      value->kind == EXPR_MEMBER;
@@ -235,98 +240,12 @@ static Expr *read_cast(Reader *reader, CXCursor cursor)
         !(type->kind == TYPE_POINTER && value->type->kind == type->kind) &&
         (cursor.kind == CXCursor_CXXReinterpretCastExpr || operand.kind != CXCursor_UnexposedExpr))
         return read_leaf(reader, cursor, "a reinterpreting cast");
-    if (type->kind == TYPE_RECORD && value->type->kind != TYPE_RECORD)
+    if (type->kind == TYPE_RECORD && !type->is_complex && value->type->kind != TYPE_RECORD)
         return read_opaque(reader, cursor, "a cast to a union");
     value = convert(reader, decayed_type(type), value);
     bool takes_value = operand.kind == CXCursor_UnexposedExpr &&
                        !clang_isConstQualifiedType(clang_getCursorType(operand));
     return takes_value ? as_copy(reader, value) : value;
-}
-
-static Expr *read_step(Expr *target, Operator op, bool yields_old_value)
-{
-    bool is_number = is_arithmetic_type(target->type);
-    const Type *type = is_number ? type_promoted(target->type) : target->type;
-    Expr *step = make_assignment(target, op, type, expr_number(is_number ? type : type_index, 1));
-    step->assign.yields_old_value = yields_old_value;
-    return step;
-}
-
-static Expr *read_unary(Reader *reader, CXCursor cursor)
-{
-    Expr *operand = read_expression(reader, cursor_children(cursor).at[0]);
-    enum CXUnaryOperatorKind kind = clang_getCursorUnaryOperatorKind(cursor);
-    Expr *unary;
-    switch (kind) {
-    case CXUnaryOperator_PostInc:
-    case CXUnaryOperator_PreInc:
-        return read_step(operand, OP_ADD, kind == CXUnaryOperator_PostInc);
-    case CXUnaryOperator_PostDec:
-    case CXUnaryOperator_PreDec:
-        return read_step(operand, OP_SUBTRACT, kind == CXUnaryOperator_PostDec);
-    case CXUnaryOperator_AddrOf:
-        return make_address(operand);
-    case CXUnaryOperator_Deref:
-        return make_dereference(operand);
-    case CXUnaryOperator_Plus:
-        return as_copy(reader, operand);
-    case CXUnaryOperator_Extension:
-        return operand;
-    case CXUnaryOperator_Minus:
-    case CXUnaryOperator_Not:
-        unary = make_unary(EXPR_UNARY, operand->type, operand);
-        unary->op = kind == CXUnaryOperator_Minus ? OP_NEGATE : OP_COMPLEMENT;
-        return unary;
-    case CXUnaryOperator_LNot:
-        unary = make_unary(EXPR_UNARY, type_bool, make_conversion(type_bool, operand));
-        unary->op = OP_NOT;
-        return unary;
-    default:
-        return read_opaque(reader, cursor, "an unusual operator");
-    }
-}
-
-static Operator binary_operator(enum CXBinaryOperatorKind kind)
-{
-    static const Operator OPERATORS[CXBinaryOperator_Comma + 1] = {
-        [CXBinaryOperator_Mul] = OP_MULTIPLY,    [CXBinaryOperator_MulAssign] = OP_MULTIPLY,
-        [CXBinaryOperator_Div] = OP_DIVIDE,      [CXBinaryOperator_DivAssign] = OP_DIVIDE,
-        [CXBinaryOperator_Rem] = OP_REMAINDER,   [CXBinaryOperator_RemAssign] = OP_REMAINDER,
-        [CXBinaryOperator_Add] = OP_ADD,         [CXBinaryOperator_AddAssign] = OP_ADD,
-        [CXBinaryOperator_Sub] = OP_SUBTRACT,    [CXBinaryOperator_SubAssign] = OP_SUBTRACT,
-        [CXBinaryOperator_Shl] = OP_SHIFT_LEFT,  [CXBinaryOperator_ShlAssign] = OP_SHIFT_LEFT,
-        [CXBinaryOperator_Shr] = OP_SHIFT_RIGHT, [CXBinaryOperator_ShrAssign] = OP_SHIFT_RIGHT,
-        [CXBinaryOperator_And] = OP_BIT_AND,     [CXBinaryOperator_AndAssign] = OP_BIT_AND,
-        [CXBinaryOperator_Xor] = OP_BIT_XOR,     [CXBinaryOperator_XorAssign] = OP_BIT_XOR,
-        [CXBinaryOperator_Or] = OP_BIT_OR,       [CXBinaryOperator_OrAssign] = OP_BIT_OR,
-        [CXBinaryOperator_LT] = OP_LESS,         [CXBinaryOperator_LE] = OP_LESS_EQUAL,
-        [CXBinaryOperator_GT] = OP_GREATER,      [CXBinaryOperator_GE] = OP_GREATER_EQUAL,
-        [CXBinaryOperator_EQ] = OP_EQUAL,        [CXBinaryOperator_NE] = OP_NOT_EQUAL,
-        [CXBinaryOperator_LAnd] = OP_AND,        [CXBinaryOperator_LOr] = OP_OR};
-    return kind <= CXBinaryOperator_Comma ? OPERATORS[kind] : OP_NONE;
-}
-
-static Expr *read_binary(Reader *reader, CXCursor cursor)
-{
-    Cursors children = cursor_children(cursor);
-    enum CXBinaryOperatorKind kind = clang_getCursorBinaryOperatorKind(cursor);
-    Operator op = binary_operator(kind);
-    if (op == OP_NONE && kind != CXBinaryOperator_Assign && kind != CXBinaryOperator_Comma)
-        return read_opaque(reader, cursor, "an unusual operator");
-    Expr *left = read_expression(reader, children.at[0]);
-    Expr *right = read_expression(reader, children.at[1]);
-    if (kind == CXBinaryOperator_Comma)
-        return expr_new(EXPR_SEQUENCE, right->type, 2, (Expr *[]){left, right});
-    if (kind == CXBinaryOperator_Assign)
-        return make_assignment(left, OP_NONE, left->type, right);
-    if (cursor.kind == CXCursor_CompoundAssignOperator)
-        return make_compound_assignment(op, left, right);
-    if (op == OP_AND || op == OP_OR)
-        return expr_raw_binary(op, type_bool, make_conversion(type_bool, left),
-                               make_conversion(type_bool, right));
-    if (operator_is_comparison(op))
-        return expr_raw_binary(op, type_bool, left, right);
-    return make_arithmetic(op, left, right);
 }
 
 static Expr *read_subscript(Reader *reader, CXCursor cursor)
@@ -348,101 +267,13 @@ static Expr *read_choice(Reader *reader, CXCursor cursor)
     return expr_new(EXPR_SELECT, operands[1]->type, 3, operands);
 }
 
-// libclang shows a list as it was written, so only one that spells out its nesting can be read.
-// One member or element in braces, or NULL if braces were left out or it is not plain.
-static Expr *read_listed(Reader *reader, CXCursor cursor, const Type *type)
+static Expr *read_imaginary(Reader *reader, CXCursor cursor)
 {
-    Expr *value = read_expression(reader, cursor);
-    if (is_arithmetic_type(type) && is_arithmetic_type(value->type))
-        return make_conversion(type, value);
-    if (type->kind == TYPE_ARRAY)
-        return value->kind == EXPR_LIST ? value : NULL;
-    return value->type == type && value->kind != EXPR_OPAQUE ? value : NULL;
-}
-
-static Expr *read_struct_list(Reader *reader, CXCursor list, const Type *type)
-{
-    Cursors children = cursor_children(list);
-    CXType whole = clang_getCanonicalType(clang_getCursorType(list));
-    if (!type->fields ||
-        (children.count > 0 && clang_getTypeDeclaration(whole).kind == CXCursor_UnionDecl))
-        return NULL;
-    int count = list_count(type->fields), next = 0;
-    Expr **members = ARENA_ARRAY(Expr *, count);
-    for (int index = 0; index < children.count; index++, next++) {
-        CXCursor value = children.at[index];
-        Cursors parts =
-            value.kind == CXCursor_UnexposedExpr ? cursor_children(value) : (Cursors){0};
-        if (parts.count == 2 && parts.at[0].kind == CXCursor_MemberRef) {
-            value = parts.at[1];
-            next = count;
-            FOR_EACH (const Field, field, type->fields)
-                if (g_str_equal(field->name, cursor_name(parts.at[0])))
-                    next = list_find(type->fields, field);
-        }
-        if (next >= count || members[next])
-            return NULL;
-        const Field *field = list_at(type->fields, next);
-        if (!(members[next] = read_listed(reader, value, field->type)))
-            return NULL;
-    }
-    for (int index = 0; index < count; index++) {
-        const Type *member = ((const Field *)list_at(type->fields, index))->type;
-        bool is_whole = member->kind == TYPE_ARRAY || member->kind == TYPE_RECORD;
-        if (!members[index])
-            members[index] = read_omitted_value(reader, whole, index);
-        if (!members[index])
-            members[index] = is_whole ? expr_new(EXPR_LIST, member, 0, NULL) : make_zero(member);
-    }
-    return expr_new(EXPR_LIST, type, count, members);
-}
-
-static Expr *read_list(Reader *reader, CXCursor cursor)
-{
-    Cursors children = cursor_children(cursor);
     const Type *type = type_of(reader, cursor);
-    bool is_scalar = is_arithmetic_type(type) || type->kind == TYPE_POINTER;
-    if (is_scalar)
-        return children.count ? make_conversion(type, read_expression(reader, children.at[0]))
-                              : make_zero(type);
-    if (type->kind != TYPE_ARRAY) {
-        bool is_union =
-            clang_getTypeDeclaration(clang_getCanonicalType(clang_getCursorType(cursor))).kind ==
-            CXCursor_UnionDecl;
-        Expr *members = is_union && children.count == 1 && !reader->request->is_cuda
-                            ? read_union_list(reader, cursor)
-                            : read_struct_list(reader, cursor, type);
-        return members ? members : read_opaque(reader, cursor, "the initialiser of a struct");
-    }
-    if (reader->request->is_cxx && children.count < type->count &&
-        read_omitted_value(reader, clang_getCursorType(cursor), 0))
-        return read_opaque(reader, cursor, "an initialiser that leaves out some objects");
-    Expr **elements = ARENA_ARRAY(Expr *, children.count);
-    for (int index = 0; index < children.count; index++) {
-        Expr *element = read_expression(reader, children.at[index]);
-        bool fits = type->element->kind == TYPE_ARRAY || type->element->kind == TYPE_RECORD
-                        ? element->kind == EXPR_LIST
-                    : type->element->kind == TYPE_POINTER
-                        ? decayed_type(element->type)->kind == TYPE_POINTER
-                        : is_arithmetic_type(type->element) && is_arithmetic_type(element->type);
-        if (children.count == 1 && expr_is_integer(element, 0))
-            return expr_new(EXPR_LIST, type, 0, NULL);
-        bool is_object = reader->request->is_cxx && element->type == type->element;
-        if (!fits && !is_object)
-            return read_opaque(reader, cursor,
-                               "an initialiser that is not a plain list of numbers");
-        elements[index] =
-            element->kind == EXPR_LIST ? element : make_conversion(type->element, element);
-    }
-    return expr_new(EXPR_LIST, type, children.count, elements);
-}
-
-static Expr *read_compound_literal(Reader *reader, CXCursor cursor)
-{
-    Cursors children = cursor_expression_children(cursor);
-    if (type_of(reader, cursor)->kind != TYPE_RECORD || children.count != 1)
-        return read_opaque(reader, cursor, "a compound literal");
-    return read_expression(reader, children.at[0]);
+    if (!type->is_complex)
+        return read_opaque(reader, cursor, INEXACT_CONSTANT);
+    return make_complex(type, expr_index(0),
+                        read_expression(reader, cursor_children(cursor).at[0]));
 }
 
 static Expr *read_unfolded(Reader *reader, CXCursor cursor)
@@ -453,6 +284,8 @@ static Expr *read_unfolded(Reader *reader, CXCursor cursor)
     case CXCursor_CharacterLiteral:
     case CXCursor_CXXBoolLiteralExpr:
         return read_leaf(reader, cursor, INEXACT_CONSTANT);
+    case CXCursor_ImaginaryLiteral:
+        return read_imaginary(reader, cursor);
     case CXCursor_UnaryExpr:
         return read_leaf(reader, cursor, "the size of a variable-length array");
     case CXCursor_CXXNullPtrLiteralExpr:

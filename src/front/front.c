@@ -74,6 +74,12 @@ static List *clang_arguments(const FrontRequest *request)
             list_add(arguments, macro_flag(macro));
     FOR_EACH (const HostMacro, macro, host->command_line)
         list_add(arguments, macro_flag(macro));
+    // glibc has these only for gcc.
+    for (const char *const *name = (const char *const[]){"CMPLX", "CMPLXF", NULL}; *name; name++) {
+        const HostMacro *macro = g_hash_table_lookup(host->macros, *name);
+        if (macro && macro->file && macro->file->is_system)
+            list_add(arguments, macro_flag(macro));
+    }
     // Fortified headers hide library calls behind wrappers that differ by compiler.
     list_add(arguments, "-U_FORTIFY_SOURCE");
     list_add_all(arguments, request->flags);
@@ -119,7 +125,8 @@ static Unit *read_unit(Reader *reader)
     files_read(reader);
     Survey survey = {reader, list_new(), list_new()};
     clang_visitChildren(clang_getTranslationUnitCursor(reader->clang), survey_cursor, &survey);
-    doubt_find(reader, survey.declarations);
+    if (!reader->request->text)
+        doubt_find(reader, survey.declarations);
 
     Unit *unit = ARENA_NEW(Unit);
     unit->path = reader->request->path;
@@ -193,6 +200,9 @@ Unit *front_read(FrontRequest *request)
                      .unread = list_new()};
     List *arguments = clang_arguments(request);
     GArray *changed = files_with_launches_joined(request);
+    if (request->text)
+        g_array_append_val(
+            changed, ((struct CXUnsavedFile){request->path, request->text, strlen(request->text)}));
     CXIndex index = clang_createIndex(false, false);
     enum CXErrorCode error = clang_parseTranslationUnit2(
         index, request->path, (const char *const *)arguments->pdata, list_count(arguments),
@@ -202,4 +212,10 @@ Unit *front_read(FrontRequest *request)
     clang_disposeTranslationUnit(reader.clang);
     clang_disposeIndex(index);
     return unit;
+}
+
+Unit *front_read_text(const char *name, const char *text, List *flags)
+{
+    HostView *host = host_view_read(arena_printf("%s", ""));
+    return front_read(&(FrontRequest){.path = name, .flags = flags, .host = host, .text = text});
 }

@@ -61,7 +61,8 @@ static void read_marker(Scan *scan, char *text)
     HostFile *previous = scan->file;
     scan->line = (int)strtol(text + 2, NULL, 10);
     bool is_system = strchr(close + 1, '3') != NULL;
-    if (name[0] == '<' && !g_str_equal(name, "<stdin>")) {
+    if (g_str_equal(name, "<built-in>") || g_str_equal(name, "<command-line>") ||
+        g_str_equal(name, "<command line>")) {
         scan->file = NULL;
         scan->predefined =
             g_str_equal(name, "<built-in>") ? scan->view->built_in : scan->view->command_line;

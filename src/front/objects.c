@@ -279,6 +279,8 @@ Expr *read_construction(Reader *reader, CXCursor call, bool may_stay_unset)
     const Type *own = read_type(reader, type);
     int count = clang_Cursor_getNumArguments(call);
     bool is_defaulted = clang_CXXMethod_isDefaulted(constructor);
+    if (own->is_empty && count == 0 && does_nothing(constructor))
+        return may_stay_unset ? NULL : expr_new(EXPR_LIST, own, 0, NULL);
     bool is_plain = read_type(reader, record)->fields && !(is_defaulted && count > 0);
     if (is_plain && count == 0 && does_nothing(constructor)) {
         Expr *value = default_value(reader, type);

@@ -239,6 +239,8 @@ static PragmaKind read_openmp(Reader *reader, Lexer *lexer, Pragma *pragma)
         return PRAGMA_INDEPENDENT;
     if (!reader->has_openmp)
         return ignored_kind(directive, pragma);
+    if (word_is_among(directive, "atomic critical"))
+        pragma->role = TEAM_LOCK;
     bool has_copies = list_count(pragma->privates) || list_count(pragma->first_privates);
     if (is_understood && word_is_among(directive, "parallel for"))
         pragma->role = pragma->starts_threads ? TEAM_START : TEAM_LOOP;

@@ -50,6 +50,8 @@ typedef struct {
     List *instances;   // Function: of the main file's templates, that can hold regions
     List *unread;      // Functions whose bodies are still to be read
 
+    const List *libraries[2]; // The functions of library.in for doubles and floats, once read
+
     // The function being read.
     Function *function;
     int system_depth; // How many calls lead here from the user's code
@@ -140,6 +142,7 @@ const char *doubt_about(Reader *reader, CXCursor declaration);
 // types.c
 
 const Type *read_type(Reader *reader, CXType type);
+const Type *type_of(Reader *reader, CXCursor cursor);
 // The type that a declaration or cast spells, with the lengths of variable-length arrays.
 const Type *read_spelled_type(Reader *reader, CXCursor cursor, Cursors sizes);
 // Whether it is sure that a base class lies at the start of the derived one.
@@ -176,6 +179,31 @@ bool cursor_is_in_template(CXCursor cursor);
 // See Function.instance_test; NULL if there can be none.
 const char *read_instance_test(Reader *reader, CXCursor definition);
 
+// library.c
+
+Function *library_function(Reader *reader, const char *name, const Type *real);
+// The version with a body of a function of the C library, or the function itself.
+Function *library_stand_in(Reader *reader, Function *function, const List *arguments);
+
+// complex.c
+
+const Type *complex_part_type(const Type *type);
+Expr *make_complex(const Type *type, Expr *real, Expr *imaginary);
+Expr *make_complex_part(Expr *number, bool is_imaginary);
+Expr *make_complex_negation(Reader *reader, Expr *number);
+// To or from a complex type.
+Expr *convert_complex(Reader *reader, const Type *type, Expr *value);
+// These give NULL for what they cannot follow.
+Expr *make_complex_arithmetic(Reader *reader, Operator op, Expr *left, Expr *right);
+Expr *make_complex_update(Reader *reader, Operator op, Expr *target, Expr *value);
+
+// operators.c and lists.c
+
+Expr *read_unary(Reader *reader, CXCursor cursor);
+Expr *read_binary(Reader *reader, CXCursor cursor);
+Expr *read_list(Reader *reader, CXCursor cursor);
+Expr *read_compound_literal(Reader *reader, CXCursor cursor);
+
 // allocations.c
 
 Expr *read_new(Reader *reader, CXCursor cursor);
@@ -205,6 +233,8 @@ Expr *read_opaque(Reader *reader, CXCursor cursor, const char *what);
 // The cursor's value if libclang can compute it, or NULL.
 Expr *read_constant(CXCursor cursor, const Type *type);
 bool is_constant(const Expr *expr);
+// Keeps a reference from being bound to the variable whose value was taken.
+Expr *as_copy(Reader *reader, Expr *value);
 Expr *read_call(Reader *reader, CXCursor cursor);
 Expr *read_argument(Reader *reader, CXCursor call, int index, CXType parameter);
 Expr *read_statement_expression(Reader *reader, CXCursor cursor);

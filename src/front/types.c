@@ -49,6 +49,13 @@ static const Type *read_array_type(Reader *reader, CXType type, bool is_volatile
     return array_type(named_type(TYPE_OTHER, type), count, NULL);
 }
 
+static const Type *read_complex_type(Reader *reader, CXType type)
+{
+    const Type *part = read_type(reader, clang_getElementType(type));
+    return type_is_float(part) && !reader->request->is_cuda ? type_complex(part)
+                                                            : named_type(TYPE_OTHER, type);
+}
+
 static const Type *convert_type(Reader *reader, CXType type)
 {
     bool is_volatile = clang_isVolatileQualifiedType(type) && !reader->request->is_cuda;
@@ -92,6 +99,8 @@ static const Type *convert_type(Reader *reader, CXType type)
         return type_pointer(type_void);
     case CXType_Record:
         return named_type(TYPE_RECORD, type);
+    case CXType_Complex:
+        return read_complex_type(reader, type);
     default:
         return named_type(TYPE_OTHER, type);
     }
@@ -167,13 +176,18 @@ const Type *read_type(Reader *reader, CXType type)
             g_hash_table_insert(reader->records, (void *)known, arena_copy(&record, sizeof record));
         }
         // Only now, since a field may point to the struct itself.
-        if (known->kind == TYPE_RECORD)
+        if (known->kind == TYPE_RECORD && !known->is_complex)
             ((Type *)known)->fields =
                 (is_taken_as_class(reader, type) ? read_class_fields : read_fields)(reader, type);
         if (known->kind == TYPE_RECORD && known->size == 1)
             ((Type *)known)->is_empty = has_no_data(reader, type);
     }
     return known;
+}
+
+const Type *type_of(Reader *reader, CXCursor cursor)
+{
+    return read_type(reader, clang_getCursorType(cursor));
 }
 
 static bool declares_virtual_method(Cursors members)

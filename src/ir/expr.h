@@ -63,11 +63,11 @@ typedef struct Array {
     bool is_dead_after;    // Nothing reads it after the region
     bool may_coincide;     // The guard lets it be the very same memory as another array
     // Of a cell that MINIMUM or MAXIMUM folds into: if it ends as a NaN or as the infinity that
-    // always
-    // wins, the original must run after all. Else OP_NONE.
+    // always wins, the original must run after all. Else OP_NONE.
     Operator veto;
-    bool is_read_ahead; // The body reads elements that the source may stop short of
-    bool has_range;     // Of a private array: every value in it is from `least` to `most`
+    bool is_read_ahead;     // The body reads elements that the source may stop short of
+    bool must_hold_numbers; // The guard checks that no element which may be written is a NaN
+    bool has_range;         // Of a private array: every value in it is from `least` to `most`
     int least, most;
     int table_row; // Of a table: look-ups choose among so many entries, which are all there; or 0
     int alignment; // In bytes, of a private or shared array; 0 for the element's

@@ -215,6 +215,20 @@ static bool holds_all_of(const Type *wide, const Type *narrow)
     return wide->is_signed && wide->size > narrow->size;
 }
 
+static bool is_widened_float(const Expr *expr)
+{
+    return expr->kind == EXPR_CAST && expr->operands[0]->type == type_float;
+}
+
+// A double has room for the product of two floats, so it is rounded once either way.
+static Expr *fold_float_product(const Expr *product)
+{
+    if (!expr_is_operation(product, OP_MULTIPLY) || product->type != type_double ||
+        !is_widened_float(product->operands[0]) || !is_widened_float(product->operands[1]))
+        return NULL;
+    return expr_multiply(product->operands[0]->operands[0], product->operands[1]->operands[0]);
+}
+
 Expr *fold_cast(const Type *type, Expr *operand)
 {
     if (type == operand->type)
@@ -226,6 +240,8 @@ Expr *fold_cast(const Type *type, Expr *operand)
     }
     if (operand->kind == EXPR_REAL && type_is_float(type))
         return expr_real(type, operand->real);
+    if (type == type_float)
+        return fold_float_product(operand);
     bool is_widened =
         operand->kind == EXPR_CAST && holds_all_of(operand->type, operand->operands[0]->type);
     return is_widened && type_is_integral(type) ? expr_cast(type, operand->operands[0]) : NULL;

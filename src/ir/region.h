@@ -36,6 +36,7 @@ typedef struct {
     List *statements; // The source statements that it stands for
     List *kept;       // Those of them that run in place as well, after the region if it is taken
     List *loops;      // SourceLoop: all of them, inlined ones too
+    List *threaded_loops; // SourceLoop: OpenMP does better, unless kernels share out each of these
     List *captures;
     // Runs on the host first, for any input without a trap. Its top-level declarations are values
     // of the entry. It reads memory only through the intrinsic "peek" (address), which gives a

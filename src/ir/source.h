@@ -41,6 +41,7 @@ typedef enum {
     TEAM_START,
     TEAM_LOOP,      // omp for
     TEAM_EXCLUSION, // atomic, critical and the like, where the host compiler ignores them
+    TEAM_LOCK,      // atomic and critical, where it obeys them
     TEAM_ORDER,     // omp barrier, single and master
 } TeamRole;
 
@@ -83,6 +84,8 @@ typedef struct Function {
     bool constructs;  // A call may leave out `this`, and then gives a new object
     const char *launch_bounds; // Of a CUDA kernel: the numbers of its __launch_bounds__, or NULL
     const struct Closure *closure; // If it is the body of a lambda
+    bool rounds_otherwise; // Its body stands in for that of a library, whose last bits may differ
+    bool is_pointed_to;    // It stands for whatever its first argument points to
     bool is_in_main_file;
     bool is_from_system;  // Declared in a system header or built in, so its name tells what it does
     bool can_hold_region; // Not constexpr, a C99 inline definition, a template's own text, ...

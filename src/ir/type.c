@@ -59,6 +59,24 @@ const Type *type_pointer(const Type *element)
     return derived_type(TYPE_POINTER, element, 0, sizeof(void *));
 }
 
+const Type *type_complex(const Type *part)
+{
+    static Type types[2];
+    Type *type = &types[part == type_float];
+    if (type->fields)
+        return type;
+    List *fields = list_of(arena_copy(&(Field){"re", part, 0}, sizeof(Field)));
+    list_add(fields, arena_copy(&(Field){"im", part, part->size}, sizeof(Field)));
+    *type = (Type){.kind = TYPE_RECORD,
+                   .size = 2 * part->size,
+                   .count = -1,
+                   .spelling = part == type_float ? "_Complex float" : "_Complex double",
+                   .fields = fields,
+                   .alignment = part->size,
+                   .is_complex = true};
+    return type;
+}
+
 const Type *type_lane(const Type *type)
 {
     return type->kind == TYPE_VECTOR ? type->element : type;

@@ -2,6 +2,7 @@
 // one field are one array, unless it is only read and they see it in different shapes.
 #include "normal/algebra.h"
 #include "normal/layout.h"
+#include "normal/scratch.h"
 #include "normal/symbolic.h"
 
 #include <string.h>
@@ -31,6 +32,7 @@ typedef struct {
     bool is_written;
     bool keeps_landmarks;
     Layout layout;
+    const List *rows; // Subscripts that come before the rest; see scratch.h
     Array *array;
 } Group;
 
@@ -39,6 +41,7 @@ typedef struct {
     List *loops;
     List *groups;
     GHashTable *by_access; // Expr to Group
+    GHashTable *rows;      // From scratch_rows
     List *in_loops;        // Object: declared inside a loop
     const SourceLoop *loop;
     Expr *condition;    // Inside the statement being rewritten
@@ -334,8 +337,15 @@ static void make_array(Recovery *recovery, Group *group)
             array->table_offsets[array->rank] = group->tables.offsets[array->rank];
             array->strides[array->rank] = expr_index(0);
         }
-        if (array->rank + list_count(layout_strides(&group->layout)) > MAX_RANK)
+        if (storage == STORAGE_TEMPORARY)
+            group->rows = g_hash_table_lookup(recovery->rows, draft_object(draft, group->base));
+        int rank =
+            array->rank + list_count(group->rows) + list_count(layout_strides(&group->layout));
+        if (rank > MAX_RANK)
             draft_refuse(draft, NULL, "'%s' has too many dimensions", name);
+        for (; array->rank < list_count(group->rows); array->rank++)
+            array->strides[array->rank] =
+                array_new_temporary(name, array->element, rank)->strides[array->rank];
         FOR_EACH (Expr, stride, layout_strides(&group->layout))
             array->strides[array->rank++] = stride;
         array->starts_undefined = array->is_dead_after = true;
@@ -361,10 +371,10 @@ static bool is_counted(const Recovery *recovery, const Expr *expr)
 }
 
 // A temporary is packed anew, so a subscript that runs over into the next row would go astray.
-static void keep_within_rows(Recovery *recovery, const Expr *load)
+static void keep_within_rows(Recovery *recovery, const Expr *load, int first)
 {
     const Array *array = load->array;
-    for (int dimension = 1; dimension < array->rank; dimension++) {
+    for (int dimension = first + 1; dimension < array->rank; dimension++) {
         Expr *subscript = load->operands[dimension];
         Expr *length =
             index_exact_quotient(array->strides[dimension - 1], array->strides[dimension]);
@@ -384,7 +394,7 @@ static Expr *replace_accesses(Expr *expr, void *context);
 static Expr *load_for(Recovery *recovery, const Group *group, const Expr *access)
 {
     Draft *draft = recovery->draft;
-    List *subscripts = list_new();
+    List *subscripts = list_copy(group->rows);
     const Expr *pointer = access->operands[0];
     for (int level = group->tables.depth - 1; level >= 0; level--, pointer = pointer->operands[0]) {
         Expr *offset = replace_accesses(pointer->operands[1], recovery);
@@ -398,7 +408,7 @@ static Expr *load_for(Recovery *recovery, const Group *group, const Expr *access
         list_add_all(subscripts, layout_subscripts(&group->layout, position));
     Expr *load = expr_load(group->array, (Expr **)subscripts->pdata);
     if (group->array->storage == STORAGE_TEMPORARY)
-        keep_within_rows(recovery, load);
+        keep_within_rows(recovery, load, list_count(group->rows));
     return load;
 }
 
@@ -443,10 +453,16 @@ static Expr *replace_in_expr(Expr *expr, void *context)
 // Memory that the source gives each iteration anew, and that they now share, breaks a promise.
 static bool declares_shared_array(const Recovery *recovery, Stmt *loop)
 {
-    FOR_EACH (const Stmt, marker, stmt_find(loop, STMT_EVALUATE))
-        if (stmt_is_marker(marker, "declare") &&
-            !object_is_small(draft_object(recovery->draft, marker->expr->operands[0])))
+    FOR_EACH (const Stmt, marker, stmt_find(loop, STMT_EVALUATE)) {
+        const Object *object = stmt_is_marker(marker, "declare")
+                                   ? draft_object(recovery->draft, marker->expr->operands[0])
+                                   : NULL;
+        bool is_own = !object || object_is_small(object);
+        FOR_EACH (Expr, row, g_hash_table_lookup(recovery->rows, object))
+            is_own |= row->variable == loop->loop.counter;
+        if (!is_own)
             return true;
+    }
     return false;
 }
 
@@ -484,6 +500,7 @@ void recover_arrays(Draft *draft)
                          .loops = stmt_find(draft->body, STMT_FOR),
                          .groups = list_new(),
                          .by_access = table_new(),
+                         .rows = scratch_rows(draft),
                          .in_loops = list_new(),
                          .condition = expr_bool(true)};
     keep_results_alive(draft);

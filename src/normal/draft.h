@@ -158,6 +158,7 @@ void free_restarts(Draft *draft);
 void free_extremes(Draft *draft);
 void find_updates(Draft *draft);
 void isolate_last_values(Draft *draft);
+void clamp_indices(Draft *draft);
 void declare_scalars(Draft *draft);
 void build_entry(Draft *draft);
 

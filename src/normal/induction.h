@@ -36,6 +36,10 @@ typedef struct {
     List *test_needs;  // At each test
 } Recurrence;
 
+// Stands for any value of the range.
+Variable *symbolic_new_symbol(Symbolic *symbolic, const char *name, Interval range);
+// Runs statements for what they do to the bindings alone.
+void symbolic_try_out(Symbolic *symbolic, const List *statements);
 // Leaves the bindings as they are at the top of any iteration of a loop that is not counted.
 Recurrence recurrence_find(Symbolic *symbolic, Stmt *loop);
 // Gives false if the number of iterations is not known when the loop starts.

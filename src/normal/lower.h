@@ -23,7 +23,8 @@ typedef struct Frame {
     const Function *function;
     const Facts *facts;
     struct Frame *caller;
-    GHashTable *places; // By source variable
+    GHashTable *places;   // By source variable
+    GHashTable *pointees; // The Function that each parameter of that kind points to
     Expr *result;
     Variable *jumped[JUMP_COUNT]; // NULL where such a jump would leave the region
     bool has_constants;           // Some of its arguments are
@@ -44,11 +45,12 @@ typedef struct {
     List *landmarks;
     List *allocations; // Variable: pointers of the source that hold memory not yet freed
     int statement_count;
-    int inlined_loop_count; // Of functions that can hold regions of their own
-    bool is_threaded;       // Inside a loop that the source runs in several threads
-    const Stmt *team;       // The `omp parallel` block around this place, or NULL
-    int exclusion_count;    // Of TEAM_EXCLUSION pragmas so far; each voids the promises around it
-    bool team_has_memory;   // Its threads have had arrays or objects of their own
+    int inlined_loop_count;        // Of functions that can hold regions of their own
+    bool is_threaded;              // Inside a loop that the source runs in several threads
+    const Stmt *team;              // The `omp parallel` block around this place, or NULL
+    const SourceLoop *shared_loop; // The loop around this place that threads share out, or NULL
+    int exclusion_count;  // Of such pragmas as `atomic` so far; each voids the promises around it
+    bool team_has_memory; // Its threads have had arrays or objects of their own
 } Lowering;
 
 // A variable of the user's function that the body works on a copy of.
@@ -76,6 +78,9 @@ Expr *frame_has_jumped(const Frame *frame, Jumps jumps);
 Jumps lower_team(Lowering *lowering, Stmt *stmt, Jumps free_jumps);
 // Whether a foreign pragma of the statement is a part of the team's work.
 bool team_allows(const Lowering *lowering, const Stmt *stmt, const Pragma *pragma);
+
+// For a statement under `atomic` or `critical`.
+void lower_lock(Lowering *lowering, Stmt *stmt, const Pragma *pragma);
 
 // lower_loop.c
 // Gives a variable its place in a Frame; a GHFunc.

@@ -13,6 +13,33 @@ static const char MATH_FUNCTIONS[] =
     "expm1 fabs fdim floor fma fmax fmin fmod hypot ldexp log log10 log1p log2 logb nextafter pow "
     "remainder rint round sin sinh sqrt tan tanh tgamma trunc";
 
+// The function that a source expression surely names or points to, or NULL.
+static Function *function_named(const Frame *frame, const Expr *pointer)
+{
+    while (pointer->kind == EXPR_CAST || pointer->kind == EXPR_ADDRESS)
+        pointer = pointer->operands[0];
+    if (pointer->kind != EXPR_VARIABLE)
+        return pointer->kind == EXPR_OPAQUE ? (Function *)pointer->type->function : NULL;
+    if (!facts_is_unchanged(frame->facts, pointer->variable))
+        return NULL;
+    const Stmt *declaration = facts_usage(frame->facts, pointer->variable)->declaration;
+    if (declaration && declaration->declare.value &&
+        !expr_mentions(declaration->declare.value, pointer->variable))
+        return function_named(frame, declaration->declare.value);
+    return frame->pointees ? g_hash_table_lookup(frame->pointees, pointer->variable) : NULL;
+}
+
+static Expr *as_direct_call(Lowering *lowering, const Expr *call)
+{
+    Expr *direct = expr_new(EXPR_CALL, call->type, call->count - 1, call->operands + 1);
+    direct->function = function_named(lowering->frame, call->operands[0]);
+    if (!direct->function)
+        draft_refuse(lowering->draft,
+                     "call the function by name, or pass it by name from this file",
+                     "line %d has a call through a pointer", lowering->line);
+    return direct;
+}
+
 // `self` is the address of the object that a constructor is called for, or NULL.
 static Expr *inline_call(Lowering *lowering, Expr *call, Expr *self)
 {
@@ -37,9 +64,16 @@ static Expr *inline_call(Lowering *lowering, Expr *call, Expr *self)
     Frame frame = {.function = function,
                    .facts = facts_of(lowering->draft->known_facts, function),
                    .caller = caller,
-                   .places = table_new()};
+                   .places = table_new(),
+                   .pointees = table_new()};
     for (int index = 0; index < first + call->count; index++) {
         Variable *parameter = list_at(function->parameters, index);
+        Function *pointee =
+            index < first ? NULL : function_named(caller, call->operands[index - first]);
+        if (pointee && facts_is_unchanged(frame.facts, parameter)) {
+            g_hash_table_insert(frame.pointees, parameter, pointee);
+            continue;
+        }
         Expr *argument =
             index < first ? self : lower_value(lowering, call->operands[index - first]);
         if ((argument->type->kind == TYPE_POINTER) != (parameter->type->kind == TYPE_POINTER))
@@ -97,6 +131,19 @@ static Expr *classify(const char *name, Expr *value)
     return expr_subtract(expr_cast(type_int, is_highest), expr_cast(type_int, is_lowest));
 }
 
+// The powers that one operation gives exactly, as they do under any C compiler; else NULL.
+static Expr *small_power(Lowering *lowering, Expr *base, const Expr *exponent)
+{
+    if (exponent->kind != EXPR_REAL || (exponent->real != 2 && fabs(exponent->real) != 1))
+        return NULL;
+    if (exponent->real != 2)
+        return exponent->real > 0 ? base : expr_binary(OP_DIVIDE, expr_number(base->type, 1), base);
+    Expr *narrow =
+        base->kind == EXPR_CAST && base->operands[0]->type == type_float ? base->operands[0] : base;
+    base = expr_cast(base->type, lower_temporary(lowering, "base", narrow));
+    return expr_multiply(base, base);
+}
+
 static Expr *lower_math(Lowering *lowering, Expr *call)
 {
     const char *name = call->function->name;
@@ -111,8 +158,11 @@ static Expr *lower_math(Lowering *lowering, Expr *call)
         return NULL;
     Expr *values[3];
     lower_values(lowering, call->count, call->operands, values);
+    Expr *power = function && g_str_equal(function, "pow")
+                      ? small_power(lowering, values[0], values[1])
+                      : NULL;
     if (function)
-        return expr_math(function, call->type, call->count, values);
+        return power ? power : expr_math(function, call->type, call->count, values);
     if (rounding)
         return expr_cast(
             call->type,
@@ -264,6 +314,11 @@ bool lower_construction(Lowering *lowering, Expr *place, Expr *value)
 Expr *lower_call(Lowering *lowering, Expr *call)
 {
     const Function *function = call->function;
+    if (function->is_pointed_to)
+        return lower_call(lowering, as_direct_call(lowering, call));
+    if (function->rounds_otherwise && lowering->draft->options->is_strict)
+        draft_refuse(lowering->draft, NULL, "--fp=strict asks for the very bits of '%s' on line %d",
+                     function->name, lowering->line);
     if (function->constructs && function->body && call->type != type_void) {
         Expr *object = lower_new_object(lowering, "object", call->type);
         lower_construction(lowering, object, call);

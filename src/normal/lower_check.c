@@ -8,7 +8,7 @@ bool lower_expr_stops(const Lowering *lowering, const Expr *expr)
     expr = expr_without_casts((Expr *)expr);
     return !lowering->draft->lower_special &&
            (call_is_among(expr, "__assert_fail abort exit _exit _Exit trap unreachable "
-                                "std::terminate") ||
+                                "std::terminate std::__throw_out_of_range_fmt") ||
             (expr->kind == EXPR_OPAQUE && g_str_equal(expr->name, "a throw")));
 }
 

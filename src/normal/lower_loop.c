@@ -185,10 +185,14 @@ Jumps lower_loop(Lowering *lowering, Stmt *stmt)
     list_add(loops, lowering->loop);
     frame->loop_depth++;
     frame->break_ends_case = false;
+    const SourceLoop *shared_loop = lowering->shared_loop;
+    if (pragma && pragma->starts_threads && !shared_loop)
+        lowering->shared_loop = lowering->loop;
     int exclusion_count = lowering->exclusion_count;
     Jumps jumps = lower_iteration(lowering, stmt, &sharing);
     sharing.is_promised &= lowering->exclusion_count == exclusion_count;
     *frame = saved;
+    lowering->shared_loop = shared_loop;
     lowering->is_threaded = was_threaded;
     lowering->team_has_memory = had_memory;
     close_loop(lowering, outer);

@@ -188,7 +188,7 @@ Expr *lower_declare(Lowering *lowering, Variable *variable)
 
 static const List *fields_of(Lowering *lowering, const Type *type)
 {
-    if (!type->fields)
+    if (!type->fields && !type->is_empty)
         draft_refuse(lowering->draft, "assign its members one by one", "line %d sets a whole '%s'",
                      lowering->line, type->spelling ? type->spelling : "array");
     return type->fields;

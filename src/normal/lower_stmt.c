@@ -236,7 +236,9 @@ static void lower_pragmas(Lowering *lowering, const Stmt *stmt)
              (pragma->starts_threads && stmt->kind != STMT_SOURCE_LOOP)))
             draft_refuse(draft, NULL, "Heddle cannot keep the meaning of '#pragma %s' on line %d",
                          pragma->text, pragma->location.line);
-        lowering->exclusion_count += pragma->role == TEAM_EXCLUSION;
+        lowering->exclusion_count += pragma->role == TEAM_EXCLUSION || pragma->role == TEAM_LOCK;
+        if (pragma->role == TEAM_LOCK)
+            lower_lock(lowering, (Stmt *)stmt, pragma);
         if (pragma->kind == PRAGMA_EXTENT)
             lower_extents(lowering, pragma);
     }

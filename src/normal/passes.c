@@ -47,7 +47,8 @@ static Pass *const PASSES[] = {
     remove_dead_code,   check_loops,         promise_triangles,    unflatten_loops,
     privatise_arrays,   recover_arrays,      move_results_to_host, remember_winners,
     forward_subscripts, free_flags,          free_restarts,        free_extremes,
-    find_updates,       isolate_last_values, declare_scalars,      build_entry,
+    find_updates,       isolate_last_values, clamp_indices,        declare_scalars,
+    build_entry,
 };
 
 Draft *draft_new(const Setting *setting, List *statements)
@@ -62,6 +63,7 @@ Draft *draft_new(const Setting *setting, List *statements)
                        .statements = statements,
                        .kept = setting->kept,
                        .loops = list_new(),
+                       .threaded_loops = list_new(),
                        .captures = list_new(),
                        .clauses = list_new(),
                        .epilogue = stmt_block(NULL)};

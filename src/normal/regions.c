@@ -70,9 +70,19 @@ static const Function *called_nest(const Stmt *stmt)
                                                                                          : NULL;
 }
 
+static bool passes_function(Expr *expr)
+{
+    FOR_EACH (const Expr, name, expr_find(expr, EXPR_OPAQUE))
+        if (name->type->function)
+            return true;
+    return false;
+}
+
+// A loop that calls through a parameter can be in a region only where that is known.
 static bool calls_homeless_nest(const Stmt *stmt)
 {
-    return called_nest(stmt) && !called_nest(stmt)->can_hold_region;
+    return called_nest(stmt) &&
+           (!called_nest(stmt)->can_hold_region || passes_function(stmt->expr));
 }
 
 static bool holds_work(Stmt *stmt)
@@ -128,7 +138,7 @@ static void search_inside(Search search, Stmt *stmt, const Remark *reason)
         add_remark(&search, stmt, reason);
         search.outer_reason = reason->text;
     } else if (calls_homeless_nest(stmt) && called_nest(stmt)->is_in_main_file &&
-               stmt->source->begin >= 0) {
+               !called_nest(stmt)->can_hold_region && stmt->source->begin >= 0) {
         remark_on_nests(&search, called_nest(stmt)->body, reason);
     } else if (stmt->kind == STMT_OPAQUE && strstr(stmt->opaque.what, " loop")) {
         add_remark(&search, stmt,

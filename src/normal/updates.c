@@ -192,19 +192,58 @@ static bool is_extreme_call(const Expr *expr)
     return expr->kind == EXPR_MATH && word_is_among(expr->name, "fmin fmax");
 }
 
+static bool keeps_extreme(const Expr *target, const Expr *value)
+{
+    const Expr *call = value->kind == EXPR_CAST ? value->operands[0] : value;
+    return is_extreme_call(call) && (expr_equal(unwidened(call->operands[0]), target) ||
+                                     expr_equal(unwidened(call->operands[1]), target));
+}
+
+// Whether some long loop gives each iteration an element of its own, and so is parallel anyway.
+static bool has_own_elements(const Finder *finder, Expr *target)
+{
+    FOR_EACH (const Stmt, loop, finder->loops) {
+        int64_t trips;
+        if (loop->kind != STMT_FOR ||
+            (expr_constant_difference(loop->loop.upper, loop->loop.lower, &trips) &&
+             trips < MIN_ITERATIONS))
+            continue;
+        for (int dimension = 0; dimension < target->count; dimension++) {
+            const Expr *slope = expr_slope(target->operands[dimension], loop->loop.counter);
+            if (slope && !expr_is_integer(slope, 0))
+                return true;
+        }
+    }
+    return false;
+}
+
+// If the region stores no NaN in the array, the guard can see to it that none is there before.
+static bool has_guard_look(const Finder *finder, Expr *target)
+{
+    Array *array = target->array;
+    if (finder->draft->lower_special || has_own_elements(finder, target))
+        return false;
+    FOR_EACH (const Stmt, assignment, stmt_find(finder->draft->body, STMT_ASSIGN)) {
+        const Expr *place = assignment->assign.target, *value = assignment->assign.value;
+        if (place_object(place) == array && !keeps_extreme(place, value) &&
+            (value->kind != EXPR_REAL || isnan(value->real)))
+            return false;
+    }
+    array->must_hold_numbers = array->storage == STORAGE_USER && !array->starts_undefined;
+    return true;
+}
+
 // fmax drops a NaN on either side and OP_MAXIMUM only on the right, so the target must hold none.
-static bool never_holds_nan(const Finder *finder, const Expr *target)
+static bool never_holds_nan(const Finder *finder, Expr *target)
 {
     if (target->kind != EXPR_VARIABLE)
-        return false;
+        return has_guard_look(finder, target);
     List *starts = list_new();
     FOR_EACH (const Stmt, assignment, stmt_find(finder->draft->body, STMT_ASSIGN)) {
         Expr *value = assignment->assign.value;
         if (!expr_equal(assignment->assign.target, target))
             continue;
-        const Expr *call = value->kind == EXPR_CAST ? value->operands[0] : value;
-        if (is_extreme_call(call) && (expr_equal(unwidened(call->operands[0]), target) ||
-                                      expr_equal(unwidened(call->operands[1]), target)))
+        if (keeps_extreme(target, value))
             continue;
         if (!draft_is_invariant(finder->draft, value) ||
             (value->kind == EXPR_REAL && isnan(value->real)))

@@ -285,6 +285,26 @@ static Whole evaluate_bits(Symbolic *symbolic, Expr *expr, int64_t size)
     return whole;
 }
 
+// x & ~3, x | 3 and x ^ 3 of a counter, which move within aligned groups; else the index is NULL.
+static Whole evaluate_group(Symbolic *symbolic, Expr *expr)
+{
+    const Expr *right = symbolic_value(symbolic, expr->operands[1]);
+    if (right->kind != EXPR_INTEGER)
+        return (Whole){0};
+    int64_t last =
+        expr->op == OP_BIT_AND ? expr_unary(OP_COMPLEMENT, (Expr *)right)->integer : right->integer;
+    if (last < 1 || last > MAX_TAME_COEFFICIENT || (last & (last + 1)) != 0)
+        return (Whole){0};
+    Whole whole = symbolic_exact(symbolic, expr->operands[0]);
+    if (!whole.is_exact || whole.needs || symbolic_grade(symbolic, whole.index) != GRADE_COUNTED)
+        return (Whole){0};
+    Expr *first =
+        expr_scale(expr_binary(OP_FLOOR_DIVIDE, whole.index, expr_index(last + 1)), last + 1);
+    Expr *within = expr->op == OP_BIT_XOR ? expr_subtract(first, whole.index) : expr_index(0);
+    whole.index = index_sum(first, expr_offset(within, expr->op == OP_BIT_AND ? 0 : last));
+    return whole;
+}
+
 // A division, remainder, minimum or maximum; the index is NULL if it is better left as it is.
 static Whole evaluate_of_exact(Symbolic *symbolic, Expr *expr)
 {
@@ -327,6 +347,12 @@ static Whole evaluate_operator(Symbolic *symbolic, Expr *expr, int64_t size)
     case OP_SHIFT_RIGHT:
     case OP_BIT_AND:
         whole = evaluate_bits(symbolic, expr, size);
+        if (!whole.index && expr->op == OP_BIT_AND)
+            whole = evaluate_group(symbolic, expr);
+        break;
+    case OP_BIT_OR:
+    case OP_BIT_XOR:
+        whole = evaluate_group(symbolic, expr);
         break;
     case OP_DIVIDE:
     case OP_REMAINDER:

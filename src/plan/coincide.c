@@ -10,7 +10,8 @@ static bool are_alike(const Array *first, const Array *second)
 {
     if (first->storage != STORAGE_USER || second->storage != STORAGE_USER || first->rank == 0 ||
         first->element != second->element || first->rank != second->rank || first->table_depth ||
-        second->table_depth || first->family || second->family)
+        second->table_depth || first->family || second->family || first->must_hold_numbers ||
+        second->must_hold_numbers)
         return false;
     // An array that lives only for the region is nobody's argument.
     return !first->starts_undefined && !second->starts_undefined && !first->starts_zero &&

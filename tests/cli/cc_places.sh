@@ -61,3 +61,8 @@ expect_accelerated ./chooses 220
 heddle cc -Dscale=other -c scale.c -o other.o
 heddle cc scale.c other.o main.c -o twice
 expect_accelerated ./twice
+
+# A name like those that the preprocessor gives its own text.
+cp scale.c '<scale>.c'
+heddle cc '<scale>.c' main.c -o angled
+expect_accelerated ./angled

@@ -1,0 +1,52 @@
+// What everyday C++ takes from its library.
+#include <algorithm>
+#include <complex>
+#include <cstdio>
+#include <numeric>
+#include <vector>
+
+using Complex = std::complex<double>;
+
+static void gate(std::vector<Complex> &state, Complex by)
+{
+    for (size_t i = 0; i < state.size(); i++) /* accelerated */
+        state.at(i) = state[i] * by + std::conj(by) * std::norm(state[i]);
+}
+
+struct Pair {
+    float x, y;
+    Pair &halve() { return *this = Pair{x / 2, y / 2}; }
+};
+
+static void scores(int n, int m, const float *a, Pair *out)
+{
+    for (int i = 0; i < n; i++) { /* accelerated */
+        const float *row = a + i * m;
+        out[i] = Pair{std::inner_product(row, row + m, a, 0.0f), std::accumulate(row, row + m, 0.0f)}
+                     .halve();
+    }
+}
+
+// The library's own classes must not trouble the rest of the file.
+static void sort_rows(int n, int m, float *a)
+{
+    for (int i = 0; i < n; i++)
+        std::sort(a + i * m, a + i * m + m);
+}
+
+int main()
+{
+    enum { N = 67, M = 9 };
+    std::vector<Complex> state(N, {1, -2});
+    state[3] = 0.5;
+    gate(state, {0.25, 2});
+    printf("%f %f\n", state[3].real(), state[N - 1].imag());
+    std::vector<float> a(N * M);
+    std::vector<Pair> out(N);
+    for (int i = 0; i < N * M; i++)
+        a[i] = i * i % 23;
+    scores(N, M, a.data(), out.data());
+    sort_rows(N, M, a.data());
+    for (int i = 0; i < N; i++)
+        printf("%f %f %f\n", out[i].x, out[i].y, a[i]);
+}
