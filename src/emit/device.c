@@ -258,6 +258,25 @@ static void print_head(const Head *head, const Routine *routine)
     printer_line(head->printer, "%s)", line->str);
 }
 
+// PoCL moves a test of the thread's number out of a loop with barriers, and then has every thread
+// go the way of the first. Gives the rest of the body.
+static Stmt *print_volatile_thread(Printer *printer, Stmt *body)
+{
+    Stmt *rest = stmt_block(NULL);
+    FOR_EACH (Stmt, child, stmt_children(body)) {
+        if (child->kind != STMT_DECLARE || !child->declare.value ||
+            !expr_is_intrinsic(child->declare.value, "thread")) {
+            stmt_append(rest, child);
+            continue;
+        }
+        printer_line(printer, "#ifdef POCL_DEVICE_ADDRESS_BITS");
+        printer_line(printer, "volatile");
+        printer_line(printer, "#endif");
+        printer_stmt(printer, child);
+    }
+    return rest;
+}
+
 static void print_routine(Emitter *emitter, const Routine *routine)
 {
     Signature signature = routine_signature(routine, ROUTINE_GPU);
@@ -281,6 +300,8 @@ static void print_routine(Emitter *emitter, const Routine *routine)
         printer_line(head.printer, "%s", pointer);
     if (emitter->prelude.language == LANGUAGE_CUDA && has_barrier(body) && routine->block[0] > 0)
         printer_line(head.printer, "__builtin_assume(threadIdx.x < %d);", routine->block[0]);
+    if (emitter->prelude.language == LANGUAGE_OPENCL && routine->rereads_thread)
+        body = print_volatile_thread(head.printer, body);
     printer_stmt(head.printer, body);
     printer_indent(head.printer, -1);
     printer_line(head.printer, "}");

@@ -253,6 +253,8 @@ bool cooperate_lower(Lowering *lowering, bool only_around_sum)
     Routine *routine = routine_new(
         lowering, name, "A block runs each point, and its threads share the inner loops.",
         team.threads);
+    FOR_EACH (Stmt, loop, stmt_find(point, STMT_FOR))
+        routine->rereads_thread |= holds_shareable(loop->loop.body);
     team.declarations = routine->body;
     team.thread = declare_thread(routine->body);
     Stmt *block = stmt_block(NULL), *work = block;

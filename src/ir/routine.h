@@ -17,6 +17,7 @@ typedef struct {
     List *stored_through;      // Array: written through pointers that the body makes from them
     int block[3];              // GPU: threads per block; zeros if its step gives them
     int blocks_per_processor;  // GPU: the second launch bound, or 0
+    bool rereads_thread;       // Loops that threads share stand in a loop with barriers
     const char *launch_bounds; // CUDA: those of a routine without a block, or NULL
     Stmt *residency;           // GPU: declares in Kernel.setup how many blocks fit on a processor
     // GPU: what the CUDA assembler reported, or 0 if it has not run.

@@ -45,6 +45,9 @@ static Expr *first_index(const Draft *draft, const List *earlier, Variable *plac
         if (!list_has(stmt_variables_set(stmt), place))
             continue;
         Expr *value = stmt->kind == STMT_ASSIGN ? stmt->assign.value : NULL;
+        if (value && value->kind == EXPR_CAST && value->operands[0]->kind == EXPR_VARIABLE &&
+            value->operands[0]->type == type_index)
+            value = value->operands[0];
         if (value && !expr_may_trap(value) &&
             !expr_mentions_any(value, stmt_variables_set(draft->body)))
             return expr_cast(type_index, value);

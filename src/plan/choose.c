@@ -131,6 +131,8 @@ static List *plan_sequential(Planner *planner, Scope scope, Stmt *loop)
         pieces = plan_prepared(planner, scope, loop);
     if (!pieces && may_hide_contraction(loop))
         pieces = plan_blocked(planner, scope, loop);
+    if (!pieces && !planner->is_prepared)
+        pieces = plan_delayed(planner, scope, loop, false);
     if (!pieces)
         pieces = plan_tiled(planner, scope, loop);
     if (!pieces)
@@ -217,6 +219,9 @@ static bool has_narrow_kernel(const List *pieces)
 
 List *plan_loop(Planner *planner, Scope scope, Stmt *loop)
 {
+    List *delayed = plan_delayed(planner, scope, loop, true);
+    if (delayed)
+        return delayed;
     List *best = best_arrangement(planner, scope, loop, NULL);
     Stmt *inlined = may_improve(planner, loop, best) ? inline_scalars(loop) : loop;
     if (inlined != loop)

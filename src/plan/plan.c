@@ -264,6 +264,7 @@ static bool plan_program(Scope scope, Program *program, const Options *options, 
     if (!is_within_budget(scope, program, refusal))
         return false;
     Planner planner = {.options = options, .refusal = refusal};
+    body = with_bounded_pivots(&planner, scope, body);
     program->cpu = plan_target(planner, scope, program, body);
     if (!program->cpu && planner_allows(&planner, "lockstep"))
         program->cpu = plan_with_offsets(planner, scope, program, &body);

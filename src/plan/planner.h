@@ -105,6 +105,14 @@ List *plan_skewed(const Planner *planner, Scope scope, Stmt *loop);
 List *plan_lockstep(Planner *planner, Scope scope, Stmt *loop);
 // Whether each iteration is one such loop.
 bool has_steps_in_lockstep(const Planner *planner, Scope scope, Stmt *loop);
+// delay.c: the pieces of an elimination whose updates can wait for a block of steps; or NULL. A
+// regular one has no swaps and no tests of its data, and only updates what is after its step.
+List *plan_delayed(const Planner *planner, Scope scope, Stmt *loop, bool only_irregular);
+// A quick test of whether that may give any.
+bool planner_may_delay(const Planner *planner, Stmt *loop);
+
+// searches.c: the tree, with bounds that the model can see on the pivots of such eliminations.
+Stmt *with_bounded_pivots(const Planner *planner, Scope scope, Stmt *stmt);
 
 // time_tiles.c: host code that runs a stencil's steps in tiles on the CPU; or NULL.
 Stmt *tile_time_steps(Scope scope, Stmt *loop);
