@@ -46,6 +46,13 @@ static bool add_own_accesses(Stmt *stmt, void *accesses)
     return true;
 }
 
+List *own_accesses_of(Stmt *stmt)
+{
+    List *accesses = list_new();
+    add_own_accesses(stmt, accesses);
+    return accesses;
+}
+
 List *accesses_of(Stmt *stmt)
 {
     List *accesses = list_new();
@@ -179,4 +186,27 @@ bool order_matters(const List *accesses)
             written = array;
     }
     return false;
+}
+
+bool is_strided_along(Stmt *stmt, const Variable *counter)
+{
+    FOR_EACH (const Access, access, accesses_of(stmt))
+        if (is_strided(access->load, counter))
+            return true;
+    return false;
+}
+
+// A device may hold less of an uncertain box than its bounds say.
+const Footprint *copyable_footprint(const Kernel *kernel, const Array *array)
+{
+    const Footprint *footprint = kernel_footprint(kernel, array);
+    bool is_copyable = footprint && !footprint->is_unbounded && !footprint->is_uncertain &&
+                       array->rank > 0 && array->element != type_bool;
+    return is_copyable ? footprint : NULL;
+}
+
+const char *dimension_name(const Array *array, int dimension)
+{
+    static const char *const NAMES[] = {"column", "row", "plane"};
+    return NAMES[MIN(array->rank - 1 - dimension, 2)];
 }

@@ -3,6 +3,7 @@
 #define HEDDLE_GPU_ACCESS_H
 
 #include "gpu/build.h"
+#include "ir/kernel.h"
 
 typedef struct {
     Expr *load;
@@ -11,6 +12,8 @@ typedef struct {
 
 // In the order that they are made.
 List *accesses_of(Stmt *stmt);
+// Without those of the statements inside it.
+List *own_accesses_of(Stmt *stmt);
 // Whether every path through the code reads, or writes, this element.
 bool surely_reads(Stmt *stmt, Expr *load);
 bool surely_writes(Stmt *stmt, Expr *load);
@@ -29,6 +32,8 @@ enum {
 int access_slope(Expr *load, const Variable *counter);
 // Whether neighbouring values of `counter` touch memory that is far apart.
 bool is_strided(Expr *load, const Variable *counter);
+// Whether they do in some access of the code.
+bool is_strided_along(Stmt *stmt, const Variable *counter);
 // Whether `load` lies a constant number of elements past `base`, in any window, and how many.
 bool access_distance(Expr *load, Expr *base, int64_t *distance);
 // Whether consecutive last subscripts are consecutive elements, of a type that vectors can hold.
@@ -36,5 +41,9 @@ bool allows_vectors(const Array *array);
 // Whether a node may trap, or protects operands that may; it can only be moved whole.
 bool is_delicate(const Expr *expr);
 bool is_global(const Array *array);
+// The kernel's footprint in the array, if all of its boxes may be copied; else NULL.
+const Footprint *copyable_footprint(const Kernel *kernel, const Array *array);
+// What generated code calls a subscript.
+const char *dimension_name(const Array *array, int dimension);
 
 #endif

@@ -99,6 +99,11 @@ Stmt *barrier(void)
     return stmt_evaluate(expr_intrinsic("barrier", type_void, 0, NULL));
 }
 
+bool stmt_is_barrier(const Stmt *stmt)
+{
+    return stmt->kind == STMT_EVALUATE && expr_is_intrinsic(stmt->expr, "barrier");
+}
+
 Expr *is_aligned(Expr *load, int bytes)
 {
     return expr_intrinsic("address_is_aligned", type_bool, 2, (Expr *[]){load, small(bytes)});
@@ -171,6 +176,15 @@ Stmt *when(Stmt *block, Expr *condition)
     branch->branch.then = then;
     stmt_append(block, branch);
     return then;
+}
+
+Stmt *declaration_if(Expr *condition, Stmt *declaration)
+{
+    if (declaration->kind != STMT_DECLARE || !declaration->declare.value)
+        return declaration;
+    Variable *variable = declaration->declare.variable;
+    return stmt_declare(variable, expr_select(condition, declaration->declare.value,
+                                              expr_number(variable->type, 0)));
 }
 
 Stmt *at_counter(Variable *counter, Expr *value, Stmt *body)

@@ -37,6 +37,7 @@ Expr *grid_value(const char *name);
 // Declares `thread`, the thread's place in its block.
 Expr *declare_thread(Stmt *block);
 Stmt *barrier(void);
+bool stmt_is_barrier(const Stmt *stmt);
 // Whether an element's address is a multiple of `bytes`. Nothing is loaded.
 Expr *is_aligned(Expr *load, int bytes);
 
@@ -61,6 +62,8 @@ Repeat unrolled(Stmt *block, const char *name, int count);
 Repeat loop_between(Stmt *block, const char *name, Expr *lower, Expr *upper, Expr *step);
 // Adds an `if` to a block, and gives the block that it runs.
 Stmt *when(Stmt *block, Expr *condition);
+// A declaration that every thread runs, but whose value only those with `condition` work out.
+Stmt *declaration_if(Expr *condition, Stmt *declaration);
 // A copy of `body` that starts by declaring `counter`, with names of its own.
 Stmt *at_counter(Variable *counter, Expr *value, Stmt *body);
 

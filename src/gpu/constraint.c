@@ -1,6 +1,8 @@
 // Needs affine constraints and a tile; gives tests for the whole tile and for its elements.
 #include "gpu/constraint.h"
 
+#include "gpu/access.h"
+
 // Slopes times sides stay far below heddle_slack's limit, so cutting a slack never changes a test.
 enum {
     SLOPE_LIMIT = 64,
@@ -61,6 +63,22 @@ bool constraints_add_range(List *constraints, const Range *range, const List *co
     return !range->is_irregular && add_bound(constraints, counter, range->end, true, counters) &&
            add_bound(constraints, counter, range->lower, false, counters) &&
            add_bound(constraints, counter, range->upper, true, counters);
+}
+
+void constraints_add_box(List *constraints, Lowering *lowering, const Expr *load, const Box *box)
+{
+    for (int dimension = 0; dimension < load->count; dimension++) {
+        const char *name =
+            arena_printf("%s_%s", load->array->name, dimension_name(load->array, dimension));
+        Expr *lower =
+            host_value(lowering, arena_printf("%s_begin", name),
+                       expr_select(box->is_touched, box->lower[dimension], expr_index(0)));
+        Expr *upper =
+            host_value(lowering, arena_printf("%s_end", name),
+                       expr_select(box->is_touched, box->upper[dimension], expr_index(0)));
+        list_add(constraints, constraint_at_most(lower, load->operands[dimension]));
+        list_add(constraints, constraint_at_most(expr_offset(load->operands[dimension], 1), upper));
+    }
 }
 
 // Fourier and Motzkin's step is exact over the integers if one slope of each pair is 1 or -1.

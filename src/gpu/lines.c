@@ -26,6 +26,7 @@ enum {
 // A loop at the top of the point, and the windows that it goes through.
 typedef struct {
     Stmt *loop;
+    Uses uses;
     List *windows;
 } Walk;
 
@@ -44,16 +45,6 @@ typedef struct {
     Stmt *declarations;
     Expr *thread, *origin, *has_line;
 } Block;
-
-static bool is_read(Stmt *body, const Array *array)
-{
-    return list_has(stmt_uses(body).arrays_read, array);
-}
-
-static bool is_stored(Stmt *body, const Array *array)
-{
-    return list_has(stmt_uses(body).arrays_written, array);
-}
 
 // NULL unless every step surely stores to one element of the array.
 static Expr *only_store(Stmt *body, const Array *array)
@@ -109,8 +100,9 @@ static bool coincides_harmlessly(const Window *window, Stmt *body)
 }
 
 // What the walk changes may live in a window only if nothing goes past that window.
-static bool can_stage(const Lines *lines, const Window *window, Stmt *loop)
+static bool can_stage(const Lines *lines, const Window *window, const Walk *walk)
 {
+    const Stmt *loop = walk->loop;
     if (!follows_both(lines, window, loop->loop.counter) ||
         (window->array->may_coincide && !coincides_harmlessly(window, loop->loop.body)))
         return false;
@@ -125,7 +117,7 @@ static bool can_stage(const Lines *lines, const Window *window, Stmt *loop)
                 distance < window->lowest[dimension] || distance > window->highest[dimension])
                 return false;
         }
-    return (!is_stored(loop->loop.body, window->array) ||
+    return (!list_has(walk->uses.arrays_written, window->array) ||
             only_store(loop->loop.body, window->array)) &&
            !window_has_halo(window, lines->line->counter);
 }
@@ -139,10 +131,10 @@ static void add_walk(Lines *lines, Stmt *loop)
         return;
     List *ranges = list_of(&(Range){.counter = loop->loop.counter});
     list_add(ranges, lines->line);
-    Walk walk = {loop, list_new()};
+    Walk walk = {loop, stmt_uses(loop), list_new()};
     FOR_EACH (Window, window,
               windows_with_outputs(lines->lowering->kernel, loop->loop.body, ranges))
-        if (can_stage(lines, window, loop))
+        if (can_stage(lines, window, &walk))
             list_add(walk.windows, window);
     if (list_count(walk.windows) > 0)
         list_add(lines->walks, arena_copy(&walk, sizeof walk));
@@ -220,7 +212,7 @@ static void run_walk(const Block *team, const Walk *walk, Stmt *block)
                                 loop->upper, expr_index(lines->piece));
     List *sides = sides_of(lines, walk, piece.counter, team->origin);
     FOR_EACH (Window, window, walk->windows) {
-        if (is_read(loop->body, window->array))
+        if (list_has(walk->uses.arrays_read, window->array))
             window_fill(lines->lowering, window, sides, team->declarations, piece.body,
                         team->thread, LINE_THREADS);
         else
@@ -238,7 +230,7 @@ static void run_walk(const Block *team, const Walk *walk, Stmt *block)
                 at_counter(loop->counter, expr_add(piece.counter, widen(step.counter)), body));
     stmt_append(piece.body, barrier());
     FOR_EACH (const Window, window, walk->windows)
-        if (is_stored(loop->body, window->array))
+        if (list_has(walk->uses.arrays_written, window->array))
             store_piece(team, walk, window, sides, piece.body);
     stmt_append(piece.body, barrier());
 }
@@ -251,15 +243,10 @@ static void run_statement(const Block *team, Stmt *stmt, Stmt *block)
             run_walk(team, walk, block);
             return;
         }
-    if (stmt->kind == STMT_DECLARE && stmt->declare.value) {
-        Variable *variable = stmt->declare.variable;
-        Expr *value =
-            expr_select(team->has_line, stmt->declare.value, expr_number(variable->type, 0));
-        stmt_append(block, stmt_declare(variable, value));
-    } else {
-        bool declares = stmt->kind == STMT_DECLARE || stmt->kind == STMT_DECLARE_ARRAY;
-        stmt_append(declares ? block : when(block, team->has_line), stmt);
-    }
+    if (stmt->kind == STMT_DECLARE || stmt->kind == STMT_DECLARE_ARRAY)
+        stmt_append(block, declaration_if(team->has_line, stmt));
+    else
+        stmt_append(when(block, team->has_line), stmt);
 }
 
 // The point as it would be if each window were read once, and written once.
@@ -276,9 +263,9 @@ static Expr *requested_bytes(const Lines *lines)
                                      (Expr *[]){small(0), small(0)})));
             FOR_EACH (const Window, window, walk->windows) {
                 Expr *place = expr_load(window->array, window->base);
-                if (is_read(loop->body, window->array))
+                if (list_has(walk->uses.arrays_read, window->array))
                     stmt_append(body, stmt_evaluate(place));
-                if (is_stored(loop->body, window->array))
+                if (list_has(walk->uses.arrays_written, window->array))
                     stmt_append(body, stmt_assign(place, expr_number(place->type, 0)));
             }
             child = stmt_for(loop->counter, loop->lower, loop->upper, body);

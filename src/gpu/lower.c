@@ -15,6 +15,8 @@ static void add_variants(Lowering *lowering)
     bool is_served = is_tiled || is_staged || cooperate_lower(lowering, true);
     if (!is_staged && reduce_lower(lowering))
         return;
+    // The plan's own panels and tiles lie apart, so they need no second way to share a point.
+    is_served = is_served || (hold_lower(lowering) && lowering->kernel->optimisation);
     if (!is_served) {
         lines_lower(lowering);
         cooperate_lower(lowering, false);

@@ -87,5 +87,5 @@ Stmt *masks_take(Lowering *lowering, Masks *masks, Stmt *body, const List *range
         pass_weights(lowering, masks, window);
         list_add(taken, window);
     }
-    return windows_read_fixed(taken, body);
+    return windows_read(taken, body, list_new(), NULL);
 }

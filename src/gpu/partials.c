@@ -81,7 +81,7 @@ Stmt *partials_apply(const Partials *partials, int index, Expr *total)
     return stmt_if(expr_binary(OP_NOT_EQUAL, total, accumulator->identity), update, NULL);
 }
 
-static Stmt *apply_all(const Partials *partials)
+Stmt *partials_apply_all(const Partials *partials)
 {
     Stmt *block = stmt_block(NULL);
     for (int index = 0; index < list_count(partials->targets); index++) {
@@ -105,7 +105,7 @@ Kernel *kernel_with_row_sums(const Kernel *kernel)
     copy->axes = list_of(list_at(kernel->axes, 0));
     copy->sum_axes = list_of(last);
     copy->body = partials->loop->loop.body;
-    copy->after = apply_all(partials);
+    copy->after = partials_apply_all(partials);
     copy->accumulators = partials->accumulators;
     copy->combine = NULL;
     return copy;
@@ -126,7 +126,7 @@ Kernel *kernel_with_sparse_sum(const Kernel *kernel)
         }
         if (partials || !(partials = partials_of(child)))
             return NULL;
-        stmt_splice(copy->after, apply_all(partials));
+        stmt_splice(copy->after, partials_apply_all(partials));
     }
     if (!partials || list_count(partials->targets) == 0)
         return NULL;

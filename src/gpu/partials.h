@@ -15,6 +15,8 @@ typedef struct {
 Partials *partials_of(Stmt *loop);
 // Folds a finished sum into target number `index`, which is left alone if nothing changed it.
 Stmt *partials_apply(const Partials *partials, int index, Expr *total);
+// The same for all targets, from their accumulators.
+Stmt *partials_apply_all(const Partials *partials);
 // Whether a statement changes a variable or a private array that it does not declare.
 bool changes_own_state(Stmt *stmt);
 

@@ -26,6 +26,8 @@ bool contract_lower(Lowering *lowering);
 bool stage_lower(Lowering *lowering);
 // Each thread walks a line, in pieces that its block moves. It may not apply to every box.
 bool lines_lower(Lowering *lowering);
+// A block keeps the panels that its points work on in shared memory. It may not apply to every box.
+bool hold_lower(Lowering *lowering);
 // A block runs each tile of a pipeline. It applies to every box.
 bool pipeline_lower(Lowering *lowering);
 // A block runs each point, and shares its inner loops; with `only_around_sum`, only if `before` or

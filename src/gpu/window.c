@@ -58,12 +58,10 @@ static bool is_near(const Window *window, const Expr *load, const Split *splits,
     return window->array == load->array;
 }
 
-// A device may hold less of an uncertain box than its bounds say.
 static const Box *readable_box(const Kernel *kernel, const Array *array)
 {
-    const Footprint *footprint = kernel_footprint(kernel, array);
-    if (!footprint || footprint->is_unbounded || footprint->is_uncertain || array->rank == 0 ||
-        array->element == type_bool)
+    const Footprint *footprint = copyable_footprint(kernel, array);
+    if (!footprint)
         return NULL;
     return footprint->read ? footprint->read : footprint->written;
 }
@@ -282,12 +280,6 @@ static Expr *rows_are_aligned(const Window *window)
     return all;
 }
 
-static const char *dimension_name(const Array *array, int dimension)
-{
-    static const char *const NAMES[] = {"column", "row", "plane"};
-    return NAMES[MIN(array->rank - 1 - dimension, 2)];
-}
-
 void window_declare(Window *window, Stmt *declarations)
 {
     const Array *array = window->array;
@@ -302,7 +294,7 @@ void window_fill(Lowering *lowering, Window *window, const List *sides, Stmt *de
                  Stmt *block, Expr *thread, int threads)
 {
     const Array *array = window->array;
-    const Box *box = window->readable;
+    Expr *place[MAX_RANK];
     window_declare(window, declarations);
     List *cells = list_new(), *readable = list_new();
     for (int dimension = 0; dimension < array->rank; dimension++) {
@@ -313,15 +305,9 @@ void window_fill(Lowering *lowering, Window *window, const List *sides, Stmt *de
         window->origin[dimension] = stmt_let(block, name, expr_simplify(origin));
         Variable *cell = variable_new(name, type_index);
         list_add(cells, side_new(cell, window->origin[dimension], (int)window->extents[dimension]));
-        Expr *lower =
-            host_value(lowering, arena_printf("%s_begin", name),
-                       expr_select(box->is_touched, box->lower[dimension], expr_index(0)));
-        Expr *upper =
-            host_value(lowering, arena_printf("%s_end", name),
-                       expr_select(box->is_touched, box->upper[dimension], expr_index(0)));
-        list_add(readable, constraint_at_most(lower, expr_variable(cell)));
-        list_add(readable, constraint_at_most(expr_offset(expr_variable(cell), 1), upper));
+        place[dimension] = expr_variable(cell);
     }
+    constraints_add_box(readable, lowering, expr_load(window->array, place), window->readable);
     Stmt *whole = copy_window(window, thread, threads, 1, NULL), *masked = stmt_block(NULL);
     if (window->lanes > 1) {
         whole = stmt_if(rows_are_aligned(window),
@@ -401,9 +387,4 @@ Stmt *windows_read(const List *windows, Stmt *body, const List *sides, Expr *con
                      side_counters(sides),
                      declared_variables(body)};
     return stmt_rewrite_exprs(body, read_window, &reader);
-}
-
-Stmt *windows_read_fixed(const List *windows, Stmt *body)
-{
-    return list_count(windows) > 0 ? windows_read(windows, body, list_new(), NULL) : body;
 }

@@ -41,7 +41,4 @@ void window_fill(Lowering *lowering, Window *window, const List *sides, Stmt *de
 // Reads from the windows what they hold. `offsets` are the point's place in the tile, as ints.
 Stmt *windows_read(const List *windows, Stmt *body, const List *sides, Expr *const *offsets);
 
-// The same for windows that no counter of a tile moves.
-Stmt *windows_read_fixed(const List *windows, Stmt *body);
-
 #endif

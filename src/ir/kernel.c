@@ -1,5 +1,6 @@
 #include "ir/kernel.h"
 
+#include "ir/polynomial.h"
 #include "ir/walk.h"
 
 Axis *axis_new(Variable *counter, Expr *lower, Expr *upper)
@@ -80,4 +81,27 @@ Stmt *accumulators_fold(const List *accumulators, const List *values, Stmt *comb
     }
     stmt_splice(block, combine);
     return stmt_clone(block);
+}
+
+Box *box_union(const Box *first, const Box *second, int rank)
+{
+    if (!first || !second)
+        return arena_copy(first ? first : second, sizeof(Box));
+    Box *both = ARENA_NEW(Box);
+    both->is_touched = expr_or(first->is_touched, second->is_touched);
+    for (int axis = 0; axis < rank; axis++) {
+        both->lower[axis] = expr_simplify(expr_minimum(first->lower[axis], second->lower[axis]));
+        both->upper[axis] = expr_simplify(expr_maximum(first->upper[axis], second->upper[axis]));
+        if (!expr_equal(first->is_touched, second->is_touched)) {
+            const Box *parts[] = {first, second};
+            for (int part = 0; part < 2; part++) {
+                Expr *is_there = parts[part]->is_touched;
+                both->lower[axis] =
+                    expr_select(is_there, both->lower[axis], parts[1 - part]->lower[axis]);
+                both->upper[axis] =
+                    expr_select(is_there, both->upper[axis], parts[1 - part]->upper[axis]);
+            }
+        }
+    }
+    return both;
 }

@@ -116,6 +116,8 @@ Stmt *kernel_point(const Kernel *kernel);
 Stmt *kernel_as_loops(const Kernel *kernel);
 // Declares each accumulator's `other` with its value, and then runs a copy of `combine`.
 Stmt *accumulators_fold(const List *accumulators, const List *values, Stmt *combine);
+// The least box around both, of which one may be NULL.
+Box *box_union(const Box *first, const Box *second, int rank);
 // The kernel's footprint in an array, or NULL.
 Footprint *kernel_footprint(const Kernel *kernel, const Array *array);
 // Whether the last bit of a float could change one of its integers.

@@ -1,20 +1,25 @@
-// Needs a recurrence over intervals; gives a host loop over the diagonals of its square CPU tiles.
+// Needs a recurrence over intervals; gives a host loop over the diagonals of its square tiles.
 //
 // Most splits of a tile's intervals fall between its rows and its columns. Both their parts lie in
-// finished tiles, so they are one contraction. The tile then takes the rest row by row, upwards.
-// Splits that must keep their order are all taken that way.
+// finished tiles, so they are one contraction. The tile then takes the rest: on a CPU row by row,
+// upwards, and on a GPU by its own diagonals. A CPU takes all splits that way if they must keep
+// their order.
 #include "plan/intervals.h"
 
 #include "ir/polynomial.h"
 
 enum {
     // A side of this many bytes is a whole number of register tiles.
-    SIDE_BYTES = 384
+    SIDE_BYTES = 384,
+    // A tile and the two that its near splits reach fit in shared memory.
+    GPU_SIDE = 32,
 };
 
 typedef struct {
     const Intervals *intervals;
     int64_t side;
+    int64_t near_rows; // Splits before the tile's first row plus this are not far
+    Expr *origin;      // The first row of the first tile
     Variable *diagonal, *tile;
     Expr *first_row, *first_column; // Of the tile in hand
 } Tiles;
@@ -36,7 +41,7 @@ static Stmt *loop_around(Variable *counter, Expr *lower, Expr *upper, Stmt *body
 
 static Expr *tiles_per_side(const Tiles *tiles)
 {
-    Expr *extent = expr_subtract(tiles->intervals->column_end, tiles->intervals->first_row);
+    Expr *extent = expr_subtract(tiles->intervals->column_end, tiles->origin);
     return expr_divide_up(expr_simplify(extent), tiles->side);
 }
 
@@ -46,10 +51,9 @@ static Stmt *for_each_tile(const Tiles *tiles, Stmt *body)
                        expr_subtract(tiles_per_side(tiles), expr_variable(tiles->diagonal)), body);
 }
 
-// The first split that every row of the tile has.
 static Expr *first_far_split(const Tiles *tiles)
 {
-    return expr_offset(tiles->first_row, tiles->side - 1 + tiles->intervals->split_from);
+    return expr_offset(tiles->first_row, tiles->near_rows);
 }
 
 static Stmt *far_splits(const Tiles *tiles)
@@ -67,7 +71,10 @@ static Stmt *far_splits(const Tiles *tiles)
     nest = loop_around(
         column, zero, expr_minimum(side, expr_subtract(intervals->column_end, tiles->first_column)),
         nest);
-    return for_each_tile(tiles, loop_around(row, zero, side, nest));
+    Expr *top = tiles->origin == intervals->first_row
+                    ? zero
+                    : expr_maximum(zero, expr_subtract(intervals->first_row, tiles->first_row));
+    return for_each_tile(tiles, loop_around(row, top, side, nest));
 }
 
 // One split of all the intervals of a row that end in these columns.
@@ -115,38 +122,90 @@ static Stmt *near_splits(const Tiles *tiles, Expr *has_far_splits)
     return stmt_clone(for_each_tile(tiles, block));
 }
 
+// Each element takes its near splits itself. A tile on the table's diagonal has no late ones.
+static Stmt *near_splits_by_diagonals(const Tiles *tiles, bool has_late_splits)
+{
+    const Intervals *intervals = tiles->intervals;
+    Expr *wave = expr_variable(variable_new("wave", type_index));
+    Expr *height = expr_variable(variable_new("height", type_index));
+    Expr *first_column = has_late_splits ? tiles->first_column : tiles->first_row;
+    Expr *row = expr_subtract(expr_offset(tiles->first_row, tiles->side - 1), height);
+    Expr *column = expr_add(first_column, expr_subtract(wave, height));
+    Expr *end = expr_offset(column, intervals->split_to), *far = first_far_split(tiles);
+    Expr *bounds[][2] = {
+        {expr_offset(row, intervals->split_from), has_late_splits ? expr_minimum(far, end) : end},
+        {expr_maximum(far, expr_offset(first_column, intervals->split_to)), end}};
+    Stmt *point = stmt_block(NULL);
+    for (int part = 0; part <= has_late_splits; part++) {
+        Variable *split = variable_new(intervals->split->name, type_index);
+        stmt_append(point, loop_around(split, bounds[part][0], bounds[part][1],
+                                       fold_at(intervals, row, column, expr_variable(split))));
+    }
+    stmt_splice(point, stmt_replace(stmt_replace(intervals->finish, intervals->row, row),
+                                    intervals->column, column));
+    Expr *is_point = expr_and(expr_binary(OP_LESS_EQUAL, intervals->first_row, row),
+                              expr_less(column, intervals->column_end));
+    is_point = expr_and(is_point,
+                        expr_binary(OP_LESS_EQUAL, expr_offset(row, intervals->diagonal), column));
+    return stmt_clone(for_each_tile(tiles, tile_by_diagonals(wave, height, tiles->side, tiles->side,
+                                                             stmt_if(is_point, point, NULL))));
+}
+
+// On a GPU, the rows of a tile and of its far operands start at a sector's edge where they can.
+static Tiles lay_tiles(const Intervals *intervals, bool is_gpu)
+{
+    Tiles tiles = {.intervals = intervals,
+                   .side = is_gpu ? GPU_SIDE : SIDE_BYTES / MAX(intervals->table->element->size, 4),
+                   .origin = intervals->first_row,
+                   .diagonal = variable_new("diagonal", type_index),
+                   .tile = variable_new("tile", type_index)};
+    tiles.near_rows = tiles.side - 1 + intervals->split_from;
+    if (is_gpu)
+        tiles.near_rows = MAX(tiles.near_rows, tiles.side + intervals->split_to);
+    if (is_gpu && tiles.origin->kind == EXPR_INTEGER && tiles.origin->integer % tiles.side != 0)
+        tiles.origin = expr_index(tiles.origin->integer & -tiles.side);
+    tiles.first_row = expr_add(tiles.origin, expr_scale(expr_variable(tiles.tile), tiles.side));
+    tiles.first_column =
+        expr_add(tiles.first_row, expr_scale(expr_variable(tiles.diagonal), tiles.side));
+    return tiles;
+}
+
+static bool add_launch(Stmt *block, Expr *condition, Piece *piece)
+{
+    if (!piece)
+        return false;
+    piece->kernel->optimisation = "tile-intervals";
+    stmt_splice(block, stmt_if(condition, pieces_as_host(list_of(piece)), NULL));
+    return true;
+}
+
+static bool add_tiles(Stmt *block, Scope scope, Expr *condition, Stmt *tiles)
+{
+    return add_launch(block, condition,
+                      piece_from_tiles(scope_assume(scope, condition), list_of(tiles)));
+}
+
 Stmt *tile_intervals(const Planner *planner, Scope scope, Stmt *loop)
 {
     const Intervals *intervals = intervals_of_loop(scope, loop);
-    if (!intervals)
+    if (!intervals || (intervals->is_ordered && planner->is_gpu))
         return NULL;
-    Tiles tiles = {.intervals = intervals,
-                   .side = SIDE_BYTES / MAX(intervals->table->element->size, 4),
-                   .diagonal = variable_new("diagonal", type_index),
-                   .tile = variable_new("tile", type_index)};
-    tiles.first_row =
-        expr_add(intervals->first_row, expr_scale(expr_variable(tiles.tile), tiles.side));
-    tiles.first_column =
-        expr_add(tiles.first_row, expr_scale(expr_variable(tiles.diagonal), tiles.side));
-    Stmt *diagonals =
-        stmt_for(tiles.diagonal, expr_index(0), tiles_per_side(&tiles), stmt_block(NULL));
+    Tiles tiles = lay_tiles(intervals, planner->is_gpu);
+    Stmt *block = stmt_block(NULL);
+    Stmt *diagonals = stmt_for(tiles.diagonal, expr_index(0), tiles_per_side(&tiles), block);
     scope = scope_enter_loop(scope, &diagonals->loop);
-    Expr *has_far_splits = intervals->is_ordered
-                               ? expr_bool(false)
-                               : expr_less(expr_index(1), expr_variable(tiles.diagonal));
-    if (!intervals->is_ordered) {
-        Piece *far = piece_from_nest(planner, scope_assume(scope, has_far_splits),
-                                     stmt_clone(far_splits(&tiles)));
-        if (!far)
-            return NULL;
-        far->kernel->optimisation = "tile-intervals";
-        stmt_append(diagonals->loop.body,
-                    stmt_if(has_far_splits, pieces_as_host(list_of(far)), NULL));
-    }
-    Piece *near = piece_from_tiles(scope, list_of(near_splits(&tiles, has_far_splits)));
-    if (!near)
+    Expr *diagonal = expr_variable(tiles.diagonal), *one = expr_index(1);
+    Expr *has_far_splits = intervals->is_ordered ? expr_bool(false) : expr_less(one, diagonal);
+    if (!intervals->is_ordered && !add_launch(block, has_far_splits,
+                    piece_from_nest(planner, scope_assume(scope, has_far_splits),
+                                    stmt_clone(far_splits(&tiles)))))
         return NULL;
-    near->kernel->optimisation = "tile-intervals";
-    stmt_splice(diagonals->loop.body, pieces_as_host(list_of(near)));
-    return diagonals;
+    bool is_planned =
+        planner->is_gpu
+            ? add_tiles(block, scope, expr_less(diagonal, one),
+                        near_splits_by_diagonals(&tiles, false)) &&
+                  add_tiles(block, scope, expr_binary(OP_LESS_EQUAL, one, diagonal),
+                            near_splits_by_diagonals(&tiles, true))
+            : add_tiles(block, scope, expr_bool(true), near_splits(&tiles, has_far_splits));
+    return is_planned ? diagonals : NULL;
 }

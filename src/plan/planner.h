@@ -120,6 +120,11 @@ Stmt *tile_time_steps(Scope scope, Stmt *loop);
 // interval_tiles.c: the same for a recurrence over intervals.
 Stmt *tile_intervals(const Planner *planner, Scope scope, Stmt *loop);
 
+// wave_tiles.c: host code that sweeps a table in place by wavefronts of GPU tiles; or NULL.
+Stmt *tile_wavefronts(Scope scope, Stmt *loop);
+// Runs the points of a tile by diagonals. The point's column is `diagonal` less `row`.
+Stmt *tile_by_diagonals(Expr *diagonal, Expr *row, int64_t rows, int64_t columns, Stmt *point);
+
 // distribute.c: the most loops that one can be split into, in a legal order.
 List *distribute_loop(Scope scope, Stmt *loop);
 

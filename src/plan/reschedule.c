@@ -91,9 +91,11 @@ static bool may_tile(const Planner *planner)
 
 List *plan_known_tiles(const Planner *planner, Scope scope, Stmt *loop)
 {
-    if (!may_tile(planner))
+    Stmt *host = NULL;
+    if (planner->is_gpu ? planner->is_rescheduled || planner->is_modest : !may_tile(planner))
         return NULL;
-    Stmt *host = planner_allows(planner, "tile-steps") ? tile_time_steps(scope, loop) : NULL;
+    if (planner_allows(planner, planner->is_gpu ? "gpu-wave-tile" : "tile-steps"))
+        host = planner->is_gpu ? tile_wavefronts(scope, loop) : tile_time_steps(scope, loop);
     if (!host && planner_allows(planner, "tile-intervals"))
         host = tile_intervals(planner, scope, stmt_rewrite(loop, as_one_update, NULL));
     return host ? reordered_piece(loop, host) : NULL;

@@ -46,7 +46,6 @@ typedef struct {
 TimeStep *time_step_of(Scope scope, Stmt *loop);
 // Along each subscript, the larger of a margin and the sum of two others.
 void margin_cover(Margin *margin, const Margin *first, const Margin *second);
-Box *box_union(const Box *first, const Box *second, int rank);
 
 // A shape of tile, and the steps that it can take before it needs its neighbours' results.
 typedef struct {
