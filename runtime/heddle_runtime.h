@@ -164,6 +164,9 @@ typedef struct {
     int64_t scratch_bytes;
     int64_t grids[HEDDLE_MAX_STEPS][3]; // GPU: blocks of each step
     int block[3], shared_bytes;         // GPU: for a routine that has no block of its own
+    // Given by the runtime for each array: what the window holds, and what the source touches.
+    const HeddleBox *held;
+    const HeddleFootprint *touched;
 } HeddleSetup;
 
 typedef void HeddleTouch(const HeddleValue *values, HeddleFootprint *footprints);
@@ -338,6 +341,17 @@ static inline void heddle_note(HeddleBox *box, int dimension, int64_t subscript)
     range->upper = subscript < range->upper ? range->upper : subscript + 1;
 }
 
+static inline int64_t heddle_box_bound(const HeddleBox *box, int64_t dimension, bool is_upper)
+{
+    if (!box->is_touched)
+        return 0;
+    return is_upper ? box->ranges[dimension].upper : box->ranges[dimension].lower;
+}
+
+#define heddle_held_bound(array, dimension, is_upper, ...)                                         \
+    heddle_box_bound(&setup->held[array], dimension, is_upper)
+#define heddle_written_bound(array, dimension, is_upper, ...)                                      \
+    heddle_box_bound(&setup->touched[array].written, dimension, is_upper)
 #define heddle_is_on_host(array, ...) (setup->windows[array].on_host != NULL)
 #define heddle_host_address(array, ...)                                                            \
     heddle_window_host_address(&setup->windows[array], (const int64_t[]){__VA_ARGS__})

@@ -52,6 +52,8 @@ bool heddle_launch_is_empty(const HeddleKernel *kernel, const HeddleValue *value
 static bool set_up(const Launch *launch, int variant, HeddleSetup *setup)
 {
     setup->windows = launch->windows;
+    setup->held = launch->boxes;
+    setup->touched = launch->call->footprints;
     setup->is_preferred = false;
     setup->scratch_bytes = 0;
     for (int step = 0; step < launch->kernel->variants[variant].step_count; step++)

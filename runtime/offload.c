@@ -402,6 +402,14 @@ static bool ready_devices(Offload *offload)
     return true;
 }
 
+static bool has_uncertain_device_array(const Call *call)
+{
+    for (int i = 0; i < call->region->array_count; i++)
+        if (call->arrays[i].is_on_device && call->footprints[i].is_uncertain)
+            return true;
+    return false;
+}
+
 static bool place_arrays(Offload *offload, int64_t tile_room)
 {
     int slot = offload->launcher.plan->tile_room_slot;
@@ -424,7 +432,9 @@ bool heddle_run_on_devices(Call *call, const HeddlePlan *plan, Device **devices,
     char *memory = heddle_allocate(lay_out(&offload, NULL), 1);
     lay_out(&offload, memory);
     // Several steps in one pass need the whole grid on one device, and memory for a spare one.
-    bool may_join_steps = count == 1 && plan->tile_room_slot > 0;
+    // They copy its whole box as the compiler saw it, which only the host's guard can vouch for.
+    bool may_join_steps = count == 1 && plan->tile_room_slot > 0 && !call->is_inspected &&
+                          !has_uncertain_device_array(call);
     bool has_run =
         ready_devices(&offload) &&
         ((may_join_steps && place_arrays(&offload, devices[0]->limits.shared_byte_limit)) ||

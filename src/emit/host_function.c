@@ -152,7 +152,8 @@ void host_function_load(HostFunction *function, Variable *variable)
 static Expr *number_array(Expr *expr, void *region)
 {
     if (!expr_is_intrinsic(expr, "is_aligned") && !expr_is_intrinsic(expr, "is_on_host") &&
-        !expr_is_intrinsic(expr, "host_element"))
+        !expr_is_intrinsic(expr, "host_element") && !expr_is_intrinsic(expr, "held_bound") &&
+        !expr_is_intrinsic(expr, "written_bound"))
         return expr;
     const Expr *load = expr->operands[0];
     Expr *operands[MAX_RANK + 3] = {expr_index(host_array_index(region, load->array))};

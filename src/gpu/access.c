@@ -196,15 +196,6 @@ bool is_strided_along(Stmt *stmt, const Variable *counter)
     return false;
 }
 
-// A device may hold less of an uncertain box than its bounds say.
-const Footprint *copyable_footprint(const Kernel *kernel, const Array *array)
-{
-    const Footprint *footprint = kernel_footprint(kernel, array);
-    bool is_copyable = footprint && !footprint->is_unbounded && !footprint->is_uncertain &&
-                       array->rank > 0 && array->element != type_bool;
-    return is_copyable ? footprint : NULL;
-}
-
 const char *dimension_name(const Array *array, int dimension)
 {
     static const char *const NAMES[] = {"column", "row", "plane"};

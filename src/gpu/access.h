@@ -3,7 +3,6 @@
 #define HEDDLE_GPU_ACCESS_H
 
 #include "gpu/build.h"
-#include "ir/kernel.h"
 
 typedef struct {
     Expr *load;
@@ -41,8 +40,6 @@ bool allows_vectors(const Array *array);
 // Whether a node may trap, or protects operands that may; it can only be moved whole.
 bool is_delicate(const Expr *expr);
 bool is_global(const Array *array);
-// The kernel's footprint in the array, if all of its boxes may be copied; else NULL.
-const Footprint *copyable_footprint(const Kernel *kernel, const Array *array);
 // What generated code calls a subscript.
 const char *dimension_name(const Array *array, int dimension);
 

@@ -65,8 +65,49 @@ bool constraints_add_range(List *constraints, const Range *range, const List *co
            add_bound(constraints, counter, range->upper, true, counters);
 }
 
+// `bound` names the intrinsic that gives the other box.
+static Box *box_within(const Box *box, Array *array, const char *bound)
+{
+    if (!box)
+        return NULL;
+    Box *cut = arena_copy(box, sizeof *box);
+    Expr *zeros[MAX_RANK];
+    for (int dimension = 0; dimension < array->rank; dimension++)
+        zeros[dimension] = expr_index(0);
+    for (int dimension = 0; dimension < array->rank; dimension++) {
+        Expr *operands[] = {expr_load(array, zeros), expr_index(dimension), expr_bool(false)};
+        cut->lower[dimension] =
+            expr_maximum(box->lower[dimension], expr_intrinsic(bound, type_index, 3, operands));
+        operands[2] = expr_bool(true);
+        cut->upper[dimension] =
+            expr_minimum(box->upper[dimension], expr_intrinsic(bound, type_index, 3, operands));
+    }
+    return cut;
+}
+
+// A device may hold less of an uncertain box than its bounds say.
+const Footprint *copyable_footprint(const Lowering *lowering, Array *array)
+{
+    const Footprint *footprint = kernel_footprint(lowering->kernel, array);
+    if (!footprint || footprint->is_unbounded || array->rank == 0 || array->element == type_bool)
+        return NULL;
+    if (!footprint->is_uncertain)
+        return footprint;
+    if (!may(lowering, "gpu-stage-loose"))
+        return NULL;
+    Footprint *held = arena_copy(footprint, sizeof *footprint);
+    held->read = box_within(footprint->read, array, "held_bound");
+    held->written = box_within(footprint->written, array, "held_bound");
+    if (array->storage == STORAGE_USER)
+        held->written = box_within(held->written, array, "written_bound");
+    return held;
+}
+
 void constraints_add_box(List *constraints, Lowering *lowering, const Expr *load, const Box *box)
 {
+    if (kernel_footprint(lowering->kernel, load->array)->is_uncertain)
+        decide(lowering, "gpu-stage-loose", "copies of %s stop where the device's part of it does",
+               load->array->name);
     for (int dimension = 0; dimension < load->count; dimension++) {
         const char *name =
             arena_printf("%s_%s", load->array->name, dimension_name(load->array, dimension));

@@ -14,7 +14,8 @@ typedef struct {
     const TileBuilder *builder;
     const Factor *factor;
     Array *tile;
-    int along; // The factor's side, or DEPTH
+    Expr *condition; // A constraint, if the factor has this value only where that holds; or NULL
+    int along;       // The factor's side, or DEPTH
     int lanes, chunks;
     List *pieces;                   // Expr: the parts of the factor that the fetch evaluates
     List *copies;                   // A private array for each
@@ -183,13 +184,20 @@ static Stmt *fetch_whole(const Fetch *fetch)
     return block;
 }
 
+static List *loadable(const Fetch *fetch)
+{
+    List *constraints = list_copy(fetch->builder->product->loadable[fetch->factor->side]);
+    if (fetch->condition)
+        list_add(constraints, fetch->condition);
+    return constraints;
+}
+
 // What stands in for an element outside the bounds never reaches a sum that is kept.
 static Stmt *fetch_masked(const Fetch *fetch)
 {
     const TileBuilder *builder = fetch->builder;
     Stmt *block = stmt_block(NULL);
-    Mask mask = mask_new(block, builder->product->loadable[fetch->factor->side],
-                         tile_sides(builder, fetch->depth_origin));
+    Mask mask = mask_new(block, loadable(fetch), tile_sides(builder, fetch->depth_origin));
     Chunk chunk = each_chunk(fetch, block);
     Repeat lane = unrolled(chunk.body, "lane", fetch->lanes);
     Expr **offsets = offsets_of(fetch, chunk, lane.counter);
@@ -219,9 +227,11 @@ static Expr *use_copies(Expr *expr, void *context)
     return expr_map(expr, use_copies, context);
 }
 
-static Stmt *commit(const Fetch *fetch)
+static Stmt *commit(const Fetch *fetch, bool is_whole)
 {
     Stmt *block = stmt_block(NULL);
+    Mask mask = mask_new(block, fetch->condition && !is_whole ? list_of(fetch->condition) : NULL,
+                         tile_sides(fetch->builder, fetch->depth_origin));
     Chunk chunk = each_chunk(fetch, block);
     Array *values = NULL;
     if (fetch->along != DEPTH && fetch->lanes > 1) {
@@ -232,7 +242,7 @@ static Stmt *commit(const Fetch *fetch)
     Repeat lane = unrolled(chunk.body, "lane", fetch->lanes);
     Expr **offsets = offsets_of(fetch, chunk, lane.counter);
     Expr *value = use_copies(fetch->factor->value, &(Element){fetch, chunk, lane.counter});
-    stmt_append(lane.body,
+    stmt_append(when(lane.body, mask_holds(&mask, offsets)),
                 stmt_assign(values ? element(values, lane.counter) : tile_element(fetch, offsets),
                             evaluate_at(fetch, value, fetch->depth_origin, offsets)));
     if (values) {
@@ -275,8 +285,8 @@ static void add_transfer(Transfer *transfer, const Fetch *fetch, Stmt *invariant
                          Stmt *declarations)
 {
     const TileBuilder *builder = fetch->builder;
-    Expr *is_whole = constraints_hold_throughout(builder->product->loadable[fetch->factor->side],
-                                                 tile_sides(builder, fetch->depth_origin));
+    Expr *is_whole =
+        constraints_hold_throughout(loadable(fetch), tile_sides(builder, fetch->depth_origin));
     const char *label = fetch->factor->label;
     // Without vectors, neighbouring threads must take neighbouring elements.
     Fetch scalars = *fetch;
@@ -286,11 +296,14 @@ static void add_transfer(Transfer *transfer, const Fetch *fetch, Stmt *invariant
         is_whole = expr_and(is_whole, stmt_let(invariants, arena_printf("%s_is_aligned", label),
                                                lines_are_aligned(fetch)));
     is_whole = stmt_let(declarations, arena_printf("%s_is_whole", label), is_whole);
-    Stmt *whole_commit = copies_async(fetch) ? stmt_block(NULL) : commit(fetch);
-    stmt_append(transfer->fetch, stmt_if(is_whole, fetch_whole(fetch), fetch_masked(&scalars)));
-    stmt_splice(transfer->commit, fetch->lanes == 1
-                                      ? commit(fetch)
-                                      : stmt_if(is_whole, whole_commit, commit(&scalars)));
+    Stmt *whole_commit = copies_async(fetch) ? stmt_block(NULL) : commit(fetch, true);
+    Expr *has_part = constraints_may_hold(fetch->condition ? list_of(fetch->condition) : NULL,
+                                          tile_sides(builder, fetch->depth_origin));
+    Stmt *part_commit = stmt_if(has_part, commit(&scalars, false), NULL);
+    stmt_append(transfer->fetch, stmt_if(is_whole, fetch_whole(fetch),
+                                         stmt_if(has_part, fetch_masked(&scalars), NULL)));
+    stmt_splice(transfer->commit,
+                fetch->lanes == 1 ? part_commit : stmt_if(is_whole, whole_commit, part_commit));
     stmt_splice(transfer->whole_fetch, fetch_whole(fetch));
     stmt_splice(transfer->whole_commit, stmt_clone(whole_commit));
     transfer->is_whole = expr_and(transfer->is_whole, is_whole);
@@ -301,6 +314,49 @@ static Stmt *wait_for_copies(void)
     return stmt_evaluate(expr_intrinsic("wait_for_copies", type_void, 0, NULL));
 }
 
+// The constraint that a comparison of indices stands for, or NULL.
+static Expr *as_constraint(const Expr *test)
+{
+    if (test->kind != EXPR_BINARY || test->operands[0]->type != type_index)
+        return NULL;
+    bool rises = test->op == OP_LESS || test->op == OP_LESS_EQUAL;
+    if (!rises && test->op != OP_GREATER && test->op != OP_GREATER_EQUAL)
+        return NULL;
+    bool is_strict = test->op == OP_LESS || test->op == OP_GREATER;
+    return constraint_at_most(expr_offset(test->operands[!rises], is_strict),
+                              test->operands[rises]);
+}
+
+// A symmetric matrix that is stored as a triangle is contiguous along one axis on either side of
+// its diagonal, so each side has a fetch of its own.
+static List *fetches_of(Fetch whole)
+{
+    const Product *product = whole.builder->product;
+    List *counters = list_of(counter_of(product, whole.factor->side));
+    list_add(counters, counter_of(product, DEPTH));
+    FOR_EACH (Expr, choice, expr_find(whole.factor->value, EXPR_SELECT)) {
+        Expr *condition = as_constraint(choice->operands[0]);
+        if (!condition || !is_affine(condition, counters) ||
+            expr_without_traps(condition) != condition)
+            continue;
+        List *halves = list_new();
+        int axes[2];
+        for (int is_false = 0; is_false <= 1; is_false++) {
+            Factor *factor = arena_copy(whole.factor, sizeof *whole.factor);
+            factor->value =
+                expr_replace_expr(factor->value, choice, choice->operands[1 + is_false]);
+            axes[is_false] = contiguous_axis(product, factor);
+            Fetch *half = arena_copy(&whole, sizeof whole);
+            half->factor = factor;
+            half->condition = is_false ? constraint_at_most(condition, expr_index(-1)) : condition;
+            list_add(halves, half);
+        }
+        if (axes[0] != axes[1])
+            return halves;
+    }
+    return list_of(arena_copy(&whole, sizeof whole));
+}
+
 Transfer transfer_slab(const TileBuilder *builder, Stmt *invariants, Stmt *declarations,
                        Expr *depth_origin, Expr *buffer)
 {
@@ -308,13 +364,15 @@ Transfer transfer_slab(const TileBuilder *builder, Stmt *invariants, Stmt *decla
     Transfer transfer = {stmt_block(NULL), stmt_block(NULL), stmt_block(NULL), stmt_block(NULL),
                          expr_bool(true)};
     for (int index = 0; index < list_count(product->factors); index++) {
-        Fetch fetch = {.builder = builder,
+        Fetch whole = {.builder = builder,
                        .factor = list_at(product->factors, index),
                        .tile = list_at(builder->tiles, index),
                        .depth_origin = depth_origin,
                        .first_row = expr_scale(buffer, builder->tiling->tile[DEPTH])};
-        plan_fetch(&fetch, declarations);
-        add_transfer(&transfer, &fetch, invariants, declarations);
+        FOR_EACH (Fetch, fetch, fetches_of(whole)) {
+            plan_fetch(fetch, declarations);
+            add_transfer(&transfer, fetch, invariants, declarations);
+        }
     }
     if (builder->tiling->copies_async) {
         stmt_append(transfer.commit, wait_for_copies());

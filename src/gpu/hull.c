@@ -41,6 +41,16 @@ static List *bounds_without(const List *bounds, const Loop *loop, int direction)
     return outer;
 }
 
+static bool has_constant_slopes(Expr *bound, const List *counters)
+{
+    FOR_EACH (const Variable, counter, counters) {
+        const Expr *slope = expr_slope(bound, counter);
+        if (!slope || slope->kind != EXPR_INTEGER || ABS(slope->integer) > MAX_EXTENT)
+            return false;
+    }
+    return !has_loads(bound);
+}
+
 // Values that the subscript never passes: upwards if `direction` is 1, downwards if it is -1.
 static List *bounds_of(const Search *search, Expr *subscript, int direction)
 {
@@ -48,7 +58,7 @@ static List *bounds_of(const Search *search, Expr *subscript, int direction)
     for (int depth = list_count(search->loops) - 1; depth >= 0; depth--)
         bounds = bounds_without(bounds, list_at(search->loops, depth), direction);
     FOR_EACH (Expr, bound, bounds)
-        if (!expr_mentions_any(bound, search->locals) && is_affine(bound, search->axes) &&
+        if (!expr_mentions_any(bound, search->locals) && has_constant_slopes(bound, search->axes) &&
             expr_without_traps(bound) == bound)
             list_add(usable, bound);
     return usable;

@@ -132,8 +132,7 @@ static void add_walk(Lines *lines, Stmt *loop)
     List *ranges = list_of(&(Range){.counter = loop->loop.counter});
     list_add(ranges, lines->line);
     Walk walk = {loop, stmt_uses(loop), list_new()};
-    FOR_EACH (Window, window,
-              windows_with_outputs(lines->lowering->kernel, loop->loop.body, ranges))
+    FOR_EACH (Window, window, windows_with_outputs(lines->lowering, loop->loop.body, ranges))
         if (can_stage(lines, window, &walk))
             list_add(walk.windows, window);
     if (list_count(walk.windows) > 0)

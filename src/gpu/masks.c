@@ -75,8 +75,9 @@ Stmt *masks_take(Lowering *lowering, Masks *masks, Stmt *body, const List *range
     if (!may(lowering, "gpu-constant") || !strips_unroll_interior(body))
         return body;
     List *taken = list_new();
-    FOR_EACH (Window, window, windows_find(lowering->kernel, body, ranges)) {
-        if (!is_fixed(window, moving) || !is_fixed(window, range_counters(ranges)))
+    FOR_EACH (Window, window, windows_find(lowering, body, ranges)) {
+        if (!is_fixed(window, moving) || !is_fixed(window, range_counters(ranges)) ||
+            kernel_footprint(lowering->kernel, window->array)->is_uncertain)
             continue;
         for (int dimension = 0; dimension < window->array->rank; dimension++)
             window->extents[dimension] = window->highest[dimension] - window->lowest[dimension] + 1;

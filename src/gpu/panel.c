@@ -101,26 +101,30 @@ static bool take_array(Panels *panels, Stmt *point, const Array *array, int shea
     return true;
 }
 
+static void try_array(Panels *panels, Stmt *point, Array *array, int64_t *room)
+{
+    bool may_change_unseen =
+        array->may_coincide && arrays_may_meet(list_of(array), stmt_uses(point).arrays_written);
+    if (may_change_unseen || !copyable_footprint(panels->lowering, array))
+        return;
+    size_t shears = array->rank > 1 ? G_N_ELEMENTS(SHEARS) : 1;
+    for (size_t index = 0; index < shears; index++)
+        if (take_array(panels, point, array, SHEARS[index], room))
+            return;
+}
+
+// An array that is only written gains from a panel only in a tile, which stores it by diagonals.
 Panels panels_find(Lowering *lowering, Stmt *point, const List *ranges, int lines)
 {
     Panels panels = {lowering, ranges, lines, list_new(), expr_bool(true)};
     Uses uses = stmt_uses(point);
     int64_t room = SMALL_SHARED_BYTES;
-    for (int is_written = 1; is_written >= 0; is_written--) {
-        FOR_EACH (const Array, array, uses.arrays_read) {
-            bool may_change_unseen =
-                array->may_coincide && arrays_may_meet(list_of(array), uses.arrays_written);
-            if (list_has(uses.arrays_written, array) != is_written || may_change_unseen ||
-                !copyable_footprint(lowering->kernel, array))
-                continue;
-            size_t shears = array->rank > 1 ? G_N_ELEMENTS(SHEARS) : 1;
-            for (size_t index = 0; index < shears; index++)
-                if (take_array(&panels, point, array, SHEARS[index], &room))
-                    break;
-        }
-        if (list_count(panels.panels) == 0)
-            break;
-    }
+    FOR_EACH (Array, array, uses.arrays_written)
+        if (list_has(uses.arrays_read, array) || lowering->kernel->shape == SHAPE_GENERAL)
+            try_array(&panels, point, array, &room);
+    FOR_EACH (Array, array, list_count(panels.panels) > 0 ? uses.arrays_read : NULL)
+        if (!list_has(uses.arrays_written, array))
+            try_array(&panels, point, array, &room);
     return panels;
 }
 
@@ -277,8 +281,8 @@ void panels_fill(const Panels *panels, Crew crew, const List *lanes, Stmt *decla
                  Stmt *block)
 {
     FOR_EACH (Panel, panel, panels->panels) {
-        const Array *array = panel->array;
-        const Footprint *footprint = kernel_footprint(panels->lowering->kernel, array);
+        Array *array = panel->array;
+        const Footprint *footprint = copyable_footprint(panels->lowering, array);
         declare_panel(panels, panel, crew, lanes, declarations);
         Copy copy = {panels, panel, panel->whole,
                      footprint->written ? panel->hulls : list_of(panel->whole),
@@ -298,7 +302,7 @@ void panels_store(const Panels *panels, Crew crew, Stmt *block)
             if (hull->is_write)
                 list_add(stores, hull);
         Copy copy = {panels, panel, panel->written, stores,
-                     kernel_footprint(panels->lowering->kernel, panel->array)->written};
+                     copyable_footprint(panels->lowering, panel->array)->written};
         stmt_append(block, stmt_comment(arena_printf("Store what may have changed of %s.",
                                                      panel->array->name)));
         stmt_append(block, copy_panel(&copy, crew, true));

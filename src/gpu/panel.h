@@ -30,7 +30,7 @@ typedef struct {
     Expr *is_needed;
 } Crew;
 
-// It has none unless all of some array that the point reads and writes fits.
+// It has none unless all of some array that the point writes fits.
 Panels panels_find(Lowering *lowering, Stmt *point, const List *ranges, int lines);
 // Declares the shared arrays and fills them. Neighbouring threads will run along the `lanes`, which
 // are counters.

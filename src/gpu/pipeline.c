@@ -211,7 +211,7 @@ static bool is_reread(const Pipeline *pipeline, const Array *array)
     FOR_EACH (const Phase, phase, pipeline->phases) {
         const List *ranges = ranges_of_phase(phase);
         FOR_EACH (const Window, window,
-                  windows_find(pipeline->lowering->kernel, phase->work.interior.body, ranges))
+                  windows_find(pipeline->lowering, phase->work.interior.body, ranges))
             FOR_EACH (const Range, range, ranges)
                 if (window->array == array && window_has_halo(window, range->counter))
                     return true;
@@ -232,8 +232,7 @@ static List *choose_windows(const Pipeline *pipeline, int64_t room)
     Lowering *lowering = pipeline->lowering;
     List *windows = list_new();
     const Side *along = list_last(pipeline->sides);
-    FOR_EACH (Window, window,
-              windows_find(lowering->kernel, reach_of_point(pipeline), pipeline->ranges)) {
+    FOR_EACH (Window, window, windows_find(lowering, reach_of_point(pipeline), pipeline->ranges)) {
         int64_t bytes = window_fit(lowering, window, pipeline->sides) + VECTOR_BYTES;
         Expr *base = expr_load(window->array, window->base);
         if (is_reread(pipeline, window->array) && bytes <= room &&

@@ -85,7 +85,7 @@ static void choose_windows(Staging *staging)
             staging->along = range;
     staging->windows = list_new();
     FOR_EACH (Window, window,
-              windows_find(staging->lowering->kernel, staging->interior.body, staging->ranges)) {
+              windows_find(staging->lowering, staging->interior.body, staging->ranges)) {
         Range *across = range_across(staging, window);
         if (!staging->across)
             staging->across = across;
@@ -123,7 +123,7 @@ static Layout usual_layout(const Staging *staging)
     if (third && channels >= 1 && channels <= MAX_CHANNELS)
         return (Layout){3,
                         {{third, 1, 16 / MIN(points, 2), 0},
-                         {second, 64, MIN(points, 2), 0},
+                         {second, 64 * MIN(points, 2), 1, 0},
                          {staging->along, channels, 1, 0}}};
     if (third && has_halo(staging, third))
         return (Layout){

@@ -5,8 +5,8 @@
 #include "gpu/access.h"
 
 enum {
-    MAX_FILL_LANES = 4,
-    MAX_SPREAD = 256, // Loads further apart than this have windows of their own
+    NARROW_FILL_LANES = 4, // For rows of bytes that are not aligned to a whole vector
+    MAX_SPREAD = 256,      // Loads further apart than this have windows of their own
     BANK_BYTES = 4,
     BATCH_BYTES = 64, // Of the loads that one thread has in flight
 };
@@ -58,9 +58,9 @@ static bool is_near(const Window *window, const Expr *load, const Split *splits,
     return window->array == load->array;
 }
 
-static const Box *readable_box(const Kernel *kernel, const Array *array)
+static const Box *readable_box(const Lowering *lowering, Array *array)
 {
-    const Footprint *footprint = copyable_footprint(kernel, array);
+    const Footprint *footprint = copyable_footprint(lowering, array);
     if (!footprint)
         return NULL;
     return footprint->read ? footprint->read : footprint->written;
@@ -82,14 +82,14 @@ static Window *window_for(List *windows, Expr *load, const Split *splits, const 
     return window;
 }
 
-List *windows_with_outputs(const Kernel *kernel, Stmt *body, const List *ranges)
+List *windows_with_outputs(const Lowering *lowering, Stmt *body, const List *ranges)
 {
     List *windows = list_new(), *loads = list_new(), *loops = constant_loops(body);
     List *written = stmt_uses(body).arrays_written, *locals = declared_variables(body);
     FOR_EACH (const Access, access, accesses_of(body))
         add_distinct(loads, access->load);
     FOR_EACH (Expr, load, loads) {
-        const Box *readable = readable_box(kernel, load->array);
+        const Box *readable = readable_box(lowering, load->array);
         Split splits[MAX_RANK];
         if (!readable || !split_load(load, loops, range_counters(ranges), locals, splits))
             continue;
@@ -108,10 +108,10 @@ List *windows_with_outputs(const Kernel *kernel, Stmt *body, const List *ranges)
     return windows;
 }
 
-List *windows_find(const Kernel *kernel, Stmt *body, const List *ranges)
+List *windows_find(const Lowering *lowering, Stmt *body, const List *ranges)
 {
     List *windows = list_new();
-    FOR_EACH (Window, window, windows_with_outputs(kernel, body, ranges))
+    FOR_EACH (Window, window, windows_with_outputs(lowering, body, ranges))
         if (!window->is_written)
             list_add(windows, window);
     return windows;
@@ -163,7 +163,7 @@ int64_t window_fit(Lowering *lowering, Window *window, const List *sides)
     bool is_crossed = window_is_crossed(window, ((Side *)list_last(sides))->counter);
     bool has_vectors = may(lowering, "gpu-vectorise") && allows_vectors(array) && !is_crossed &&
                        !window->is_written && window->extents[last] >= SECTOR_ELEMENTS;
-    int lanes = window->lanes = has_vectors ? MIN(MAX_FILL_LANES, VECTOR_BYTES / size) : 1;
+    int lanes = window->lanes = has_vectors ? VECTOR_BYTES / size : 1;
     window->margin = (window->lowest[last] + least_shift(window->base[last], sides)) & (lanes - 1);
     window->extents[last] = (window->extents[last] + window->margin + lanes - 1) / lanes * lanes;
     window->pitch = (int)MIN(window->extents[last], INT16_MAX);
@@ -236,7 +236,7 @@ static Stmt *copy_window(const Window *window, Expr *thread, int threads, int la
                  NULL,
                  NULL};
     int turns = (copy.rows + copy.rows_per_turn - 1) / copy.rows_per_turn * copy.turns_per_row;
-    int most = MAX(BATCH_BYTES / lanes / (int)MAX(window->array->element->size, BANK_BYTES), 1);
+    int most = BATCH_BYTES / MAX(lanes * (int)window->array->element->size, BANK_BYTES);
     int batches = (turns + most - 1) / most, per_batch = (turns + batches - 1) / batches;
     Stmt *block = stmt_block(NULL);
     if (copy.turns_per_row == 1) {
@@ -258,7 +258,9 @@ static Stmt *copy_window(const Window *window, Expr *thread, int threads, int la
                 expr_add(window->origin[dimension], widen_terms(offsets[dimension]));
         Expr *own = as_vector(element(values, expr_scale(turn.counter, lanes)), lanes);
         Expr *value = expr_load_vector(window->array, subscripts, lanes);
-        if (mask)
+        if (mask && lanes > 1)
+            body = when(body, mask_holds(mask, offsets));
+        else if (mask)
             value = expr_select(mask_holds(mask, offsets), value, expr_number(value->type, 0));
         stmt_append(body, is_store
                               ? stmt_assign(expr_load_vector(window->tile, offsets, lanes), own)
@@ -267,9 +269,9 @@ static Stmt *copy_window(const Window *window, Expr *thread, int threads, int la
     return block;
 }
 
-static Expr *rows_are_aligned(const Window *window)
+static Expr *rows_are_aligned(const Window *window, int lanes)
 {
-    int bytes = window->lanes * (int)window->array->element->size;
+    int bytes = lanes * (int)window->array->element->size;
     Expr *all = is_aligned(expr_load(window->array, window->origin), bytes);
     for (int dimension = 0; dimension < window->array->rank - 1; dimension++) {
         Expr **next = arena_copy(window->origin, sizeof window->origin);
@@ -278,6 +280,16 @@ static Expr *rows_are_aligned(const Window *window)
             all = expr_and(all, is_aligned(expr_load(window->array, next), bytes));
     }
     return all;
+}
+
+// Whether each run of a row lies wholly inside the box or outside. The mask's last two constraints
+// are the ends of the rows.
+static Expr *ends_between_runs(const Window *window, const Mask *mask)
+{
+    int count = list_count(mask->slacks);
+    Expr *ends = expr_binary(OP_BIT_OR, list_at(mask->slacks, count - 2),
+                             expr_offset(list_at(mask->slacks, count - 1), 1));
+    return equals(expr_binary(OP_BIT_AND, ends, small(window->lanes - 1)), small(0));
 }
 
 void window_declare(Window *window, Stmt *declarations)
@@ -309,17 +321,25 @@ void window_fill(Lowering *lowering, Window *window, const List *sides, Stmt *de
     }
     constraints_add_box(readable, lowering, expr_load(window->array, place), window->readable);
     Stmt *whole = copy_window(window, thread, threads, 1, NULL), *masked = stmt_block(NULL);
+    Mask mask = mask_new(masked, readable, cells);
+    Stmt *part = copy_window(window, thread, threads, 1, &mask);
+    if (window->lanes > NARROW_FILL_LANES)
+        whole = stmt_if(rows_are_aligned(window, NARROW_FILL_LANES),
+                        copy_window(window, thread, threads, NARROW_FILL_LANES, NULL), whole);
     if (window->lanes > 1) {
-        whole = stmt_if(rows_are_aligned(window),
-                        copy_window(window, thread, threads, window->lanes, NULL), whole);
+        Expr *is_aligned = stmt_let(block, arena_printf("%s_is_aligned", array->name),
+                                    rows_are_aligned(window, window->lanes));
+        whole =
+            stmt_if(is_aligned, copy_window(window, thread, threads, window->lanes, NULL), whole);
+        part = stmt_if(expr_and(is_aligned, ends_between_runs(window, &mask)),
+                       copy_window(window, thread, threads, window->lanes, &mask), part);
         decide(lowering, "gpu-vectorise",
                "tiles of %s are filled %d elements at a time, if aligned", array->name,
                window->lanes);
     }
-    Mask mask = mask_new(masked, readable, cells);
-    stmt_splice(masked, copy_window(window, thread, threads, 1, &mask));
+    stmt_splice(masked, part);
     stmt_append(block, stmt_comment(arena_printf(
-                           "Fill %s: whole if it lies inside %s, or else element by element.",
+                           "Fill %s: whole if it lies inside %s, or else the part that does.",
                            window->tile->name, array->name)));
     stmt_append(block, stmt_if(constraints_hold_throughout(readable, cells), whole, masked));
 }

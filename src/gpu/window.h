@@ -23,9 +23,9 @@ typedef struct {
 } Window;
 
 // Those of the arrays that the kernel only reads.
-List *windows_find(const Kernel *kernel, Stmt *body, const List *ranges);
+List *windows_find(const Lowering *lowering, Stmt *body, const List *ranges);
 // The same for all arrays.
-List *windows_with_outputs(const Kernel *kernel, Stmt *body, const List *ranges);
+List *windows_with_outputs(const Lowering *lowering, Stmt *body, const List *ranges);
 // Whether several points along `counter` read the same element.
 bool window_has_halo(const Window *window, const Variable *counter);
 // Whether `counter` moves a subscript other than the last, so that neighbours are rows apart.

@@ -44,6 +44,8 @@ typedef struct {
 // "warp_width", "compute_capability" (90, or 0 for OpenCL), "cpu_level" (3 with AVX2 and FMA, 4
 // with AVX-512), and "is_aligned" (a load, bytes): that element and each step by a window stride
 // are. "host_element" (a load) is that element's value, where "is_on_host" (a load) holds.
+// "held_bound" and "written_bound" (a load, a dimension, whether the upper end) bound what the
+// device holds of that array, and what the whole region may write of it.
 typedef struct {
     const char *name; // Stable, for tuning files: "128x128x16"
     Expr *requirement, *preference;

@@ -260,8 +260,7 @@ static bool clip_to_plan(const Plan *plan, const TimeStep *step)
     int clipped = 0;
     FOR_EACH (const Footprint, whole, plan->footprints)
         FOR_EACH (const Grid, grid, step->grids) {
-            if (grid->array != whole->array || whole->is_uncertain || whole->is_unbounded ||
-                !whole->written)
+            if (grid->array != whole->array || whole->is_unbounded || !whole->written)
                 continue;
             clip_box(grid->touched, box_union(whole->read, whole->written, step->rank), step->rank);
             clip_box(grid->written, whole->written, step->rank);

@@ -6,9 +6,12 @@
 #include "model/distance.h"
 #include "model/footprint.h"
 
+#include <string.h>
+
 enum {
     MOST_SWEEPS = 16,
     LONGEST_REACH = 16,
+    MOST_COLOURS = 3, // Of a sweep that takes every few points, and of a loop around such sweeps
 };
 
 typedef struct {
@@ -40,7 +43,9 @@ static bool find_grids(TimeStep *step, const List *footprints)
 {
     FOR_EACH (Footprint, footprint, footprints) {
         Array *array = footprint->array;
-        if (footprint->is_uncertain || footprint->is_unbounded || array->may_coincide)
+        // Stale values could lead to any element of an input whose box is uncertain.
+        bool is_loose = footprint->is_uncertain && (!footprint->written || array->declared_extent);
+        if (is_loose || footprint->is_unbounded || array->may_coincide)
             return false;
         if (!footprint->written) {
             list_add(step->inputs, footprint);
@@ -95,7 +100,11 @@ static Expr *first_store(const TimeStep *step, Stmt *body)
 // The subscripts of the first store, and the counters that take their place.
 typedef struct {
     const TimeStep *step;
-    Expr *fixed[MAX_GRID_RANK]; // Where no axis moves the subscript, as in a row of the border
+    const Reader *reader;
+    const Grid *grid;
+    GHashTable *moved; // From the counters of the axes that have loops, to their new values
+    Expr *
+        fixed[MAX_GRID_RANK]; // Where no axis moves the subscript by one, as in a row of the border
     Variable *counters[MAX_GRID_RANK];
 } Placing;
 
@@ -115,6 +124,32 @@ static Expr *place_access(Expr *expr, void *context)
     return expr_load(expr->array, subscripts);
 }
 
+// A sweep of one colour runs over the whole row, and tests each point. Accesses are placed before
+// the axis's counter gets its value.
+static Stmt *loop_over_colour(Sweep *sweep, Placing *placing, const Axis *axis, Expr *subscript,
+                              int64_t slope)
+{
+    int index = list_count(sweep->loops);
+    Variable *counter = placing->counters[index] = variable_new(axis->counter->name, type_index);
+    subscript = placing->fixed[index] = expr_substitute(subscript, placing->moved);
+    sweep->body = stmt_rewrite_exprs(sweep->body, place_access, placing);
+    memset(placing->fixed, 0, sizeof placing->fixed);
+
+    Expr *passed = expr_simplify(expr_subtract(
+        expr_variable(counter), expr_replace(subscript, axis->counter, expr_index(0))));
+    Expr *own = expr_binary(OP_FLOOR_DIVIDE, passed, expr_index(slope));
+    Expr *is_due =
+        expr_binary(OP_EQUAL, expr_binary(OP_REMAINDER, passed, expr_index(slope)), expr_index(0));
+    Expr *counts = expr_variable(axis->counter);
+    Expr *is_run =
+        expr_and(expr_binary(OP_LESS_EQUAL, axis->lower, counts), expr_less(counts, axis->upper));
+    is_run = expr_substitute(expr_substitute(is_run, placing->reader->values), placing->moved);
+    sweep->body = stmt_block(list_of(
+        stmt_replace(stmt_if(expr_and(is_due, is_run), sweep->body, NULL), axis->counter, own)));
+    const Box *written = placing->grid->written;
+    return stmt_for(counter, written->lower[index], written->upper[index], stmt_block(NULL));
+}
+
 // Takes out of `axes` the one that moves the subscript, and gives the loop over the subscript.
 static Stmt *loop_over_subscript(Sweep *sweep, Placing *placing, List *axes, Expr *subscript)
 {
@@ -122,10 +157,17 @@ static Stmt *loop_over_subscript(Sweep *sweep, Placing *placing, List *axes, Exp
     FOR_EACH (Axis, axis, axes) {
         if (!expr_mentions(subscript, axis->counter))
             continue;
+        const Expr *slope = expr_slope(subscript, axis->counter);
+        if (list_count(axes) == 1 && index == placing->step->rank - 1 && slope &&
+            slope->kind == EXPR_INTEGER && slope->integer > 1 && slope->integer <= MOST_COLOURS) {
+            g_ptr_array_remove(axes, axis);
+            return loop_over_colour(sweep, placing, axis, subscript, slope->integer);
+        }
         Expr *offset = expr_simplify(expr_subtract(subscript, expr_variable(axis->counter)));
         Variable *counter = variable_new(axis->counter->name, type_index);
-        sweep->body =
-            stmt_replace(sweep->body, axis->counter, expr_subtract(expr_variable(counter), offset));
+        Expr *value = expr_subtract(expr_variable(counter), offset);
+        g_hash_table_insert(placing->moved, axis->counter, value);
+        sweep->body = stmt_replace(sweep->body, axis->counter, value);
         g_ptr_array_remove(axes, axis);
         return stmt_for(counter, expr_simplify(expr_add(axis->lower, offset)),
                         expr_simplify(expr_add(axis->upper, offset)), stmt_block(NULL));
@@ -144,8 +186,13 @@ static bool place_sweep(const Reader *reader, Sweep *sweep, const List *kernel_a
     list_add_all(moving, reader->declared);
     FOR_EACH (const Axis, axis, axes)
         list_add(moving, axis->counter);
-    Placing placing = {.step = reader->step};
-    for (int axis = 0; store && axis < reader->step->rank; axis++) {
+    if (!store)
+        return false;
+    Placing placing = {.step = reader->step,
+                       .reader = reader,
+                       .grid = find_grid(reader->step, store->array),
+                       .moved = table_new()};
+    for (int axis = 0; axis < reader->step->rank; axis++) {
         Stmt *loop = loop_over_subscript(sweep, &placing, axes, store->operands[axis]);
         Expr *bounds = expr_less(loop->loop.lower, loop->loop.upper);
         if (expr_mentions_any(loop->loop.lower, moving) ||
@@ -154,7 +201,7 @@ static bool place_sweep(const Reader *reader, Sweep *sweep, const List *kernel_a
         list_add(sweep->loops, loop);
     }
     sweep->body = stmt_rewrite_exprs(sweep->body, place_access, &placing);
-    return store && list_count(axes) == 0;
+    return list_count(axes) == 0;
 }
 
 static bool add_use(const Reader *reader, Sweep *sweep, const Access *access, Grid *grid)
@@ -213,6 +260,22 @@ static bool add_kernel(const Reader *reader, const Kernel *kernel, Expr *conditi
     return true;
 }
 
+static bool add_host_code(const Reader *reader, Stmt *code, Expr *condition);
+
+// A short loop, as over the colours of a checkerboard, is unrolled.
+static bool add_host_loop(const Reader *reader, const Loop *loop, Expr *condition)
+{
+    if (loop->lower->kind != EXPR_INTEGER || loop->upper->kind != EXPR_INTEGER ||
+        loop->upper->integer > loop->lower->integer + MOST_COLOURS)
+        return false;
+    for (int64_t turn = loop->lower->integer; turn < loop->upper->integer; turn++) {
+        g_hash_table_insert(reader->values, loop->counter, expr_index(turn));
+        if (!add_host_code(reader, loop->body, condition))
+            return false;
+    }
+    return true;
+}
+
 // What the host worked out for each step, the device now must, so it may call no maths library.
 static bool add_host_code(const Reader *reader, Stmt *code, Expr *condition)
 {
@@ -226,6 +289,8 @@ static bool add_host_code(const Reader *reader, Stmt *code, Expr *condition)
                add_host_code(reader, code->branch.then, expr_and(condition, test)) &&
                add_host_code(reader, code->branch.otherwise, expr_and(condition, expr_not(test)));
     }
+    if (code->kind == STMT_FOR)
+        return add_host_loop(reader, &code->loop, condition);
     if (code->kind != STMT_BLOCK)
         return false;
     FOR_EACH (Stmt, child, code->children) {

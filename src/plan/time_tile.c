@@ -4,10 +4,14 @@
 
 #include "ir/polynomial.h"
 
+#include <math.h>
+
 enum {
     ROOM_BYTES = 48 * 1024, // The shared memory that every CUDA device gives a block
     MOST_STEPS = 32,
     MOST_PLANES = 16,
+    SECTOR_BYTES = 32,
+    WARP_THREADS = 32,
 };
 
 // Times, in units of moving one byte to or from device memory.
@@ -42,6 +46,7 @@ static void take_step(const TimeStep *step, Margin *stale)
 typedef struct {
     double in_memory, in_tile; // Times
     double state_bytes, tile_bytes;
+    int64_t per_sector; // Elements of the narrowest grid
 } Effort;
 
 static void add_sweep_effort(Effort *effort, const Sweep *sweep)
@@ -69,6 +74,7 @@ static Effort effort_of(const TimeStep *step)
     FOR_EACH (const Sweep, sweep, step->sweeps)
         add_sweep_effort(&effort, sweep);
     FOR_EACH (const Grid, grid, step->grids) {
+        effort.per_sector = MAX(effort.per_sector, SECTOR_BYTES / grid->array->element->size);
         effort.tile_bytes += (double)grid->array->element->size;
         effort.state_bytes += grid->filler ? 0 : (double)grid->array->element->size;
     }
@@ -103,6 +109,28 @@ static double own_share(const TimeTile *tile, int rank)
     return share;
 }
 
+// With a wider halo, its rows and its own part of them start at a sector's edge.
+static TimeTile aligned(TimeTile tile, int last, int64_t per_sector)
+{
+    int64_t *sides[] = {&tile.halo.before[last], &tile.halo.after[last]};
+    for (size_t side = 0; side < G_N_ELEMENTS(sides); side++)
+        *sides[side] = (*sides[side] + per_sector - 1) / per_sector * per_sector;
+    return tile;
+}
+
+// A warp that starts inside a sector touches one more. That matters only for narrow elements.
+static double time_per_step(const TimeTile *tile, int rank, const Effort *effort)
+{
+    double share = own_share(tile, rank);
+    if (share <= 0)
+        return INFINITY;
+    int64_t offsets = tile->halo.before[rank - 1] | tile->halo.after[rank - 1];
+    bool is_wasteful = effort->per_sector >= WARP_THREADS / 4 && offsets % effort->per_sector != 0;
+    double waste = is_wasteful ? (double)effort->per_sector / WARP_THREADS : 0;
+    double pass = effort->state_bytes * (1 + waste) * (1 / share + 1) + LAUNCH_TIME;
+    return pass / tile->steps + effort->in_tile / share;
+}
+
 TimeTile time_tile_choose(const TimeStep *step)
 {
     Effort effort = effort_of(step);
@@ -114,14 +142,13 @@ TimeTile time_tile_choose(const TimeStep *step)
         for (int index = 0; index < list_count(step->grids); index++)
             if (!((const Grid *)list_at(step->grids, index))->filler)
                 margin_cover(&tile.halo, &stale[index], &(Margin){0});
-        double share = own_share(&tile, step->rank);
-        if (share <= 0)
-            break;
-        double pass = effort.state_bytes * (1 / share + 1) + LAUNCH_TIME;
-        double time = pass / tile.steps + effort.in_tile / share;
-        if (time < best_time) {
-            best = tile;
-            best_time = time;
+        TimeTile shapes[] = {tile, aligned(tile, step->rank - 1, effort.per_sector)};
+        for (size_t index = 0; index < G_N_ELEMENTS(shapes); index++) {
+            double time = time_per_step(&shapes[index], step->rank, &effort);
+            if (time < best_time) {
+                best = shapes[index];
+                best_time = time;
+            }
         }
     }
     return best;

@@ -92,6 +92,9 @@ static void print_totals(GString *text, const Outcome *outcome)
                            counts->bytes_between_devices, counts->peak_device_bytes,
                            (counts->seconds - calculation->copy_seconds) * 1e3,
                            calculation->copy_seconds * 1e3);
+    if (outcome->requested_bytes > 0)
+        g_string_append_printf(text, "  threads request %.0f bytes of global memory\n",
+                               outcome->requested_bytes);
 }
 
 static void print_program(GString *text, const Program *program, const Question *question)

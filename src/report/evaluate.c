@@ -4,12 +4,22 @@
 
 #include <math.h>
 
+static void bind_key(GHashTable *bindings, const void *key, double value)
+{
+    double *cell = g_hash_table_lookup(bindings, key);
+    if (cell == NULL)
+        g_hash_table_insert(bindings, (void *)key, cell = ARENA_NEW(double));
+    *cell = value;
+}
+
 void bind_value(GHashTable *bindings, const Variable *variable, double value)
 {
-    double *cell = g_hash_table_lookup(bindings, variable);
-    if (cell == NULL)
-        g_hash_table_insert(bindings, (void *)variable, cell = ARENA_NEW(double));
-    *cell = value;
+    bind_key(bindings, variable, value);
+}
+
+void bind_intrinsic(GHashTable *bindings, const char *name, double value)
+{
+    bind_key(bindings, g_intern_string(name), value);
 }
 
 static int64_t whole(double value)
@@ -84,6 +94,11 @@ static double evaluate_unrounded(const Expr *expr, GHashTable *bindings)
         const double *cell = g_hash_table_lookup(bindings, expr->variable);
         return cell != NULL ? *cell : 1;
     }
+    const double *bound = expr->kind == EXPR_INTRINSIC
+                              ? g_hash_table_lookup(bindings, g_intern_string(expr->name))
+                              : NULL;
+    if (bound != NULL)
+        return *bound;
     double first = expr->count > 0 ? evaluate(expr->operands[0], bindings) : 1;
     if (expr->kind == EXPR_SELECT)
         return evaluate(expr->operands[first != 0 ? 1 : 2], bindings);

@@ -6,6 +6,7 @@
 #include "emit/signature.h"
 #include "ir/walk.h"
 #include "report/evaluate.h"
+#include "report/requests.h"
 
 #include "ledger.h"
 
@@ -146,7 +147,8 @@ static bool has_seen_enough(const Trial *trial)
             list_count(trial->outcome->splits) == list_count(trial->program->gpu->kernels));
 }
 
-// Runs host code: a prologue, which has no launches, or a plan's.
+// Runs host code: a prologue, which has no launches, or a plan's. Without a launcher, it only adds
+// up what launches request.
 static void interpret(const Stmt *stmt, HeddleValue *values, HeddleLauncher *launcher)
 {
     Trial *trial = trial_of(values);
@@ -173,6 +175,9 @@ static void interpret(const Stmt *stmt, HeddleValue *values, HeddleLauncher *lau
             bind_value(trial->bindings, stmt->loop.counter, (double)at);
             interpret(stmt->loop.body, values, launcher);
         }
+    } else if (stmt->kind == STMT_LAUNCH && launcher == NULL) {
+        trial->launches++;
+        trial->outcome->requested_bytes += requests_of_launch(stmt->kernel, trial->bindings);
     } else if (stmt->kind == STMT_LAUNCH) {
         launch(stmt->kernel, values, launcher);
     }
@@ -342,5 +347,11 @@ const Outcome *trial_run(const Program *program, const Question *question)
     outcome->calculation = trial.calculation;
     outcome->launches = trial.launches;
     outcome->is_cut_short = trial.launches > MOST_LAUNCHES;
+    if (question->counts_bytes && question->device_count == 1) {
+        trial.launches = 0;
+        bind_entry(&trial);
+        requests_bind_device(program->gpu, trial.bindings);
+        interpret(program->gpu->host, values, NULL);
+    }
     return outcome;
 }

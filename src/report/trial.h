@@ -21,6 +21,7 @@ typedef struct {
     Calculation calculation; // Its counts are those of the first `launches`
     int launches;
     bool is_cut_short;
+    double requested_bytes; // On one device, by the threads of those launches
 } Outcome;
 
 typedef struct {

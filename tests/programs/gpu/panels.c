@@ -1,5 +1,4 @@
 // Work that stays within panels in shared memory, at sizes around their edges.
-// disable: gpu-panels tile-intervals
 #include "../exact_data.h"
 
 // An elimination that wraps, so that any order of its updates gives the same bits.

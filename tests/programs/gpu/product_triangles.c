@@ -24,6 +24,14 @@ static void both_triangles(int n, const float a[n][n], const float b[n][n], floa
                 c[i][j] += a[i][k] * b[k][j];
 }
 
+static void symmetric_times(int m, int n, const double a[m][m], const double b[m][n], double c[m][n])
+{
+    for (int i = 0; i < m; i++) /* accelerated */
+        for (int j = 0; j < n; j++)
+            for (int k = 0; k < m; k++)
+                c[i][j] += 2 * (k > i ? a[k][i] : a[i][k]) * b[k][j];
+}
+
 int main(void)
 {
     static const int SIDES[] = {2, 21, 70};
@@ -37,6 +45,8 @@ int main(void)
         b[m / 2 * n] = INFINITY;
         lower_times(m, n, (void *)a, (void *)b, (void *)c);
         print_doubles("lower", c, m * n);
+        symmetric_times(m, n, (void *)a, doubles(m * n), (void *)c);
+        print_doubles("symmetric", c, m * n);
         both_triangles(m, (void *)p, (void *)q, (void *)r);
         print_floats("both", r, m * m);
     }

@@ -1,5 +1,4 @@
 // Tables that are swept in place, at sizes around the edges of their tiles.
-// disable: gpu-wave-tile gpu-panels
 #include "../exact_data.h"
 
 static int least(int a, int b)

@@ -44,6 +44,19 @@ static void strides_and_offsets_waste_sectors(G_GNUC_UNUSED void **state)
     assert_float_equal(measure("out[8 * t] = 0;", "sector_efficiency"), 0.125, 0);
 }
 
+static void only_unbroken_runs_have_edges(G_GNUC_UNUSED void **state)
+{
+    assert_int_equal(measure("out[t + 1] = 0;", "edge_sectors"), 1);
+    assert_int_equal(measure("out[2 * t + 3] = 0;", "edge_sectors"), 0);
+}
+
+static void addresses_from_data_count_no_sectors(G_GNUC_UNUSED void **state)
+{
+    const char *body = "out[t] = in[8 * t + (((int *)in)[t] & 1)];";
+    assert_int_equal(measure(body, "sectors"), 8);
+    assert_int_equal(measure(body, "global_load_bytes"), 32 * 8);
+}
+
 static double conflict_of(const char *type, const char *index)
 {
     g_autofree char *body =
@@ -68,6 +81,8 @@ int main(void)
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(bytes_are_those_that_threads_request),
         cmocka_unit_test(strides_and_offsets_waste_sectors),
+        cmocka_unit_test(only_unbroken_runs_have_edges),
+        cmocka_unit_test(addresses_from_data_count_no_sectors),
         cmocka_unit_test(banks_conflict_within_a_phase),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);

@@ -69,7 +69,7 @@ static void *poisoned_memory(size_t size)
     return bytes && !settings.is_idle ? memset(bytes, POISON, size) : bytes;
 }
 
-static const Allocation *allocate_on_device(size_t size)
+static Allocation *allocate_on_device(size_t size)
 {
     if (!reserved_start) {
         void *range = mmap(NULL, RESERVED_BYTES, PROT_NONE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
@@ -81,14 +81,15 @@ static const Allocation *allocate_on_device(size_t size)
     void *bytes = heap_is_device_address(next_address + size) ? poisoned_memory(size) : NULL;
     if (!bytes)
         return NULL;
-    const Allocation *allocation = add_allocation(next_address, size, bytes);
+    Allocation *allocation = add_allocation(next_address, size, bytes);
     next_address += (size / GAP + 2) * GAP;
     return allocation;
 }
 
 uint64_t heap_place_variable(const void *bytes, size_t size)
 {
-    const Allocation *allocation = allocate_on_device(size);
+    Allocation *allocation = allocate_on_device(size);
+    allocation->extent.is_variable = true;
     memcpy(allocation->extent.bytes, bytes, size);
     return allocation->extent.address;
 }

@@ -39,6 +39,8 @@ static void describe_kernel(void *name, void *figures, void *kernels)
         {"global_load_bytes", traffic->global_load_bytes},
         {"global_store_bytes", traffic->global_store_bytes},
         {"sectors", traffic->sectors},
+        {"edge_sectors", traffic->edge_sectors},
+        {"table_bytes", traffic->table_bytes},
         {"shared_bytes", traffic->shared_bytes},
         {"local_bytes", traffic->local_bytes},
         {"worst_bank_conflict", traffic->worst_bank_conflict},

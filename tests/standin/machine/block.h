@@ -123,7 +123,7 @@ void shared_check_race(const Step *step, unsigned lane, uint32_t offset, int siz
 
 // Each adds one access of a warp, by `size` bytes from each of its threads' addresses.
 void traffic_add_global(Traffic *traffic, const uint64_t *addresses, Lanes lanes, int size,
-                        Access access);
+                        Access access, bool is_indirect);
 void traffic_add_shared(Traffic *traffic, const uint64_t *addresses, Lanes lanes, int size);
 
 #endif

@@ -11,9 +11,11 @@
 typedef struct {
     uint64_t launches, instructions;
     uint64_t global_load_bytes, global_store_bytes; // As threads request them
-    // The 32-byte sectors that warps touch, and how much of them they use. An access in which all
-    // threads share one address is a broadcast, and does not count here.
+    // The 32-byte sectors that warps touch, and how much of them they use. An access does not count
+    // here if data decides its address, or if all threads share one, which is a broadcast.
     uint64_t sectors, sector_bytes_used;
+    uint64_t edge_sectors; // Those that an unbroken run touches only for starting inside a sector
+    uint64_t table_bytes;  // Asked of a module's variables, and counted nowhere else
     uint64_t shared_bytes, local_bytes;
     int worst_bank_conflict; // The most words that one phase asks of one bank
 } Traffic;
@@ -23,6 +25,7 @@ typedef struct {
     uint64_t address;
     size_t size;
     uint8_t *bytes;
+    bool is_variable; // Of a module, as the maths library's tables are
 } Extent;
 
 typedef struct {

@@ -75,8 +75,10 @@ static void measure(const Step *step, const uint64_t *addresses, Lanes lanes, in
     uint64_t first = addresses[__builtin_ctz(lanes)];
     if (is_shared(first))
         traffic_add_shared(traffic, addresses, lanes, size);
+    else if (first < SHARED_WINDOW && step->block->last_extent->is_variable)
+        traffic->table_bytes += (uint64_t)size * __builtin_popcount(lanes);
     else if (first < SHARED_WINDOW)
-        traffic_add_global(traffic, addresses, lanes, size, access);
+        traffic_add_global(traffic, addresses, lanes, size, access, step->instruction->is_indirect);
     else if (has(step->instruction, MOD_LOCAL))
         traffic->local_bytes += (uint64_t)size * __builtin_popcount(lanes);
 }

@@ -24,17 +24,25 @@ static int distinct_pieces(const uint64_t *addresses, Lanes lanes, int size, uin
 }
 
 void traffic_add_global(Traffic *traffic, const uint64_t *addresses, Lanes lanes, int size,
-                        Access access)
+                        Access access, bool is_indirect)
 {
     uint64_t *total =
         access == ACCESS_READ ? &traffic->global_load_bytes : &traffic->global_store_bytes;
     *total += (uint64_t)size * __builtin_popcount(lanes);
     uint64_t pieces[WARP_SIZE];
     int elements = distinct_pieces(addresses, lanes, size, pieces);
-    if (elements == 1)
+    if (elements == 1 || is_indirect)
         return;
-    traffic->sector_bytes_used += (uint64_t)elements * size;
-    traffic->sectors += distinct_pieces(addresses, lanes, SECTOR_BYTES, pieces);
+    uint64_t lowest = UINT64_MAX, highest = 0, used = (uint64_t)elements * size;
+    for (int i = 0; i < elements; i++) {
+        lowest = MIN(lowest, pieces[i]);
+        highest = MAX(highest, pieces[i]);
+    }
+    int sectors = distinct_pieces(addresses, lanes, SECTOR_BYTES, pieces);
+    traffic->sector_bytes_used += used;
+    traffic->sectors += sectors;
+    if (highest - lowest + 1 == (uint64_t)elements)
+        traffic->edge_sectors += sectors - (used + SECTOR_BYTES - 1) / SECTOR_BYTES;
 }
 
 // The hardware serves 8-byte accesses by half warps and 16-byte ones by quarters.

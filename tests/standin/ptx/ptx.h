@@ -86,6 +86,7 @@ typedef struct {
     int count, destination_count; // The latter make up the first written operand
     int target;                   // Of a branch
     int line;
+    bool is_indirect; // A load or store whose address comes from data
 } Instruction;
 
 static inline bool has(const Instruction *instruction, Modifier modifier)

@@ -59,4 +59,6 @@ Type type_named(const char *name);
 bool instruction_decode(Instruction *instruction, const char *name);
 Kernel *kernel_translate(const PtxModule *module, const char *name, const Function *entry);
 
+void kernel_mark_indirect(Kernel *kernel);
+
 #endif

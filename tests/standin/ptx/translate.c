@@ -357,5 +357,6 @@ Kernel *kernel_translate(const PtxModule *module, const char *name, const Functi
     Instruction last = {.guard = {.constant = 1}};
     instruction_decode(&last, "exit");
     g_array_append_val(kernel->instructions, last);
+    kernel_mark_indirect(kernel);
     return kernel;
 }
