@@ -259,22 +259,23 @@ static void print_head(const Head *head, const Routine *routine)
 }
 
 // PoCL moves a test of the thread's number out of a loop with barriers, and then has every thread
-// go the way of the first. Gives the rest of the body.
-static Stmt *print_volatile_thread(Printer *printer, Stmt *body)
+// go the way of the first. So that number, and the small values made of it, are volatile there.
+static void print_with_volatile_thread(Printer *printer, Stmt *body)
 {
-    Stmt *rest = stmt_block(NULL);
+    List *varying = list_new();
     FOR_EACH (Stmt, child, stmt_children(body)) {
-        if (child->kind != STMT_DECLARE || !child->declare.value ||
-            !expr_is_intrinsic(child->declare.value, "thread")) {
-            stmt_append(rest, child);
-            continue;
+        Expr *value = child->kind == STMT_DECLARE ? child->declare.value : NULL;
+        bool is_thread = value && expr_is_intrinsic(value, "thread");
+        if (is_thread || (value && expr_mentions_any(value, varying))) {
+            list_add(varying, child->declare.variable);
+            if (is_thread || value->type != type_index) {
+                printer_line(printer, "#ifdef POCL_DEVICE_ADDRESS_BITS");
+                printer_line(printer, "volatile");
+                printer_line(printer, "#endif");
+            }
         }
-        printer_line(printer, "#ifdef POCL_DEVICE_ADDRESS_BITS");
-        printer_line(printer, "volatile");
-        printer_line(printer, "#endif");
         printer_stmt(printer, child);
     }
-    return rest;
 }
 
 static void print_routine(Emitter *emitter, const Routine *routine)
@@ -301,8 +302,9 @@ static void print_routine(Emitter *emitter, const Routine *routine)
     if (emitter->prelude.language == LANGUAGE_CUDA && has_barrier(body) && routine->block[0] > 0)
         printer_line(head.printer, "__builtin_assume(threadIdx.x < %d);", routine->block[0]);
     if (emitter->prelude.language == LANGUAGE_OPENCL && routine->rereads_thread)
-        body = print_volatile_thread(head.printer, body);
-    printer_stmt(head.printer, body);
+        print_with_volatile_thread(head.printer, body);
+    else
+        printer_stmt(head.printer, body);
     printer_indent(head.printer, -1);
     printer_line(head.printer, "}");
 }

@@ -166,6 +166,7 @@ static void add_variant(Holding *holding)
     const char *name = arena_printf("panels%d", threads);
     Routine *routine = holding->routine = routine_new(
         lowering, name, "A block works on its panels of the arrays in shared memory.", threads);
+    routine->rereads_thread = true;
     Stmt *block = holding->block;
     holding->crew = (Crew){declare_thread(block), threads, NULL, expr_bool(true)};
     (panels->lines > 1 ? run_by_lines : run_as_team)(holding);
