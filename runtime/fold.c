@@ -6,6 +6,7 @@
 #include "offload.h"
 
 #include <stdlib.h>
+#include <string.h>
 
 static void upload(Offload *offload, Device *device, Spot to, char *from, int64_t bytes)
 {
@@ -62,6 +63,9 @@ static void fold_copy(const HeddleArray *type, const Fold *fold, char *totals, c
     for (int64_t run = 0; run < heddle_view_run_count(&fold->view); run++) {
         int64_t begin = heddle_view_run_at(&fold->view, run) - fold->view.begin;
         for (int64_t at = begin; at < begin + fold->view.run; at += type->size) {
+            // What no part has touched may hold another type.
+            if (memcmp(copy + at, fold->start + at, type->size) == 0)
+                continue;
             HeddleValue total = heddle_number_load(type, totals + at);
             total = heddle_number_fold(type, fold->op, total, heddle_number_load(type, copy + at));
             heddle_number_store(type, totals + at, total);

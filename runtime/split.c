@@ -128,6 +128,8 @@ static bool are_parts_legal(Offload *offload, const HeddleKernel *kernel)
     bool *is_folded = offload->cut->is_folded;
     for (int i = 0; i < offload->array_count; i++) {
         is_folded[i] = writes_meet(offload, i, i);
+        if (is_folded[i] && arrays[i].grid.base % arrays[i].grid.size != 0)
+            return false;
         if (is_folded[i] && heddle_folded_footprint(offload, i).folds == HEDDLE_NO_OPERATOR &&
             !can_merge(offload, kernel, i))
             return false;

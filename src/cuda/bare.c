@@ -78,12 +78,32 @@ static Program *raise_code(Translator *translator, ThreadCode *code)
     return program;
 }
 
+// A nest over a flat index's coordinates needs whole rows, and the launcher takes any extent.
+static Program *raise_flat(Translator *translator, ThreadCode *code)
+{
+    Options *options = arena_copy(code->draft->options, sizeof *options);
+    options->disabled = list_copy(options->disabled);
+    list_add(options->disabled, "unflatten");
+    code->draft->options = options;
+    return raised_program(code, arena_printf("%s_flat", next_name(translator)), (int[3]){0},
+                          list_new(), translator->refusal);
+}
+
+static bool raise_piece(Translator *translator, Piece *piece, const ThreadCode *code)
+{
+    Stmt *body = code->draft->body;
+    piece->program = raise_code(translator, thread_with_body(code, body));
+    if (piece->program && divides_at_run_time(code, body)) {
+        piece->fallback = raise_flat(translator, thread_with_body(code, body));
+        piece->program = piece->fallback ? piece->program : NULL;
+    }
+    return piece->program != NULL;
+}
+
 static bool translate_piece(Translator *translator, Piece *piece)
 {
     Stmt *body = piece->code->draft->body;
-    piece->program =
-        piece->is_one_block ? NULL : raise_code(translator, thread_with_body(piece->code, body));
-    if (piece->program)
+    if (!piece->is_one_block && raise_piece(translator, piece, piece->code))
         return true;
     piece->why_not_raised = piece->is_one_block ? "one block runs it" : translator->refusal->text;
     bool is_cut = translator->kernel->block[0] && list_count(piece->code->shared) == 0 &&
@@ -120,9 +140,10 @@ static List *run_from(const BareKernel *kernel, const Piece *first)
 static List *translate_together(Translator *translator, Piece *first)
 {
     List *run = run_from(translator->kernel, first);
-    first->program =
-        list_count(run) > 1 ? raise_code(translator, join_pieces(translator->kernel, run)) : NULL;
-    return first->program ? run : NULL;
+    return list_count(run) > 1 &&
+                   raise_piece(translator, first, join_pieces(translator->kernel, run))
+               ? run
+               : NULL;
 }
 
 static void prepare(BareKernel *kernel, const int defined[2])
@@ -187,6 +208,8 @@ BareKernel *bare_translate(const Unit *unit, const Function *function, const int
         if (!piece->program && !translate_piece(&translator, piece))
             return NULL;
         list_add(module->programs, piece->program);
+        if (piece->fallback)
+            list_add(module->programs, piece->fallback);
         translator.count++;
     }
     return kernel;

@@ -9,6 +9,7 @@ typedef struct {
     Stmt *place; // A comment that stands for it in the host code
     ThreadCode *code;
     Program *program;
+    Program *fallback;          // For extents that fail the program's guard, or NULL
     const char *why_not_raised; // NULL if it was
     bool is_one_block;          // It is many turns of a loop, and has a launch of its own
 } Piece;

@@ -287,14 +287,13 @@ static void print_guard(Launcher *launcher, const Program *program)
         }
 }
 
-static void print_piece(Printer *printer, const Stmt *launch, void *context)
+static void print_piece(Printer *printer, const Stmt *launch, void *context);
+
+// Comes after the program's prologue.
+static void print_program(Launcher *launcher, const Program *program)
 {
-    Launcher *launcher = context;
-    const Piece *piece = (const Piece *)launch->kernel;
-    const Program *program = piece->program;
-    open_braces(launcher, "");
-    print_host(launcher, program->region->prologue);
-    if (!piece->why_not_raised)
+    Printer *printer = launcher->printer;
+    if (!region_is_as_written(program->region))
         print_guard(launcher, program);
     FOR_EACH (const Capture, capture, program->region->captures)
         if (g_str_equal(capture->text, "shape->shared_bytes"))
@@ -310,6 +309,28 @@ static void print_piece(Printer *printer, const Stmt *launch, void *context)
             print_release(
                 launcher,
                 ((Window *)g_hash_table_lookup(launcher->windows, footprint->array))->buffer);
+}
+
+static void print_piece(Printer *printer, const Stmt *launch, void *context)
+{
+    Launcher *launcher = context;
+    const Piece *piece = (const Piece *)launch->kernel;
+    open_braces(launcher, "");
+    print_host(launcher, piece->program->region->prologue);
+    if (piece->fallback) {
+        Expr *holds = expr_bool(true);
+        FOR_EACH (const Clause, clause, piece->program->clauses)
+            holds = expr_and(holds, clause->condition);
+        open_braces(launcher, arena_printf("if (%s)", host_text(launcher, holds)));
+    }
+    print_program(launcher, piece->program);
+    if (piece->fallback) {
+        printer_indent(printer, -1);
+        open_braces(launcher, "} else");
+        print_host(launcher, piece->fallback->region->prologue);
+        print_program(launcher, piece->fallback);
+        close_braces(launcher);
+    }
     close_braces(launcher);
 }
 

@@ -3,86 +3,20 @@
 //     i = blockIdx.x * blockDim.x + threadIdx.x;        for (i = 0; i < threads_x; i++)
 //     if (i < n) y[i] += x[i];                              if (i < n) y[i] += x[i];
 //
-// Where the two indices of an axis are only ever combined like this, the author's blocks are gone
-// from the nest. Otherwise each has a loop of its own.
-#include "cuda/thread.h"
+// Each index that indices.c finds gets a loop, so the author's blocks are usually gone from the
+// nest.
+#include "cuda/indices.h"
 
-#include "normal/algebra.h"
 #include "plan/plan.h"
 #include "support/words.h"
 
-enum {
-    MOST_BLOCK_THREADS = 1024
-};
-
-static const char *const COUNTER_NAMES[] = {"x", "y", "z"};
-
-static bool note_ring_tree(Expr *expr, void *trees);
-
-static void visit_leaves(Expr *expr, List *trees)
+static Stmt *thread_loop(ThreadCode *code, Stmt *body, const Index *index)
 {
-    for (int index = 0; index < expr->count; index++)
-        if (expr_is_ring_operation(expr) && expr_is_ring_operation(expr->operands[index]))
-            visit_leaves(expr->operands[index], trees);
-        else if (!expr_is_ring_operation(expr) || expr->operands[index]->kind != EXPR_VARIABLE)
-            expr_visit(expr->operands[index], note_ring_tree, trees);
-}
-
-// Collects the largest trees of ring operations, and the variables outside any.
-static bool note_ring_tree(Expr *expr, void *trees)
-{
-    if (!expr_is_ring_operation(expr) && expr->kind != EXPR_VARIABLE)
-        return true;
-    list_add(trees, expr);
-    visit_leaves(expr, trees);
-    return false;
-}
-
-// Whether the body sees the axis's indices only as block * size + thread.
-static bool are_indices_joined(const ThreadCode *code, Stmt *body, int axis, Expr *size)
-{
-    List *trees = list_new(), *leaves = list_new();
-    stmt_visit_exprs(body, note_ring_tree, trees);
-    Expr *thread = ring_polynomial(expr_variable(code->thread[axis]), leaves);
-    Expr *block = ring_polynomial(expr_variable(code->block[axis]), leaves);
-    Expr *joined = expr_add(expr_multiply(block, ring_polynomial(size, leaves)), thread);
-    FOR_EACH (Expr, tree, trees) {
-        Expr *value = ring_polynomial(tree, leaves);
-        Expr *in_first_block = expr_replace(value, block->variable, expr_index(0));
-        if (!index_equal(value, expr_replace(in_first_block, thread->variable, joined)))
-            return false;
-    }
-    return true;
-}
-
-// The constants that the block's index is multiplied by, one of which may be the block's size.
-static List *block_multipliers(const ThreadCode *code, Stmt *body, int axis)
-{
-    List *trees = list_new(), *leaves = list_new(), *sizes = list_new();
-    stmt_visit_exprs(body, note_ring_tree, trees);
-    const Variable *block = ring_polynomial(expr_variable(code->block[axis]), leaves)->variable;
-    const Variable *thread = ring_polynomial(expr_variable(code->thread[axis]), leaves)->variable;
-    FOR_EACH (Expr, tree, trees) {
-        Expr *value = ring_polynomial(tree, leaves);
-        Expr *by_block = expr_slope(value, block), *by_thread = expr_slope(value, thread);
-        const Expr *size = by_block && by_thread && !expr_is_integer(by_thread, 0)
-                               ? index_exact_quotient(by_block, by_thread)
-                               : NULL;
-        if (size && size->kind == EXPR_INTEGER && size->integer > 0 &&
-            size->integer <= MOST_BLOCK_THREADS)
-            list_add_once(sizes, GINT_TO_POINTER(size->integer));
-    }
-    return sizes;
-}
-
-Stmt *thread_loop(ThreadCode *code, Stmt *body, Variable *index, const char *name, Expr *first,
-                  Expr *end)
-{
-    Expr *counter = expr_variable(variable_new(name, type_int));
+    Expr *counter = expr_variable(variable_new(index->name, type_int));
     Stmt *pass = stmt_block(NULL), *nest = stmt_block(NULL);
-    stmt_append(pass, stmt_if(expr_not(expr_less(counter, end)),
+    stmt_append(pass, stmt_if(expr_not(expr_less(counter, index->count)),
                               stmt_block(list_of(stmt_new(STMT_BREAK))), NULL));
-    stmt_splice(pass, stmt_replace(body, index, expr_cast(type_unsigned, counter)));
+    stmt_splice(pass, stmt_replace(body, index->variable, expr_cast(type_unsigned, counter)));
     stmt_append(pass, stmt_assign(counter, expr_offset(counter, 1)));
     Stmt *loop = stmt_while(expr_bool(true), pass);
     loop->origin =
@@ -91,54 +25,32 @@ Stmt *thread_loop(ThreadCode *code, Stmt *body, Variable *index, const char *nam
     list_add(code->draft->promised_loops, loop->origin);
     list_add(code->draft->region->loops, loop->origin);
     stmt_append(nest, stmt_declare(counter->variable, NULL));
-    stmt_append(nest, stmt_assign(counter, first));
+    stmt_append(nest, stmt_assign(counter, expr_integer(type_int, 0)));
     stmt_append(nest, loop);
     return nest;
 }
 
-// Runs the body for each value of an index below `extent`, which the launch spells as `text`.
-static Stmt *loop_over(ThreadCode *code, Stmt *body, Variable *index, const char *name,
-                       Expr *extent, const char *text)
+bool divides_at_run_time(const ThreadCode *code, Stmt *body)
 {
-    if (!stmt_mentions(body, index))
-        return body;
-    Stmt *plain = without_stride(body, index, extent);
-    if (plain)
-        return plain;
-    Variable *count = NULL;
-    FOR_EACH (const Capture, known, code->draft->region->captures)
-        if (known->variable->type == type_int && g_str_equal(known->text, text))
-            count = known->variable;
-    if (!count)
-        count =
-            draft_capture(code->draft, arena_printf("%s_count", name), type_int, text)->variable;
-    return thread_loop(code, body, index, name, expr_integer(type_int, 0), expr_variable(count));
+    FOR_EACH (const Expr, expr, stmt_find_exprs(body, EXPR_BINARY))
+        if (expr->op == OP_DIVIDE && expr->type->kind == TYPE_INTEGER &&
+            expr->operands[1]->kind != EXPR_INTEGER &&
+            !draft_is_invariant(code->draft, expr->operands[0]))
+            return true;
+    return false;
 }
 
-static Stmt *raise_axis(ThreadCode *code, Stmt *body, int axis, int *assumed_size)
+// A flat index that is divided into coordinates becomes a nest only if it ends with the data.
+static Stmt *loop_over(ThreadCode *code, Stmt *body, Index *index)
 {
-    Variable *thread = code->thread[axis], *block = code->block[axis];
-    Expr *size = expr_variable(code->block_size[axis]);
-    Expr *blocks = expr_variable(code->grid_size[axis]);
-    bool is_joined = are_indices_joined(code, body, axis, size);
-    FOR_EACH (void, multiplier, is_joined ? NULL : block_multipliers(code, body, axis)) {
-        Expr *constant = expr_integer(type_unsigned, GPOINTER_TO_INT(multiplier));
-        Stmt *sized = stmt_replace(body, code->block_size[axis], constant);
-        if (!is_joined && are_indices_joined(code, sized, axis, constant)) {
-            is_joined = true;
-            body = sized;
-            size = constant;
-            *assumed_size = GPOINTER_TO_INT(multiplier);
-        }
-    }
-    const char *size_text = arena_printf("shape->block[%d]", axis);
-    const char *blocks_text = arena_printf("shape->grid[%d]", axis);
-    if (is_joined)
-        return loop_over(code, stmt_replace(body, block, expr_integer(type_unsigned, 0)), thread,
-                         COUNTER_NAMES[axis], expr_multiply(blocks, size),
-                         arena_printf("%s * %s", blocks_text, size_text));
-    body = loop_over(code, body, thread, thread->name, size, size_text);
-    return loop_over(code, body, block, block->name, blocks, blocks_text);
+    if (!stmt_mentions(body, index->variable))
+        return body;
+    Stmt *plain = without_stride(body, index->variable, index->extent);
+    bool divides =
+        options_enable(code->draft->options, "unflatten") && divides_at_run_time(code, body);
+    Stmt *bounded = !plain && divides ? within_own_bound(code, body, index) : NULL;
+    code->draft->expects_whole_rows |= plain || bounded;
+    return plain ? plain : thread_loop(code, bounded ? bounded : body, index);
 }
 
 static void refuse_primitives(const ThreadCode *code)
@@ -163,9 +75,11 @@ static void refuse_primitives(const ThreadCode *code)
 // The loops that stand for the launch go outside those that stride.
 static Stmt *raise_piece(ThreadCode *code, Stmt *body, int block[3])
 {
-    body = thread_fold_definitions(code, body, FOLD_INDICES);
-    for (int axis = 0; axis < 3; axis++)
-        body = raise_axis(code, body, axis, &block[axis]);
+    body = thread_fold_definitions(code, body,
+                                   divides_at_run_time(code, body) ? FOLD_DIVISIONS : FOLD_INDICES);
+    const List *indices = find_indices(code, &body, block);
+    FOR_EACH (Index, index, indices)
+        body = loop_over(code, body, index);
     return body;
 }
 

@@ -8,23 +8,6 @@
 
 #include "normal/algebra.h"
 
-static int count_mentions(Stmt *stmt, const Variable *variable)
-{
-    int count = 0;
-    FOR_EACH (const Expr, use, stmt_find_exprs(stmt, EXPR_VARIABLE))
-        count += use->variable == variable;
-    return count;
-}
-
-static List *assignments_of(Stmt *stmt, const Variable *variable)
-{
-    List *found = list_new();
-    FOR_EACH (Stmt, assignment, stmt_find(stmt, STMT_ASSIGN))
-        if (stmt_variable_set(assignment) == variable)
-            list_add(found, assignment);
-    return found;
-}
-
 // Whether the loop's one way out is a first test that the item has passed a fixed bound.
 static bool stops_at_bound(Stmt *loop, const Variable *item)
 {
@@ -51,14 +34,6 @@ static bool is_set_before_use(Stmt *body, const Variable *variable)
         if (stmt_mentions(child, variable))
             return stmt_variable_set(child) == variable && count_mentions(child, variable) == 1;
     return true;
-}
-
-static int count_effects(Stmt *stmt)
-{
-    int count = list_count(stmt_find(stmt, STMT_EVALUATE));
-    FOR_EACH (const Stmt, assignment, stmt_find(stmt, STMT_ASSIGN))
-        count += stmt_variable_set(assignment) == NULL;
-    return count;
 }
 
 static bool carries_nothing(Stmt *body, Stmt *loop, const Variable *item)

@@ -10,7 +10,6 @@
 
 enum {
     MOST_ARGUMENT_SCALARS = 200,
-    MOST_FOLDED_NODES = 80,
 };
 
 static const char PRIMITIVE_PREFIX[] = "heddle_device_";
@@ -379,67 +378,4 @@ void thread_lower(ThreadCode *code)
     FOR_EACH (const Variable, variable, outer_variables(kernel))
         if (variable->declaration->is_constant_memory && capture_of_global(draft->region, variable))
             list_add(code->constants, capture_of_global(draft->region, variable)->variable);
-}
-
-typedef struct {
-    const ThreadCode *code;
-    FoldExtent extent;
-    List *launch_values;
-    GHashTable *assignments; // Variable to how many it has
-    GHashTable *values;      // Variable to what replaces it
-} Folding;
-
-static bool count_assignment(Stmt *stmt, void *assignments)
-{
-    Variable *variable = stmt->kind == STMT_ASSIGN ? stmt_variable_set(stmt) : NULL;
-    int count = GPOINTER_TO_INT(g_hash_table_lookup(assignments, variable));
-    g_hash_table_insert(assignments, variable, GINT_TO_POINTER(count + 1));
-    return true;
-}
-
-static bool is_fixed(const Folding *folding, const Expr *expr)
-{
-    if (expr->kind == EXPR_VARIABLE)
-        return list_has(folding->launch_values, expr->variable) ||
-               g_hash_table_contains(folding->code->draft->entry_values, expr->variable);
-    bool divides = expr_is_operation(expr, OP_DIVIDE) || expr_is_operation(expr, OP_REMAINDER);
-    if (expr->kind == EXPR_DEREFERENCE || expr->kind == EXPR_MATH ||
-        (expr->kind == EXPR_INTRINSIC && !expr_is_intrinsic(expr, "advance")) ||
-        (divides && expr->operands[1]->kind != EXPR_INTEGER))
-        return false;
-    for (int index = 0; index < expr->count; index++)
-        if (!is_fixed(folding, expr->operands[index]))
-            return false;
-    return true;
-}
-
-static bool note_definition(Stmt *stmt, void *context)
-{
-    Folding *folding = context;
-    Variable *variable = stmt->kind == STMT_ASSIGN ? stmt_variable_set(stmt) : NULL;
-    if (!variable || GPOINTER_TO_INT(g_hash_table_lookup(folding->assignments, variable)) != 1)
-        return true;
-    Expr *value = expr_substitute(stmt->assign.value, folding->values);
-    bool is_wanted =
-        folding->extent == FOLD_ALL || value->count == 0 ||
-        (folding->extent == FOLD_INDICES && expr_mentions_any(value, folding->launch_values));
-    if (is_wanted && is_fixed(folding, value) && !expr_size_exceeds(value, MOST_FOLDED_NODES))
-        g_hash_table_insert(folding->values, variable, value);
-    return true;
-}
-
-static Stmt *drop_folded(Stmt *stmt, void *values)
-{
-    return g_hash_table_contains(values, stmt_variable_set(stmt)) ? NULL : stmt;
-}
-
-Stmt *thread_fold_definitions(const ThreadCode *code, Stmt *body, FoldExtent extent)
-{
-    Folding folding = {code, extent, list_new(), table_new(), table_new()};
-    Variable *const *groups[] = {code->thread, code->block, code->block_size, code->grid_size};
-    for (size_t index = 0; index < 3 * G_N_ELEMENTS(groups); index++)
-        list_add(folding.launch_values, groups[index / 3][index % 3]);
-    stmt_visit(body, count_assignment, folding.assignments);
-    stmt_visit(body, note_definition, &folding);
-    return stmt_substitute(stmt_rewrite(body, drop_folded, folding.values), folding.values);
 }

@@ -52,16 +52,26 @@ bool thread_is_dialect_name(const Variable *variable);
 // Captures the bytes from the start of a pointer's allocation to it, or from it to the end.
 Expr *thread_reach(ThreadCode *code, const Capture *pointer, bool is_forward);
 
+// The intrinsic with an effect that a statement runs, or NULL.
+Expr *stmt_primitive(const Stmt *stmt);
+
+// definitions.c
+
 typedef enum {
-    FOLD_COPIES,  // Those that only copy another variable or a constant
-    FOLD_INDICES, // Also those that depend on an index or a size of the launch
-    FOLD_ALL,
+    FOLD_COPIES,    // Those that only copy another variable or a constant
+    FOLD_INDICES,   // Also those that depend on an index or a size of the launch
+    FOLD_DIVISIONS, // Those, and all integers, even where they divide by a value of the run
+    FOLD_ALL,       // All, but for such divisions
 } FoldExtent;
 
 // Replaces variables that have one value throughout, which the indices and arguments decide.
 Stmt *thread_fold_definitions(const ThreadCode *code, Stmt *body, FoldExtent extent);
-// The intrinsic with an effect that a statement runs, or NULL.
-Expr *stmt_primitive(const Stmt *stmt);
+List *assignments_of(Stmt *stmt, const Variable *variable);
+int count_mentions(Stmt *stmt, const Variable *variable);
+// Stores, and intrinsics that stand as statements.
+int count_effects(Stmt *stmt);
+// Drops the assignments that nothing reads, and keeps their effects.
+Stmt *without_unread_variables(Stmt *body);
 
 // library.c
 
@@ -73,9 +83,8 @@ bool lower_library_call(void *lowering, Expr *call, Expr **value);
 
 // raise.c
 
-// Runs the body for each value of an index from `first` up to `end`, which are ints.
-Stmt *thread_loop(ThreadCode *code, Stmt *body, Variable *index, const char *name, Expr *first,
-                  Expr *end);
+// Whether it divides a value of the thread's own by one that is no constant.
+bool divides_at_run_time(const ThreadCode *code, Stmt *body);
 // `block` gets the block sizes that the nest assumes.
 // Gives NULL and a reason if the kernel cannot be raised, or gains nothing from it.
 Program *raised_program(ThreadCode *code, const char *name, int block[3], List *remarks,

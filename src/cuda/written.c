@@ -5,8 +5,8 @@
 
 static Array *byte_array(const Root *root, const void *family)
 {
-    Array *array =
-        array_new_local(root->address->name, type_integer(1, false), STORAGE_USER, 0, NULL);
+    const Type *element = root->folding ? root->folding->type : type_integer(1, false);
+    Array *array = array_new_local(root->address->name, element, STORAGE_USER, 0, NULL);
     array->rank = 1;
     array->strides[0] = expr_index(1);
     array->base = expr_variable(root->address);
@@ -30,6 +30,9 @@ static Footprint *whole_footprint(ThreadCode *code, const Root *root, List *clau
                             arena_printf("'%s' does not point to memory that CUDA allocated",
                                          root->address->name)));
     }
+    Expr *size = expr_index(root->array->element->size);
+    box->lower[0] = expr_binary(OP_DIVIDE, box->lower[0], size);
+    box->upper[0] = expr_binary(OP_DIVIDE, box->upper[0], size);
     Footprint *footprint = ARENA_NEW(Footprint);
     *footprint = (Footprint){.array = root->array,
                              .read = root->is_read ? box : NULL,
@@ -128,6 +131,7 @@ static Program *build_program(ThreadCode *code, const char *name, HelperSets *he
     FOR_EACH (Root, root, memory.roots) {
         if (root->space != SPACE_GLOBAL || !(root->is_read || root->is_written))
             continue;
+        root->folding = code->is_bare ? NULL : folding_atomic(&memory, root);
         root->array = byte_array(root, program);
         root->array->may_coincide =
             !list_has(code->restricted, root->address) && !list_has(code->constants, root->address);
@@ -140,10 +144,10 @@ static Program *build_program(ThreadCode *code, const char *name, HelperSets *he
         draft_capture(code->draft, "shared_bytes", type_index, "shape->shared_bytes")->variable);
     Kernel *on_cpu = block_kernel(code, arena_printf("%s_cpu", name), program->footprints);
     Kernel *on_gpu = block_kernel(code, arena_printf("%s_kernel", name), program->footprints);
-    if (!kernel->raised && !code->is_bare && has_arrays)
-        on_gpu->footprints = block_footprints(&memory, on_gpu);
-    if (on_gpu->footprints != program->footprints && code->draft->options->uses_mpi)
-        on_cpu->footprints = block_footprints(&memory, on_cpu);
+    if (!code->is_bare && has_arrays)
+        narrow_to_blocks(&memory, on_gpu);
+    if (!code->is_bare && has_arrays && code->draft->options->uses_mpi)
+        narrow_to_blocks(&memory, on_cpu);
     add_variant(&memory, on_cpu, FOR_CPU, helpers, NULL);
     add_variant(&memory, on_gpu, FOR_CUDA, helpers, shared_bytes);
     add_variant(&memory, on_gpu, FOR_OPENCL, helpers, shared_bytes);

@@ -31,8 +31,9 @@ typedef struct {
     Space space;
     int64_t bytes; // -1 where the launch decides
     bool is_read, is_written;
-    Array *array; // Of bytes; for global memory
-    List *held;   // Root: what the pointers that are stored in it may point into
+    const Expr *folding; // See folding_atomic
+    Array *array;        // For global memory: of bytes, or of what `folding` folds
+    List *held;          // Root: what the pointers that are stored in it may point into
 } Root;
 
 typedef struct {

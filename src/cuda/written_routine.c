@@ -266,26 +266,6 @@ static Stmt *cpu_body(Builder *builder, Stmt *thread_code)
     return builder->head;
 }
 
-static Stmt *drop_unread(Stmt *stmt, void *read)
-{
-    Variable *variable = stmt_variable_set(stmt);
-    if (!variable || list_has(read, variable))
-        return stmt;
-    Expr *primitive = stmt_primitive(stmt);
-    if (primitive && g_str_has_prefix(primitive->name, "atomic_"))
-        return stmt_evaluate(primitive);
-    return primitive ? stmt : NULL;
-}
-
-static bool note_reads(Stmt *stmt, void *read)
-{
-    FOR_EACH (Expr, expr, stmt_own_exprs(stmt))
-        if (expr != stmt_target(stmt) || expr->kind != EXPR_VARIABLE || expr == stmt->assign.value)
-            FOR_EACH (const Expr, use, expr_find(expr, EXPR_VARIABLE))
-                list_add_once(read, use->variable);
-    return true;
-}
-
 Routine *written_routine(const Memory *memory, const Kernel *kernel, Destination destination,
                          GHashTable *defined)
 {
@@ -299,9 +279,7 @@ Routine *written_routine(const Memory *memory, const Kernel *kernel, Destination
     // What can be worked out again need not be kept from one phase to the next.
     Stmt *body = thread_fold_definitions(builder.code, builder.code->draft->body,
                                          destination == FOR_CPU ? FOLD_ALL : FOLD_COPIES);
-    List *read = list_new();
-    stmt_visit(body, note_reads, read);
-    body = stmt_rewrite(body, drop_unread, read);
+    body = without_unread_variables(body);
     Routine *routine = ARENA_NEW(Routine);
     routine->body = destination == FOR_CPU ? cpu_body(&builder, body) : gpu_body(&builder, body);
     routine->launch_bounds =

@@ -150,6 +150,8 @@ static void print_touch(HostRegion *region, const char *name, const List *footpr
                         const Kernel *kernel)
 {
     HostFunction *function = host_function_new(region);
+    if (kernel != NULL)
+        host_function_stmt(function, kernel->footprint_setup);
     FOR_EACH (Footprint, footprint, footprints)
         host_function_footprint(function, footprint,
                                 kernel ? kernel_fold_operator(kernel, footprint) : OP_NONE);

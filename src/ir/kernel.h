@@ -98,7 +98,9 @@ typedef struct Kernel {
     // element. These need atomics or copies.
     List *scattered;
     List *footprints; // Of the box: one for each user or temporary array
-    List *variants;   // Set by the lowering; see routine.h
+    Stmt
+        *footprint_setup; // Of a CUDA kernel as written: host code for the variables that they read
+    List *variants;       // Set by the lowering; see routine.h
     // Set by the lowering, or NULL: declarations that the host runs for each box, before it chooses
     // a variant. Variants and routines may read them. They may use the intrinsics of a Variant.
     Stmt *setup;

@@ -84,6 +84,8 @@ typedef struct {
     List *promised_loops;     // SourceLoop
     List *promised_sums;      // Variable: named in a reduction clause
 
+    bool expects_whole_rows; // Of a flat loop that divides its counter, wherever it does so
+
     // Gives true if it has lowered the call itself, to `value`. It may be NULL.
     bool (*lower_special)(void *lowering, Expr *call, Expr **value);
 

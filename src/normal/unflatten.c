@@ -54,7 +54,8 @@ static Expr *length_from_divisions(const Draft *draft, const Loop *loop)
         if (!divides_counter(draft, division, loop->counter))
             continue;
         Expr *length = division->operands[1];
-        bool is_needed = length->kind != EXPR_INTEGER && list_has(in_stores, division) &&
+        bool is_needed = length->kind != EXPR_INTEGER &&
+                         (draft->expects_whole_rows || list_has(in_stores, division)) &&
                          expr_is_operation(division, OP_DIVIDE);
         bool is_useful = length->kind != EXPR_INTEGER || list_has(in_stores, division);
         if (can_be_length(draft, length) && is_shorter(length, best) &&
@@ -95,16 +96,29 @@ static Expr *length_from_other_views(const Unflattening *unflattening, const Loo
     return best;
 }
 
+// If it divides the flat counter by so many whole rows, their number; else NULL.
+static Expr *rows_in_divisor(const Split *split, const Expr *expr)
+{
+    return divides_counter(split->draft, expr, split->flat)
+               ? index_exact_quotient(expr->operands[1],
+                                      draft_without_landmarks(split->draft, split->length))
+               : NULL;
+}
+
 static Expr *in_coordinates(Expr *expr, void *context)
 {
     const Split *split = context;
     Expr *row = expr_variable(split->row), *column = expr_variable(split->column);
     if (expr->kind == EXPR_VARIABLE && expr->variable == split->flat)
         return expr_add(expr_multiply(row, split->length), column);
-    Expr *rows = divides_counter(split->draft, expr, split->flat)
-                     ? index_exact_quotient(expr->operands[1],
-                                            draft_without_landmarks(split->draft, split->length))
-                     : NULL;
+    // at % (h * w) / w is at / w % h.
+    if (expr_is_operation(expr, OP_DIVIDE) && expr_equal(expr->operands[1], split->length) &&
+        expr_is_operation(expr->operands[0], OP_REMAINDER)) {
+        Expr *plane = rows_in_divisor(split, expr->operands[0]);
+        if (plane)
+            return expr_binary(OP_REMAINDER, row, plane);
+    }
+    Expr *rows = rows_in_divisor(split, expr);
     if (!rows)
         return expr_map(expr, in_coordinates, context);
     Expr *part = expr_binary(expr->op, row, rows);

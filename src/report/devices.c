@@ -34,20 +34,17 @@ static const char *verdict_of(const KernelSplit *split)
     return arena_printf("is cut by %s", scheme_name(split->kernel, &split->scheme));
 }
 
-static bool follows_the_box(const Kernel *kernel, const Footprint *footprint)
+static bool can_be_shared_out(const Kernel *kernel, const Footprint *footprint)
 {
-    FOR_EACH (const Axis, axis, kernel->axes)
-        for (int d = 0; d < footprint->array->rank; d++)
-            if (expr_mentions(footprint->written->lower[d], axis->box_lower) ||
-                expr_mentions(footprint->written->upper[d], axis->box_lower))
-                return true;
-    return false;
+    return footprint->scatter != OP_NONE ||
+           expr_mentions_any(footprint->written->lower[0],
+                             declared_variables(kernel->footprint_setup));
 }
 
 static const char *verdict_as_written(const Kernel *kernel)
 {
     FOR_EACH (const Footprint, footprint, kernel->footprints)
-        if (footprint->written != NULL && !follows_the_box(kernel, footprint))
+        if (footprint->written != NULL && !can_be_shared_out(kernel, footprint))
             return arena_printf("runs on one device: any block may write anywhere in '%s', as far "
                                 "as Heddle can tell",
                                 footprint->array->name);

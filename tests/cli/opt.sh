@@ -6,6 +6,10 @@ opt_flags=
 compare_product cl
 compare_barriers cl
 compare cu transpose 'float *, float *' 'a, b' 211 307
+# A flat index becomes a product's two loops, and an extent that ends within a row still works.
+compare cl flat_product "$three, int, int" 'a, b, c, 67, 73' 4900 1
+compare cl flat_product "$three, int, int" 'a, b, c, 67, 73' 4001 1
+expect_text output/flat_product.cl '__local float'
 expect_text output/matmul.cl '__local float'
 # Values cross its barriers on chip, so it is one kernel and takes no memory.
 expect_text output/smooth.cl '__local float'
