@@ -33,6 +33,7 @@ typedef struct {
 
     int cuda_owner; // The device that holds the arrays which are on one, or -1
     bool is_inspected;
+    bool lacks_room; // On the devices that it was last given
     bool is_guarded; // The guard holds, so the footprints can be trusted
     char reason[MESSAGE_SIZE];
     Record *record;
@@ -89,6 +90,7 @@ typedef struct {
     HeddleValue *values;
     const HeddleWindow *windows;
     const HeddleBox *boxes; // What each window holds
+    bool continues_sums;    // Another part has their first terms
     // Set by the launch.
     int64_t steps, threads, scratch_bytes;
 } Launch;

@@ -73,11 +73,22 @@ static void fold_copy(const HeddleArray *type, const Fold *fold, char *totals, c
     }
 }
 
+static bool is_read(const Offload *offload, int array)
+{
+    for (const Part *part = offload->cut->parts;
+         part < offload->cut->parts + offload->cut->part_count; part++)
+        if (part->has_points && part->footprints[array].read.is_touched)
+            return true;
+    return false;
+}
+
 void heddle_fold_end(Offload *offload, Fold *fold)
 {
     const HeddleArray *type = &offload->call->region->arrays[fold->array];
     char *totals = heddle_allocate(fold->span, 1), *copy = heddle_allocate(fold->span, 1);
     Spot home = {fold->windows[0].memory, fold->view.begin, 0};
+    // A kernel that does not read the array replaces its one element.
+    bool replaces = fold->op != HEDDLE_NO_OPERATOR && !is_read(offload, fold->array);
     download(offload, offload->devices[0], totals, home, fold->span);
     for (int p = 0; p < offload->cut->part_count; p++) {
         offload->windows[p][fold->array] = fold->windows[p];
@@ -85,7 +96,11 @@ void heddle_fold_end(Offload *offload, Fold *fold)
             continue;
         download(offload, offload->devices[p], copy, (Spot){fold->blocks[p].memory, 0, 0},
                  fold->span);
-        fold_copy(type, fold, totals, copy);
+        if (replaces)
+            memcpy(totals, copy, fold->span);
+        else
+            fold_copy(type, fold, totals, copy);
+        replaces = false;
         heddle_device_give(offload->devices[p], fold->blocks[p]);
         offload->call->counts.bytes_between_devices += p == 0 ? 0
                                                        : fold->op == HEDDLE_NO_OPERATOR

@@ -161,6 +161,7 @@ typedef struct {
 typedef struct {
     const HeddleWindow *windows; // Given by the runtime
     bool is_preferred;
+    bool continues_sums; // Given too: another device's part has their first terms
     int64_t scratch_bytes;
     int64_t grids[HEDDLE_MAX_STEPS][3]; // GPU: blocks of each step
     int block[3], shared_bytes;         // GPU: for a routine that has no block of its own

@@ -52,6 +52,7 @@ bool heddle_launch_is_empty(const HeddleKernel *kernel, const HeddleValue *value
 static bool set_up(const Launch *launch, int variant, HeddleSetup *setup)
 {
     setup->windows = launch->windows;
+    setup->continues_sums = launch->continues_sums;
     setup->held = launch->boxes;
     setup->touched = launch->call->footprints;
     setup->is_preferred = false;

@@ -224,6 +224,7 @@ static bool make_room(Offload *offload)
             heddle_device_empty(offload->devices[d]);
     }
     const Device *device = offload->devices[0];
+    call->lacks_room = true;
     return heddle_refuse(call, "its arrays do not fit in the %.0f bytes of %d %s device%s (%s)",
                          device->model.memory * offload->device_count, offload->device_count,
                          device->backend->name, offload->device_count > 1 ? "s" : "", device->name);

@@ -305,6 +305,12 @@ static bool run_at(Call *call, const Target *target)
         return run_on_cpu(call, target->count);
     if (run_on_devices(call, target))
         return true;
+    // The model counts no halos, and no arrays that every device needs.
+    Target wider = *target;
+    wider.count = count_gpus(target->fleet);
+    if (call->lacks_room && call->state->settings.device_count == 0 && call->cuda_owner < 0 &&
+        wider.count > target->count && run_on_devices(call, &wider))
+        return true;
     if (call->state->settings.mode != MODE_AUTO || call->cuda_owner >= 0)
         heddle_fail("%s: %s", call->region->function, call->reason);
     warn_of_fallback(call);

@@ -103,15 +103,19 @@ static bool writes_meet(const Offload *offload, int first, int second)
 }
 
 // Parts whose boxes meet may still write different elements, as with out[i] and out[n + i]. Each
-// then changes a copy of the array, if that pays and no other name reaches the same memory.
+// then changes a copy of the array, if that pays or is asked for, and no other name reaches the
+// same memory.
 static bool can_merge(const Offload *offload, const HeddleKernel *kernel, int array)
 {
     const OffloadArray *arrays = offload->arrays;
     const DeviceModel *model = &offload->devices[0]->model;
     double bytes = folded_bytes(offload, array), parts = offload->cut->part_count;
     double saved = offload->launch_seconds * (1 - 1 / parts);
-    if (!kernel->writes_apart || bytes / parts > model->memory / 2 ||
-        2 * heddle_copy_seconds(&(Machine){.device = *model}, bytes) > saved)
+    const HeddleFootprint *footprint = &arrays[array].footprint;
+    bool is_asked_for = offload->call->state->settings.device_count > 0 &&
+                        !footprint->is_unbounded && !footprint->is_uncertain;
+    bool pays = 2 * heddle_copy_seconds(&(Machine){.device = *model}, bytes) <= saved;
+    if (!kernel->writes_apart || bytes / parts > model->memory / 2 || !(pays || is_asked_for))
         return false;
     View own = heddle_view_of(&arrays[array].grid, &arrays[array].hull);
     for (int i = 0; i < offload->array_count; i++) {

@@ -107,6 +107,8 @@ static void run_box(Offload *offload, const HeddleKernel *kernel, int part, Hedd
                      .values = values,
                      .windows = offload->windows[part],
                      .boxes = offload->needs[part]};
+    for (int axis = kernel->axis_count; axis < kernel->axis_count + kernel->sum_axis_count; axis++)
+        launch.continues_sums |= values[2 * axis].i64 > offload->cut->values[2 * axis].i64;
     heddle_run_kernel(&launch);
     heddle_note_failure(offload, device);
     Part *own = &offload->cut->parts[part];

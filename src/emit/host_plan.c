@@ -128,6 +128,12 @@ static void print_setup(PlanPrinter *plan, const Kernel *kernel)
             printer_line(printer, "%s = %s;",
                          host_slot_text(plan->region, variable, variable->type),
                          printer_name(printer, variable, variable->name));
+    FOR_EACH (const Accumulator, sum, kernel_started_sums(kernel)) {
+        printer_line(printer, "if (setup->continues_sums)");
+        printer_line(printer, "    %s = %s;",
+                     host_slot_text(plan->region, sum->initial->variable, sum->initial->type),
+                     printer_expr(printer, sum->identity));
+    }
     printer_line(printer, "switch (variant) {");
     for (int i = 0; i < list_count(kernel->variants); i++) {
         const Variant *variant = list_at(kernel->variants, i);

@@ -12,4 +12,7 @@ uint32_t kernel_divisible_axes(const Kernel *kernel);
 // The operator by which the kernel folds values into the array, if it does nothing else with it.
 Operator kernel_fold_operator(const Kernel *kernel, const Footprint *footprint);
 
+// The Accumulators that start from a variable, which only one device's part may count.
+List *kernel_started_sums(const Kernel *kernel);
+
 #endif

@@ -29,12 +29,16 @@ for peers in 0 1; do
         bytes_between_devices)" "$plain"
 done
 
-# Parts whose written boxes overlap are merged, where that pays.
+# Parts whose written boxes overlap are merged, where that is asked for or pays.
 build meeting
 meeting=$(./meeting-cc 90)
-expect_equal "$(./meeting 90) $(stat planes devices) $(stat mirror devices)" "$meeting 1 1"
+expect_equal "$(./meeting 90) $(stat planes devices) $(stat mirror devices)" "$meeting 4 4"
+unset HEDDLE_DEVICE_COUNT
 expect_equal "$(STANDIN_SLOWDOWN=1000000 ./meeting 90) $(stat planes devices) $(stat mirror \
     devices)" "$meeting 4 4"
+
+# The grids alone would fit three devices, but with their halos they need all four.
+expect_equal "$(HEDDLE_DEVICE_MEMORY=13200 ./heat 70 5) $(stat step devices)" "$heat 4"
 
 # One device stands in for four. A wide product is cut by columns, and the slices are packed.
 export STANDIN_DEVICES=1 HEDDLE_DEVICE_COUNT=4

@@ -1,6 +1,7 @@
 // Kernels that keep their blocks, and that devices can share out: sums and histograms by atomics,
 // and writes through strided loops and moving pointers.
 // env: HEDDLE_DEVICE_COUNT=3
+// limit: devices >= 3
 #include <stdio.h>
 
 enum { ROWS = 24, COLUMNS = 70, COUNT = ROWS * COLUMNS, BINS = 19 };
