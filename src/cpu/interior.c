@@ -18,8 +18,10 @@ typedef struct {
     Variable *counter;
     Range range;
     List *locals;      // Variables that the body declares
+    List *sizes;       // Variables in the length of a row
     List *inner_loops; // Loop: those around the statement in hand
     bool is_in_bounds; // Of an inner loop
+    bool is_of_taps;   // Those bounds count the taps of a filter
     bool has_narrowed;
 } Search;
 
@@ -112,7 +114,7 @@ static int likelihood(const Search *search, Expr *expr)
     int64_t slope;
     bool goes_up = !expr_constant_slope(expr, search->counter, &slope) || slope > 0;
     // A window that is cut off at the border runs from max(-r, -x) to min(r, w - x).
-    if (!goes_up && search->is_in_bounds)
+    if ((!goes_up && search->is_in_bounds) || search->is_of_taps)
         return -1;
     int symbols = 0;
     FOR_EACH (const Term, term, polynomial_from_expr(expr))
@@ -161,10 +163,34 @@ static Expr *resolve(Expr *expr, void *context)
     return expr_is_integer(assume(search, wins, true), 1) ? expr->operands[kept] : expr;
 }
 
+static Expr *operand_with(Expr *bound, Operator op, const Variable *counter)
+{
+    FOR_EACH (Expr, operand, expr_operands_of(bound, op))
+        if (expr_mentions(operand, counter))
+            return operand;
+    return NULL;
+}
+
+// As in h[k] * a[x - k], unless k runs over a window around x whose width is not the row's.
+static bool counts_taps(const Search *search, const Loop *loop)
+{
+    bool is_subtracted = false;
+    FOR_EACH (const Expr, load, stmt_find_exprs(loop->body, EXPR_LOAD))
+        for (int dimension = 0; dimension < load->count; dimension++)
+            is_subtracted |= expr_mentions(load->operands[dimension], search->counter) &&
+                             expr_mentions(load->operands[dimension], loop->counter);
+    Expr *lower = operand_with(loop->lower, OP_MAXIMUM, search->counter);
+    Expr *upper = operand_with(loop->upper, OP_MINIMUM, search->counter);
+    if (!is_subtracted || !lower || !upper)
+        return is_subtracted;
+    return expr_mentions_any(range_extent((Range){lower, upper}), search->sizes);
+}
+
 static Stmt *resolve_stmt(Stmt *stmt, void *context)
 {
     Search *search = context;
     search->is_in_bounds = stmt->kind == STMT_FOR;
+    search->is_of_taps = search->is_in_bounds && counts_taps(search, &stmt->loop);
     stmt = stmt_map_exprs(stmt, resolve, search);
     if (stmt->kind == STMT_IF) {
         Stmt *then = stmt->branch.then, *otherwise = stmt->branch.otherwise;
@@ -210,11 +236,20 @@ static List *local_variables(Stmt *body)
     return locals;
 }
 
-bool loop_find_interior(const Loop *loop, Interior *interior)
+// A thread's part of the last axis hides that axis's own bounds.
+static List *size_variables(const Kernel *kernel)
 {
-    Search search = {
-        loop->counter, {loop->lower, loop->upper}, local_variables(loop->body), list_new(), false,
-        false};
+    const Axis *axis = list_count(kernel->axes) > 0 ? list_last(kernel->axes) : NULL;
+    return axis ? expr_uses(range_extent((Range){axis->lower, axis->upper})).variables_read : NULL;
+}
+
+bool loop_find_interior(const Kernel *kernel, const Loop *loop, Interior *interior)
+{
+    Search search = {.counter = loop->counter,
+                     .range = {loop->lower, loop->upper},
+                     .locals = local_variables(loop->body),
+                     .sizes = size_variables(kernel),
+                     .inner_loops = list_new()};
     Stmt *body = tighten(&search, loop->body);
     bool is_tightened = search.has_narrowed;
     search.has_narrowed = false;

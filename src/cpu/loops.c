@@ -91,7 +91,8 @@ static Choice vectorise_whole(Lowering *lowering, const Loop *loop)
 static Choice vectorise_interior(Lowering *lowering, const Loop *loop)
 {
     Interior interior;
-    if (!lowering_allows(lowering, TACTIC_INTERIOR) || !loop_find_interior(loop, &interior))
+    if (!lowering_allows(lowering, TACTIC_INTERIOR) ||
+        !loop_find_interior(lowering->kernel, loop, &interior))
         return vectorise_whole(lowering, loop);
     Stmt *block = stmt_block(NULL);
     Range range = interior.range;

@@ -55,7 +55,7 @@ typedef struct {
 } Interior;
 
 // False if there is nothing to cut.
-bool loop_find_interior(const Loop *loop, Interior *interior);
+bool loop_find_interior(const Kernel *kernel, const Loop *loop, Interior *interior);
 
 // A loop with one iteration in each vector lane. Its body may hold other loops. `is_brief` asks for
 // the least code, because it will run few iterations.

@@ -14,11 +14,11 @@ static Stmt *inner_loop(const Stmt *loop)
     return only && only->kind == STMT_FOR ? only : NULL;
 }
 
-static Stmt *without_border(const Stmt *loop, Stmt *body)
+static Stmt *without_border(const Kernel *kernel, const Stmt *loop, Stmt *body)
 {
     Interior interior;
     Range range = {loop->loop.lower, loop->loop.upper};
-    return loop_find_interior(&loop_remade(&loop->loop, range, body)->loop, &interior)
+    return loop_find_interior(kernel, &loop_remade(&loop->loop, range, body)->loop, &interior)
                ? interior.body
                : body;
 }
@@ -36,9 +36,9 @@ static bool runs_along_row(Expr *load, const Stmt *rows, const List *outside)
 }
 
 // Of each array that no earlier stage has asked for, the access that is furthest down.
-static List *leading_accesses(const Stmt *rows, Stmt *body, List *served)
+static List *leading_accesses(const Kernel *kernel, const Stmt *rows, Stmt *body, List *served)
 {
-    body = without_border(inner_loop(rows), without_border(rows, body));
+    body = without_border(kernel, inner_loop(rows), without_border(kernel, rows, body));
     const List *outside = stmt_uses(body).variables_read;
     List *leaders = list_new();
     int first = list_count(served);
@@ -66,7 +66,8 @@ static void add_requests(Lowering *lowering, const Stmt *rows, List *served)
         innermost = inner_loop(innermost);
     Expr *ahead =
         expr_offset(expr_variable(rows->loop.counter), STEPS_AHEAD * rows->loop.most_trips);
-    FOR_EACH (Expr, access, leading_accesses(rows, innermost->loop.body, served)) {
+    FOR_EACH (Expr, access,
+              leading_accesses(lowering->kernel, rows, innermost->loop.body, served)) {
         access = expr_simplify(expr_replace(access, rows->loop.counter, ahead));
         stmt_append(body, stmt_evaluate(expr_intrinsic("prefetch_far", type_void, 1, &access)));
         lowering_note(lowering, TACTIC_PREFETCH);

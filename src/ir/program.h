@@ -51,7 +51,7 @@ typedef struct {
     // loads only from arrays that the region does not write. Each access is reported by evaluating
     // the intrinsic "note_read" or "note_write" on a load, which itself is not made.
     Stmt *inspector;
-    Expr *inspection_steps; // An estimate, like `iterations`
+    Expr *inspection_steps; // An estimate of its iterations and operations
     bool inspects_loosely;  // Its boxes may be too large, so they stay uncertain
     List *coinciding;       // ArrayPair: may be the same memory, with equal base and strides
     Expr *iterations;       // A cheap double for the size test; it needs no clause to hold

@@ -147,6 +147,19 @@ static Stmt *slice_while(const Stmt *stmt, Stmt *notes)
     return stmt_while(expr_bool(true), notes);
 }
 
+// Whether the notes at the end of a block already hold this one.
+static bool repeats_note(const Stmt *block, const Stmt *stmt)
+{
+    for (int index = list_count(block->children) - 1; index >= 0; index--) {
+        const Stmt *earlier = list_at(block->children, index);
+        if (stmt->kind != STMT_EVALUATE || earlier->kind != STMT_EVALUATE)
+            return false;
+        if (expr_equal(earlier->expr, stmt->expr))
+            return true;
+    }
+    return false;
+}
+
 // Its parts are already sliced.
 static Stmt *slice_stmt(Stmt *stmt, void *context)
 {
@@ -154,7 +167,9 @@ static Stmt *slice_stmt(Stmt *stmt, void *context)
     if (stmt->kind == STMT_BLOCK) {
         Stmt *flat = stmt_block(NULL);
         FOR_EACH (Stmt, child, stmt->children)
-            stmt_splice(flat, child);
+            FOR_EACH (Stmt, part, stmt_children(child))
+                if (!repeats_note(flat, part))
+                    stmt_append(flat, part);
         return flat;
     }
     Stmt *sliced = notes_of_stmt(slice, stmt);

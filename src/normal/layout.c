@@ -207,6 +207,21 @@ static Expr *take_dimension(const Layout *layout, Expr **position, Expr *stride)
     return index_sum(subscript, expr_index(carry));
 }
 
+// (i * n + n - 1 - j) * n + k is [i][n - 1 - j][k], although its n * n looks like one more plane.
+static void borrow_planes(const Layout *layout, List *subscripts)
+{
+    for (int index = list_count(subscripts) - 2; index > 0; index--) {
+        Expr *rows = index_exact_quotient(list_at(layout->strides, index - 1),
+                                          list_at(layout->strides, index));
+        Expr *subscript = list_at(subscripts, index);
+        if (!rows || draft_is_invariant(layout->draft, subscript) ||
+            !looks_negative(layout, subscript))
+            continue;
+        subscripts->pdata[index] = index_sum(subscript, rows);
+        subscripts->pdata[index - 1] = index_sum(list_at(subscripts, index - 1), expr_index(-1));
+    }
+}
+
 static List *split(const Layout *layout, Expr *position)
 {
     List *subscripts = list_new();
@@ -227,6 +242,7 @@ static List *split(const Layout *layout, Expr *position)
     for (int index = 0; index + 1 < list_count(layout->strides); index++)
         list_add(subscripts, take_dimension(layout, &position, list_at(layout->strides, index)));
     list_add(subscripts, position);
+    borrow_planes(layout, subscripts);
     return subscripts;
 }
 

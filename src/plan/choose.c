@@ -76,12 +76,16 @@ static bool is_rescheduled(const List *pieces)
     return false;
 }
 
-// A copy of a scalar for each point of two loops can far outweigh the data.
-static bool adds_only_vectors(Stmt *loop, Stmt *freed)
+// A copy of a scalar for each point of two loops can far outweigh the data, unless the nest stores
+// as many results.
+static bool adds_little_memory(Stmt *loop, Stmt *freed)
 {
     const List *known = stmt_uses(loop).arrays_written;
+    int most_rank = 1;
+    FOR_EACH (const Array, array, known)
+        most_rank = MAX(most_rank, array->rank);
     FOR_EACH (const Array, array, stmt_uses(freed).arrays_written)
-        if (array->rank > 1 && !list_has(known, array))
+        if (array->rank > most_rank)
             return false;
     return true;
 }
@@ -97,7 +101,7 @@ static List *plan_prepared(Planner *planner, Scope scope, Stmt *loop)
     Planner once = *planner;
     once.is_prepared = true;
     List *pieces = freed == loop ? NULL : plan_loop(&once, scope, freed);
-    bool contracts = pieces_have(pieces, SHAPE_CONTRACT) && adds_only_vectors(loop, freed);
+    bool contracts = pieces_have(pieces, SHAPE_CONTRACT) && adds_little_memory(loop, freed);
     return is_rescheduled(pieces) || contracts ? pieces : NULL;
 }
 
@@ -150,17 +154,32 @@ static List *plan_sequential(Planner *planner, Scope scope, Stmt *loop)
     return skewed && launches_well(skewed) ? skewed : list_of(plan_host_loop(planner, scope, loop));
 }
 
+// The loop as one kernel, or NULL.
+static Piece *whole_piece(const Planner *planner, Scope scope, Stmt *loop)
+{
+    Piece *piece = piece_from_nest(planner, scope, loop);
+    if (!piece || planner->is_rescheduled || !planner_allows(planner, "gather"))
+        return piece;
+    int free_axes = list_count(piece->kernel->scattered) > 0 ? 0 : list_count(piece->kernel->axes);
+    Piece *gathered = free_axes < list_count(perfect_band(loop))
+                          ? piece_over_targets(planner, scope, loop)
+                          : NULL;
+    return gathered && list_count(gathered->kernel->axes) > free_axes ? gathered : piece;
+}
+
 // `whole` is the loop as one kernel, or NULL.
 static List *plan_undivided(Planner *planner, Scope scope, Stmt *loop, Piece *whole)
 {
     if (!whole)
         return plan_sequential(planner, scope, loop);
-    if (whole->kernel->shape == SHAPE_CONTRACT || !may_hide_contraction(loop))
+    if (whole->kernel->shape == SHAPE_CONTRACT || whole->kernel->optimisation ||
+        !may_hide_contraction(loop))
         return list_of(whole);
     // What is sequential within a point may be a triangular solve, or a repeat around a product.
     bool has_moved = !list_has(band_counters(whole->band), loop->loop.counter);
     List *pieces = list_count(whole->kernel->axes) == 1 ? plan_blocked(planner, scope, loop) : NULL;
-    if (!pieces && list_count(whole->kernel->axes) == 1 && !has_moved)
+    bool has_several_totals = list_count(whole->kernel->accumulators) > 1;
+    if (!pieces && (list_count(whole->kernel->axes) == 1 || has_several_totals) && !has_moved)
         pieces = plan_prepared(planner, scope, loop);
     if (!pieces && has_moved && may_hide_contraction(loop->loop.body))
         pieces = list_of(plan_host_loop(planner, scope, loop));
@@ -176,7 +195,7 @@ static List *plan_divided(Planner *planner, Scope scope, Stmt *loop)
     List *pieces = list_new();
     FOR_EACH (Stmt, part, parts)
         list_add_all(pieces,
-                     plan_undivided(planner, scope, part, piece_from_nest(planner, scope, part)));
+                     plan_undivided(planner, scope, part, whole_piece(planner, scope, part)));
     return pieces_are_parallel(pieces) ? pieces : NULL;
 }
 
@@ -196,7 +215,7 @@ static List *best_arrangement(Planner *planner, Scope scope, Stmt *loop, List *b
 {
     if (!planner->is_rescheduled && planner_allows(planner, "untile"))
         loop = untile_nest(scope, loop);
-    Piece *whole = piece_from_nest(planner, scope, loop);
+    Piece *whole = whole_piece(planner, scope, loop);
     List *divided = !whole || may_improve(planner, loop, list_of(whole))
                         ? plan_divided(planner, scope, loop)
                         : NULL;

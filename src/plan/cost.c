@@ -249,6 +249,12 @@ Expr *estimate_iterations(Stmt *tree)
     return measure_tree(tree, MEASURE_ITERATIONS);
 }
 
+Expr *estimate_steps(Stmt *tree)
+{
+    Estimate estimate = {MEASURE_OPERATIONS, table_new(), list_new(), true, false};
+    return plus(estimate_iterations(tree), measure_stmt(&estimate, tree));
+}
+
 double estimate_point_operations(Stmt *tree)
 {
     Estimate estimate = {MEASURE_OPERATIONS, table_new(), list_new(), true, true};

@@ -15,7 +15,7 @@ enum {
 
 bool piece_is_map(const Piece *piece)
 {
-    return piece->kernel &&
+    return piece->kernel && !piece->condition &&
            (piece->kernel->shape == SHAPE_MAP || piece->kernel->shape == SHAPE_STENCIL);
 }
 

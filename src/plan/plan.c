@@ -68,7 +68,7 @@ static bool add_inspector(Program *program, Stmt *body, const List *arrays, cons
     program->inspects_loosely = !program->inspector;
     if (program->inspects_loosely)
         program->inspector = model_loose_inspector(body, arrays, doubtful);
-    program->inspection_steps = program->inspector ? estimate_iterations(program->inspector) : NULL;
+    program->inspection_steps = program->inspector ? estimate_steps(program->inspector) : NULL;
     return program->inspector != NULL;
 }
 

@@ -83,6 +83,9 @@ Stmt *declaration_as_store(const Stmt *declaration, Expr *place, GHashTable *rep
 // untile.c: the nest without the loops that only count tiles, where order does not matter.
 Stmt *untile_nest(Scope scope, Stmt *loop);
 
+// gather.c: one kernel over the outputs of a nest that adds each input to several; or NULL.
+Piece *piece_over_targets(const Planner *planner, Scope scope, Stmt *nest);
+
 // split.c: the loop, with those inside it cut where a test of their counter changes.
 Stmt *split_inner_loops(Scope scope, Stmt *loop);
 
@@ -204,6 +207,8 @@ void plan_join_steps(Scope scope, Program *program);
 Cost estimate_cost(Stmt *host);
 // A double: how often the innermost statements of a tree run.
 Expr *estimate_iterations(Stmt *tree);
+// The same, and one more for each operation.
+Expr *estimate_steps(Stmt *tree);
 
 // The operations of one run of a tree, with a guess for loops that are not constant.
 double estimate_point_operations(Stmt *tree);

@@ -203,6 +203,22 @@ static bool try_sum(const Planner *planner, Scope scope, Piece *piece, Stmt *poi
     return (terms < 0 || terms >= SHORTEST_SUM) && !slides_a_window(kernel, point);
 }
 
+// A window's sum is no axis, but it need not go through memory either. The kernel is as try_sum
+// left it.
+static Stmt *with_totals_in_scalars(const Piece *piece, Stmt *point)
+{
+    const Kernel *kernel = piece->kernel;
+    if (kernel->shape != SHAPE_REDUCE || piece->condition || list_count(kernel->scattered) > 0)
+        return point;
+    Stmt *block = stmt_block(NULL);
+    FOR_EACH (const Accumulator, accumulator,
+              list_count(point->children) == 1 ? kernel->accumulators : NULL)
+        if (accumulator->initial->kind == EXPR_LOAD)
+            stmt_append(block, stmt_assign(accumulator->initial, accumulator->initial));
+    stmt_splice(block, point);
+    return keep_in_scalars(block);
+}
+
 void piece_set_point(const Planner *planner, Scope scope, Piece *piece, Stmt *point)
 {
     Kernel *kernel = piece->kernel;
@@ -211,6 +227,7 @@ void piece_set_point(const Planner *planner, Scope scope, Piece *piece, Stmt *po
     kernel->accumulators = list_new();
     if (try_sum(planner, scope, piece, point))
         return;
+    point = with_totals_in_scalars(piece, point);
     *kernel = plain;
     piece->condition = NULL;
     kernel->before = stmt_block(NULL);
