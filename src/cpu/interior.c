@@ -228,14 +228,6 @@ static Stmt *tighten(Search *search, Stmt *body)
                                     : stmt_if(rest, body->branch.then, NULL);
 }
 
-static List *local_variables(Stmt *body)
-{
-    List *locals = list_copy(stmt_uses(body).variables_written);
-    FOR_EACH (const Stmt, declaration, stmt_find(body, STMT_DECLARE))
-        list_add(locals, declaration->declare.variable);
-    return locals;
-}
-
 // A thread's part of the last axis hides that axis's own bounds.
 static List *size_variables(const Kernel *kernel)
 {
@@ -247,7 +239,7 @@ bool loop_find_interior(const Kernel *kernel, const Loop *loop, Interior *interi
 {
     Search search = {.counter = loop->counter,
                      .range = {loop->lower, loop->upper},
-                     .locals = local_variables(loop->body),
+                     .locals = changing_variables(loop->body),
                      .sizes = size_variables(kernel),
                      .inner_loops = list_new()};
     Stmt *body = tighten(&search, loop->body);
@@ -256,40 +248,4 @@ bool loop_find_interior(const Kernel *kernel, const Loop *loop, Interior *interi
     body = resolve_stmt(body, &search);
     *interior = (Interior){search.range, body, search.has_narrowed};
     return is_tightened || search.has_narrowed;
-}
-
-typedef struct {
-    List *varying;
-    Stmt *block;
-} Hoisting;
-
-static Expr *hoist_clamp(Expr *expr, void *context)
-{
-    Hoisting *hoisting = context;
-    bool is_clamp = expr->kind == EXPR_SELECT || expr_is_operation(expr, OP_MINIMUM) ||
-                    expr_is_operation(expr, OP_MAXIMUM) || expr_is_operation(expr, OP_REMAINDER) ||
-                    expr_is_operation(expr, OP_BIT_AND);
-    if (!is_clamp || expr->type != type_index || expr_mentions_any(expr, hoisting->varying) ||
-        list_count(expr_find(expr, EXPR_LOAD)) > 0)
-        return expr_map(expr, hoist_clamp, hoisting);
-    expr = expr_without_traps(expr);
-    FOR_EACH (const Stmt, known, hoisting->block->children)
-        if (expr_equal(known->declare.value, expr))
-            return expr_variable(known->declare.variable);
-    return stmt_let(hoisting->block, "line", expr);
-}
-
-static Expr *hoist_from_load(Expr *expr, void *hoisting)
-{
-    return expr->kind == EXPR_LOAD ? expr_map(expr, hoist_clamp, hoisting) : expr;
-}
-
-Stmt *loop_hoist_clamps(const Loop *loop, Stmt *block)
-{
-    Hoisting hoisting = {local_variables(loop->body), block};
-    list_add(hoisting.varying, loop->counter);
-    FOR_EACH (const Stmt, inner, stmt_find(loop->body, STMT_FOR))
-        list_add(hoisting.varying, inner->loop.counter);
-    return loop_remade(loop, (Range){loop->lower, loop->upper},
-                       stmt_rewrite_exprs(loop->body, hoist_from_load, &hoisting));
 }

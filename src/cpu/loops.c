@@ -243,7 +243,7 @@ static Choice choose_for_whole_loop(Lowering *lowering, const Loop *loop)
     if (may_vectorise(lowering, loop) && !holds_better_loop(loop, kept)) {
         lowering->tactics = before;
         Stmt *block = stmt_block(NULL);
-        Choice vectors = vectorise_phases(lowering, &loop_hoist_clamps(loop, block)->loop);
+        Choice vectors = vectorise_phases(lowering, &loop_hoist_fixed_values(loop, block)->loop);
         if (vectors.code && vectors.cost < kept.cost) {
             lowering_note(lowering, TACTIC_VECTORISE);
             if (stmt_has_loops(loop->body))

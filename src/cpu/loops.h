@@ -44,8 +44,11 @@ Stmt *bodies_jam(const List *copies);
 // their own into a condition.
 Stmt *loops_level(Stmt *body, Variable *counter, Range range);
 
-// Moves the clamped subscripts that stay the same all through a loop to the end of `block`.
-Stmt *loop_hoist_clamps(const Loop *loop, Stmt *block);
+// Moves the clamped subscripts, divisions and library calls that stay the same all through a loop
+// to the end of `block`.
+Stmt *loop_hoist_fixed_values(const Loop *loop, Stmt *block);
+// Those that a body assigns or declares, apart from counters.
+List *changing_variables(Stmt *body);
 
 // A loop cut at the places where its conditions on the counter change.
 typedef struct {

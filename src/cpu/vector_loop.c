@@ -10,6 +10,7 @@ enum {
     MOST_COPIES = 4,
     LARGEST_COPIED = 200,
     FOLD_COST = 12,
+    SHORTEST_VECTOR_BYTES = 16,
     // In vectors. A shorter loop loses more by an extra step than it gains by alignment.
     SHORTEST_ALIGNED = 5,
 };
@@ -351,6 +352,23 @@ static Choice leave_to_compiler(const VectorLoop *vector)
     return (Choice){code, 2 * stmt_cost(code) / vector->lanes, true};
 }
 
+// A loop as short as the row of a small matrix fills a shorter vector, and needs no mask there.
+static Choice in_shorter_vectors(const VectorLoop *vector)
+{
+    Lowering *lowering = vector->lowering;
+    const Machine *machine = lowering->machine;
+    int64_t trips;
+    if (!range_is_constant((Range){vector->loop->lower, vector->loop->upper}, &trips) ||
+        2 * trips > vector->lanes || machine->vector_bytes <= SHORTEST_VECTOR_BYTES)
+        return (Choice){0};
+    Machine halved = *machine;
+    halved.vector_bytes /= 2;
+    lowering->machine = &halved;
+    Choice choice = loop_vectorise(lowering, vector->loop, false);
+    lowering->machine = machine;
+    return choice.goes_by_lanes ? (Choice){0} : choice;
+}
+
 Choice loop_vectorise(Lowering *lowering, const Loop *loop, bool is_brief)
 {
     VectorLoop vector = {.lowering = lowering, .loop = loop, .partials = list_new(), .copies = 1};
@@ -361,6 +379,9 @@ Choice loop_vectorise(Lowering *lowering, const Loop *loop, bool is_brief)
     Widened whole = vector.has_failed ? (Widened){0} : choose_lanes(&vector, first);
     if (!whole.code)
         return (Choice){NULL, 0, false};
+    Choice narrower = whole.goes_by_lanes ? (Choice){0} : in_shorter_vectors(&vector);
+    if (narrower.code)
+        return narrower;
     Choice by_compiler = whole.has_small_gaps ? leave_to_compiler(&vector) : (Choice){0};
     if (by_compiler.code)
         return by_compiler;

@@ -181,6 +181,9 @@ static List *plan_undivided(Planner *planner, Scope scope, Stmt *loop, Piece *wh
     bool has_several_totals = list_count(whole->kernel->accumulators) > 1;
     if (!pieces && (list_count(whole->kernel->axes) == 1 || has_several_totals) && !has_moved)
         pieces = plan_prepared(planner, scope, loop);
+    if (!pieces && list_count(whole->kernel->axes) == 1 && !has_moved &&
+        !adds_little_memory(loop, expand_scalars(scope, loop)))
+        pieces = plan_scalars_in_batches(planner, scope, loop);
     if (!pieces && has_moved && may_hide_contraction(loop->loop.body))
         pieces = list_of(plan_host_loop(planner, scope, loop));
     return pieces_have(pieces, SHAPE_CONTRACT) ? pieces : list_of(whole);
@@ -206,7 +209,8 @@ static bool may_improve(const Planner *planner, Stmt *loop, const List *best)
         !(planner->is_gpu || may_hide_contraction(loop)))
         return false;
     FOR_EACH (const Kernel, kernel, pieces_kernels(best))
-        if (stmt_has_loops(kernel->body) && kernel->shape != SHAPE_STENCIL)
+        if ((stmt_has_loops(kernel->body) && kernel->shape != SHAPE_STENCIL) ||
+            (list_count(kernel->accumulators) > 1 && list_count(kernel->axes) > 1))
             return true;
     return false;
 }

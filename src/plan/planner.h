@@ -97,8 +97,11 @@ Stmt *expand_scratch(Scope scope, Stmt *loop);
 // row_totals.c: a block that gives each iteration its own part of the loop's totals; or NULL.
 Stmt *with_row_totals(Scope scope, Stmt *loop);
 
-// reschedule.c: each gives the pieces of a loop, or NULL if its method does not apply.
+// batches.c: the pieces of a loop with copies of its scratch array, or of its scalars; or NULL.
 List *plan_expanded(Planner *planner, Scope scope, Stmt *loop);
+List *plan_scalars_in_batches(const Planner *planner, Scope scope, Stmt *loop);
+
+// reschedule.c: each gives the pieces of a loop, or NULL if its method does not apply.
 List *plan_blocked(const Planner *planner, Scope scope, Stmt *loop);
 List *plan_known_tiles(const Planner *planner, Scope scope, Stmt *loop);
 List *plan_tiled(const Planner *planner, Scope scope, Stmt *loop);

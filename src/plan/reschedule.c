@@ -1,14 +1,10 @@
 // Plans for nests whose outer loop is not parallel as written, from the model's new schedules.
 #include "plan/planner.h"
 
-#include "ir/polynomial.h"
 #include "model/schedule.h"
 
 enum {
-    LARGEST_TERM = 80,
-    // Iterations that have their own copy of a scratch array at one time.
-    CPU_BATCH = 256,
-    GPU_BATCH = 4096,
+    LARGEST_TERM = 80
 };
 
 // Panels of a block are blocked again, more finely.
@@ -126,63 +122,4 @@ List *plan_skewed(const Planner *planner, Scope scope, Stmt *loop)
     // A step that overwrites its own row and column is parallel once those are set apart.
     Stmt *code = model_block(scope, loop, &(int){1});
     return plan_new_order(inside, scope, loop, code ? code : model_skew(scope, loop), "skew");
-}
-
-// That is the loop that would fill a scratch array. NULL if the host cannot tell.
-static Expr *first_loop_has_trips(Stmt *nest)
-{
-    FOR_EACH (const Stmt, child, stmt_children(band_body(perfect_band(nest)))) {
-        if (child->kind != STMT_FOR)
-            continue;
-        Expr *has_trips = expr_less(child->loop.lower, child->loop.upper);
-        bool is_fixed =
-            host_can_evaluate(has_trips) && !expr_mentions_any(has_trips, declared_variables(nest));
-        return is_fixed && has_trips->kind != EXPR_INTEGER ? has_trips : NULL;
-    }
-    return NULL;
-}
-
-// Copies for all iterations could dwarf the data, so a long loop takes them a batch at a time.
-static List *plan_batches(Planner *planner, Scope scope, Stmt *loop)
-{
-    Stmt *whole = expand_scratch(scope, loop);
-    if (!whole)
-        return NULL;
-    int64_t size = planner->is_gpu ? GPU_BATCH : CPU_BATCH, trips;
-    bool is_few =
-        expr_constant_difference(loop->loop.upper, loop->loop.lower, &trips) && trips <= size;
-    bool needs_all_threads = planner->is_gpu && loop_depth(loop) < 3;
-    if (is_few || needs_all_threads || planner->is_for_ranks || list_count(perfect_band(loop)) > 1)
-        return plan_block(planner, scope, whole);
-    Variable *batch = variable_new(arena_printf("%s_batch", loop->loop.counter->name), type_index);
-    Expr *extent = expr_simplify(expr_subtract(loop->loop.upper, loop->loop.lower));
-    Stmt *batches = stmt_for(batch, expr_index(0), expr_divide_up(extent, size), NULL);
-    Stmt *part = stmt_copy(loop);
-    part->loop.lower = expr_add(loop->loop.lower, expr_scale(expr_variable(batch), size));
-    part->loop.upper = expr_minimum(expr_offset(part->loop.lower, size), loop->loop.upper);
-    Scope inside = scope_enter_loop(scope, &batches->loop);
-    Stmt *expanded = expand_scratch(inside, part);
-    if (!expanded)
-        return plan_block(planner, scope, whole);
-    Piece *piece = piece_new(loop);
-    piece->host =
-        band_around(list_of(batches), pieces_as_host(plan_block(planner, inside, expanded)));
-    return list_of(piece);
-}
-
-List *plan_expanded(Planner *planner, Scope scope, Stmt *loop)
-{
-    if (!may_reschedule(planner, "expand"))
-        return NULL;
-    List *pieces = plan_batches(planner, scope, loop);
-    Expr *is_filled = pieces ? NULL : first_loop_has_trips(loop);
-    if (!is_filled)
-        return pieces;
-    pieces = plan_batches(planner, scope_assume(scope, is_filled), loop);
-    if (!pieces)
-        return NULL;
-    Piece *piece = piece_new(loop);
-    piece->host = stmt_if(is_filled, pieces_as_host(pieces),
-                          pieces_as_host(list_of(piece_new(stmt_clone(loop)))));
-    return list_of(piece);
 }
