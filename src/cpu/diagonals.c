@@ -228,8 +228,8 @@ static Stmt *copy_block(const Sweep *sweep, const Grid *grid, bool is_inward)
     Expr *elements[] = {in_array(sweep, grid, first, start),
                         in_array(sweep, grid, expr_offset(first, 1), expr_offset(start, -1))};
     Expr *slots[] = {in_copy(grid, first, start), in_copy(grid, first, expr_offset(start, 1))};
-    stmt_append(body, is_inward ? transpose_tile(slots, elements, side, count)
-                                : transpose_tile(elements, slots, count, side));
+    stmt_append(body, is_inward ? transpose_tile(sweep->lowering, slots, elements, side, count)
+                                : transpose_tile(sweep->lowering, elements, slots, count, side));
     Range rows = {first, expr_offset(first, lanes)};
     Expr *lane = expr_subtract(expr_variable(row), first);
     stmt_append(body, copy_elements(sweep, grid, row, rows,

@@ -201,8 +201,9 @@ static Stmt *jam_rows(Lowering *lowering, const Loop *loop, int rows)
 {
     lowering_note(lowering, TACTIC_JAM);
     List *copies = list_new();
+    Stmt *body = body_prefetch_for_passes(lowering, loop, rows);
     for (int row = 0; row < rows; row++)
-        list_add(copies, body_at_offset(loop->body, loop->counter, row));
+        list_add(copies, body_at_offset(body, loop->counter, row));
     Stmt *block = stmt_block(NULL);
     Expr *left_over = expr_binary(OP_REMAINDER, range_extent(loop_range(loop)), expr_index(rows));
     Expr *end = stmt_let(block, arena_printf("%s_rest", loop->counter->name),

@@ -85,6 +85,10 @@ Stmt *loop_in_strips(Lowering *lowering, const Loop *loop);
 // on.
 Stmt *body_prefetch_columns(Lowering *lowering, Stmt *body, Variable *counter, int distance);
 
+// The body of a loop over rows, in which passes that read a row again ask for the row `distance`
+// further down.
+Stmt *body_prefetch_for_passes(Lowering *lowering, const Loop *loop, int distance);
+
 // Routes the accesses of inner loops that run along rows through tiles, for lanes that each take a
 // row. The result may only be widened, with all lanes active. NULL if there is no such access.
 Stmt *body_stage_rows(const Lowering *lowering, Stmt *body, Variable *counter, int lanes);
@@ -92,6 +96,7 @@ Stmt *body_stage_rows(const Lowering *lowering, Stmt *body, Variable *counter, i
 Stmt *body_stage_panel(Stmt *body, Variable *counter, int lanes);
 // Copies `rows` by `columns` elements to `columns` by `rows`. Each place is given by its first
 // element and by the first of its second row.
-Stmt *transpose_tile(Expr *const to[2], Expr *const from[2], Expr *rows, Expr *columns);
+Stmt *transpose_tile(const Lowering *lowering, Expr *const to[2], Expr *const from[2], Expr *rows,
+                     Expr *columns);
 
 #endif

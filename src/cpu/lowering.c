@@ -32,6 +32,7 @@ static const struct {
     [TACTIC_DIAGONALS] = {"cpu-diagonals",
                           "a recurrence runs along the diagonals of a skewed copy"},
     [TACTIC_PREFETCH] = {"cpu-prefetch", "rows are fetched before they are needed"},
+    [TACTIC_BYPASS] = {"cpu-bypass", "a large transposed output is stored past the cache"},
     [TACTIC_PANELS] = {"cpu-panels", "operands are packed in panels for a register tile"},
 };
 
@@ -39,6 +40,11 @@ bool lowering_allows(const Lowering *lowering, Tactic tactic)
 {
     return !(lowering->withheld >> tactic & 1U) &&
            options_enable(lowering->options, TACTICS[tactic].name);
+}
+
+Expr *lowering_bypasses(const Lowering *lowering, const Array *array)
+{
+    return array == lowering->bypassed ? lowering->bypasses : expr_bool(false);
 }
 
 const char *tactic_name(Tactic tactic)

@@ -46,6 +46,7 @@ typedef enum {
     TACTIC_DIAGONALS,
     TACTIC_PANELS,
     TACTIC_PREFETCH,
+    TACTIC_BYPASS,
     TACTIC_COUNT,
 } Tactic;
 
@@ -54,16 +55,20 @@ typedef struct {
     const Kernel *kernel;
     const Options *options;
     const Machine *machine;
-    bool is_exact;       // Floats must round as they do in the source
-    bool is_compact;     // Few processors will run this version, so it should be quick to compile
-    List *colliding;     // Array: different iterations may update one element
-    unsigned withheld;   // A bit for each tactic that this tuning candidate goes without
-    unsigned tactics;    // A bit for each that was used
-    Expr *scratch_bytes; // Handed out so far
+    bool is_exact;         // Floats must round as they do in the source
+    bool is_compact;       // Few processors will run this version, so it should be quick to compile
+    List *colliding;       // Array: different iterations may update one element
+    unsigned withheld;     // A bit for each tactic that this tuning candidate goes without
+    unsigned tactics;      // A bit for each that was used
+    Expr *scratch_bytes;   // Handed out so far
+    const Array *bypassed; // An output whose tiles go straight to memory where `bypasses` holds
+    Expr *bypasses;
 } Lowering;
 
 bool lowering_allows(const Lowering *lowering, Tactic tactic);
 void lowering_note(Lowering *lowering, Tactic tactic);
+// Whether stores to an array should leave the cache alone, at run time.
+Expr *lowering_bypasses(const Lowering *lowering, const Array *array);
 // As --disable spells it.
 const char *tactic_name(Tactic tactic);
 // Adds a remark for each tactic whose bit is set.

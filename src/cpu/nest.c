@@ -13,7 +13,6 @@ enum {
     ENOUGH_FOR_EACH_PART = 8,
     // Parts of the last axis start whole vectors and cache lines apart.
     ROW_GRAIN = 16,
-    TRANSPOSE_BLOCK = 256,
 };
 
 static Range *launched_ranges(const Kernel *kernel)
@@ -112,67 +111,15 @@ static void cut_ranges(Stmt *block, const Kernel *kernel, Range *ranges, Expr *p
     }
 }
 
-// Whether some access runs along the last axis but one, and crosses rows along the last.
-static bool transposes(const Kernel *kernel)
-{
-    int count = list_count(kernel->axes);
-    if (count < 2 || stmt_has_loops(kernel_point(kernel)))
-        return false;
-    const Axis *outer = list_at(kernel->axes, count - 2), *inner = list_last(kernel->axes);
-    FOR_EACH (Expr, load, stmt_find_exprs(kernel->body, EXPR_LOAD)) {
-        int64_t slope;
-        if (load_constant_slope(load, outer->counter, &slope) && slope == 1 &&
-            !(load_constant_slope(load, inner->counter, &slope) && ABS(slope) < ROW_GRAIN))
-            return true;
-    }
-    return false;
-}
-
-// How many rows of a plane to take at once, for a stencil's planes to stay in the cache.
-static Expr *rows_in_cache(const Lowering *lowering, Range row)
-{
-    enum {
-        PLANES_PER_ARRAY = 3,
-        FEWEST_ROWS = 8
-    };
-    Uses uses = stmt_uses(lowering->kernel->body);
-    int64_t bytes = 1;
-    FOR_EACH (const Array, array, uses.arrays_read)
-        bytes += PLANES_PER_ARRAY * array->element->size;
-    FOR_EACH (const Array, array, uses.arrays_written)
-        bytes += array->element->size;
-    Expr *rows = expr_binary(OP_DIVIDE, expr_index(lowering->machine->cache_bytes / bytes),
-                             expr_maximum(range_extent(row), expr_index(1)));
-    return expr_maximum(rows, expr_index(FEWEST_ROWS));
-}
-
-// Adds a loop over blocks of an axis, and gives its body.
-static Stmt *add_block_loop(Stmt *block, const Axis *axis, Range *range, Expr *size)
-{
-    Variable *start = variable_new(arena_printf("%s_block", axis->counter->name), type_index);
-    Stmt *body = stmt_block(NULL);
-    stmt_append(block, stmt_for_step(start, range->lower, range->upper, size, body));
-    *range = range_let(body, start->name, range_piece(expr_variable(start), size, range->upper));
-    return body;
-}
-
 static void add_loops(Lowering *lowering, Stmt *block, Range *ranges, Stmt *point)
 {
-    const Kernel *kernel = lowering->kernel;
-    int last = list_count(kernel->axes) - 1;
-    bool may_block = lowering_allows(lowering, TACTIC_CACHE_BLOCKS);
-    if (may_block && transposes(kernel)) {
-        lowering_note(lowering, TACTIC_CACHE_BLOCKS);
-        for (int index = last - 1; index <= last; index++)
-            block = add_block_loop(block, list_at(kernel->axes, index), &ranges[index],
-                                   expr_index(TRANSPOSE_BLOCK));
-    } else if (may_block && kernel->shape == SHAPE_STENCIL && last >= 2 && can_cut(ranges, last) &&
-               can_cut(ranges, last - 1)) {
-        lowering_note(lowering, TACTIC_CACHE_BLOCKS);
-        Expr *rows = stmt_let(block, "block_rows", rows_in_cache(lowering, ranges[last]));
-        block = add_block_loop(block, list_at(kernel->axes, last - 1), &ranges[last - 1], rows);
-    }
-    stmt_splice(block, loops_optimise(lowering, axis_loops(kernel, ranges, point)).code);
+    Stmt *inside = add_cache_blocks(lowering, block, ranges);
+    stmt_splice(inside, loops_optimise(lowering, axis_loops(lowering->kernel, ranges, point)).code);
+    if (lowering->bypassed)
+        stmt_append(block,
+                    stmt_if(lowering->bypasses,
+                            stmt_evaluate(expr_intrinsic("fence_stores", type_void, 0, NULL)),
+                            NULL));
 }
 
 static Stmt *run_tasks(Variable *task, Expr *count, Stmt *body, bool is_fixed)

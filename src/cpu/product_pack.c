@@ -174,7 +174,8 @@ static Stmt *pack_transposed(const Product *product, const Packed *packed)
     }
     Expr *steps =
         expr_scale(expr_divide_up(range_extent(product->depths), product->lanes), product->lanes);
-    stmt_append(body, transpose_tile(to, from, expr_index(product->lanes), steps));
+    stmt_append(body,
+                transpose_tile(product->lowering, to, from, expr_index(product->lanes), steps));
     Range offsets = {expr_index(0), range_extent(product->columns)};
     return stmt_clone(range_loop(offset, offsets, product->lanes, body));
 }

@@ -225,7 +225,8 @@ static Stmt *prefetch(const Staging *staging, const Window *window)
     Expr *ahead = expr_add(staging->block.lower, expr_scale(line, staging->lanes));
     Expr *element = expr_replace(element_at(staging, window, ahead, STEPS + staging->lanes - 1),
                                  staging->row, expr_add(expr_variable(staging->row), lane));
-    return stmt_evaluate(expr_intrinsic("prefetch", type_void, 1, &element));
+    return stmt_if(expr_not(lowering_bypasses(staging->lowering, element->array)),
+                   stmt_evaluate(expr_intrinsic("prefetch", type_void, 1, &element)), NULL);
 }
 
 static Expr *use_tile(Expr *expr, void *context)
@@ -302,8 +303,10 @@ Stmt *body_stage_rows(const Lowering *lowering, Stmt *body, Variable *counter, i
     return staging.has_staged ? body : NULL;
 }
 
-Stmt *transpose_tile(Expr *const to[2], Expr *const from[2], Expr *rows, Expr *columns)
+Stmt *transpose_tile(const Lowering *lowering, Expr *const to[2], Expr *const from[2], Expr *rows,
+                     Expr *columns)
 {
-    Expr *operands[] = {to[1], from[0], from[1], rows, columns};
-    return stmt_assign(to[0], expr_intrinsic("transposed", to[0]->type, 5, operands));
+    Expr *operands[] = {to[1], from[0], from[1],
+                        rows,  columns, lowering_bypasses(lowering, to[0]->array)};
+    return stmt_assign(to[0], expr_intrinsic("transposed", to[0]->type, 6, operands));
 }

@@ -89,3 +89,59 @@ Stmt *stream_prefetch_rows(Stmt *stream, void *context)
             add_requests(lowering, stage, served);
     return stream;
 }
+
+// The loads of whole rows of matrices in a pass over one.
+static List *row_loads(const Loop *rows, const Stmt *pass)
+{
+    List *loads = list_new(), *outside = stmt_uses(rows->body).variables_read;
+    list_add(outside, pass->loop.counter);
+    FOR_EACH (Expr, load, stmt_find_exprs(pass->loop.body, EXPR_LOAD)) {
+        int64_t slope;
+        bool is_plain = load->array->storage != STORAGE_PRIVATE && !load->array->table_depth &&
+                        list_count(expr_find(load, EXPR_LOAD)) == 1 &&
+                        expr_without_traps(load) == load;
+        FOR_EACH (const Variable, variable, expr_uses(load).variables_read)
+            is_plain &= list_has(outside, variable);
+        FOR_EACH (const Expr, known, loads)
+            is_plain &= known->array != load->array;
+        if (is_plain && expr_mentions(load, rows->counter) &&
+            load_constant_slope(load, pass->loop.counter, &slope) && slope == 1)
+            list_add(loads, load);
+    }
+    return loads;
+}
+
+// Memory would stand idle during the later passes, so each asks for its share of the next row.
+Stmt *body_prefetch_for_passes(Lowering *lowering, const Loop *loop, int distance)
+{
+    Stmt *body = stmt_clone(loop->body);
+    Loop rows = {.counter = loop->counter, .body = body};
+    List *passes = list_new();
+    FOR_EACH (Stmt, child, stmt_children(body))
+        if (child->kind == STMT_FOR && list_count(row_loads(&rows, child)) > 0)
+            list_add(passes, child);
+    int count = list_count(passes);
+    if (count < 2 || !lowering_allows(lowering, TACTIC_PREFETCH))
+        return body;
+    lowering_note(lowering, TACTIC_PREFETCH);
+    const Stmt *first = list_at(passes, 0);
+    const List *loads = row_loads(&rows, first);
+    for (int index = 0; index < count; index++) {
+        Loop *pass = &((Stmt *)list_at(passes, index))->loop;
+        Expr *done = expr_add(expr_scale(expr_subtract(pass->upper, pass->lower), index),
+                              expr_subtract(expr_variable(pass->counter), pass->lower));
+        // A division would have the loop split into phases.
+        done = expr_intrinsic("half", type_index, 1, &done);
+        Stmt *requests = stmt_block(NULL);
+        FOR_EACH (Expr, load, index < 2 ? loads : NULL) {
+            load = expr_replace(load, first->loop.counter, expr_add(first->loop.lower, done));
+            load = expr_replace(load, loop->counter,
+                                expr_offset(expr_variable(loop->counter), distance));
+            stmt_append(requests,
+                        stmt_evaluate(expr_intrinsic("prefetch_far", type_void, 1, &load)));
+        }
+        stmt_splice(requests, pass->body);
+        pass->body = requests;
+    }
+    return body;
+}

@@ -80,8 +80,9 @@ static void widen_stage(Widener *widener, Expr *target, const Expr *stage)
     Expr *lanes = expr_index(widener->lanes->lanes), *count = stage->operands[1];
     widener->has_failed |=
         widener->mask->value || widener_varies(widener, count) || !widener_varies(widener, slot);
-    stmt_append(widener->block, is_inward ? transpose_tile(tile, rows, lanes, count)
-                                          : transpose_tile(rows, tile, count, lanes));
+    stmt_append(widener->block, is_inward
+                                    ? transpose_tile(widener->lowering, tile, rows, lanes, count)
+                                    : transpose_tile(widener->lowering, rows, tile, count, lanes));
 }
 
 static void widen_assign(Widener *widener, Expr *target, Expr *value)

@@ -39,6 +39,8 @@ static const Spelling SPELLINGS[] = {
     {"bits_as_double", "((union { unsigned long from; $T to; }){$0}).to"},
     {"prefetch", "__builtin_prefetch($&0)"},
     {"prefetch_far", "__builtin_prefetch($&0, 0, 2)"},
+    {"half", "(($0) >> 1)"},
+    {"fence_stores", "__asm__ volatile(\"sfence\" ::: \"memory\")"},
     {"release_registers_3", "HEDDLE_RELEASE_16"},
     {"release_registers_4", "HEDDLE_RELEASE_32"},
     {"steps_past_boundary", "heddle_steps_past_boundary($&0, $1)"},

@@ -326,6 +326,18 @@ static const char *define_transpose(VectorLibrary *library, const Type *type)
         "column];\n");
     for (int size = 1; size < type->count; size *= 2)
         add_transposition_round(body, (int)type->count, size);
+    if (has_level(library, 3, type))
+        g_string_append(body, "        if (bypasses && ((uintptr_t)to | to_stride * sizeof *to) % "
+                              "sizeof($T) == 0) {\n"
+                              "            HEDDLE_UNROLL for (int line = 0; line < $N; line++)\n"
+                              "                __asm__(\"vmovntps %1, %0\"\n"
+                              "                        : \"=m\"(*($T_unaligned *)&to[(column + "
+                              "line) * to_stride + row])\n"
+                              "                        : \"v\"(lines[line]));\n"
+                              "            continue;\n"
+                              "        }\n");
+    else
+        g_string_append(body, "        (void)bypasses;\n");
     g_string_append(
         body, "        HEDDLE_UNROLL for (int line = 0; line < $N; line++)\n"
               "            *($T_unaligned *)&to[(column + line) * to_stride + row] = lines[line];\n"
@@ -337,7 +349,7 @@ static const char *define_transpose(VectorLibrary *library, const Type *type)
     return define(library,
                   (Helper){"transpose", type, "void",
                            "$E *to, $E *to_next,\n    const $E *from, const $E *from_next, "
-                           "int64_t rows, int64_t columns",
+                           "int64_t rows, int64_t columns, int bypasses",
                            body->str, true});
 }
 
@@ -526,8 +538,9 @@ static Stmt *lower_transposition(VectorLibrary *library, Expr *target, const Exp
                         printer_address(value->operands[1]),
                         printer_address(value->operands[2]),
                         rows,
-                        columns};
-    return stmt_evaluate(expr_intrinsic(define_transpose(library, type), type_void, 6, operands));
+                        columns,
+                        value->operands[5]};
+    return stmt_evaluate(expr_intrinsic(define_transpose(library, type), type_void, 7, operands));
 }
 
 static Stmt *lower_stmt(Stmt *stmt, void *context)
