@@ -73,7 +73,7 @@ static void refuse_primitives(const ThreadCode *code)
 }
 
 // The loops that stand for the launch go outside those that stride.
-static Stmt *raise_piece(ThreadCode *code, Stmt *body, int block[3])
+static Stmt *raise_nest(ThreadCode *code, Stmt *body, int block[3])
 {
     body = thread_fold_definitions(code, body,
                                    divides_at_run_time(code, body) ? FOLD_DIVISIONS : FOLD_INDICES);
@@ -81,6 +81,14 @@ static Stmt *raise_piece(ThreadCode *code, Stmt *body, int block[3])
     FOR_EACH (Index, index, indices)
         body = loop_over(code, body, index);
     return body;
+}
+
+static Stmt *raise_piece(ThreadCode *code, Stmt *body, int block[3])
+{
+    Stmt *nests = stmt_block(NULL);
+    FOR_EACH (Stmt, part, split_at_strides(code, body))
+        stmt_splice(nests, raise_nest(code, part, block));
+    return nests;
 }
 
 // Each barrier across the grid starts another nest.

@@ -165,6 +165,19 @@ static void refuse_assembly(Rewriter *rewriter, int body)
             refuse(rewriter, place, "inline PTX");
 }
 
+// Each thread has its own copy of an argument, but not of what a reference names.
+static const char *reference_captures(const KernelDefinition *definition)
+{
+    GString *captures = arena_string();
+    const KernelInstance *first =
+        list_count(definition->instances) > 0 ? list_at(definition->instances, 0) : NULL;
+    FOR_EACH (const char, name, first ? definition->parameters : NULL)
+        FOR_EACH (const Variable, parameter, first->function->parameters)
+            if (parameter->declaration->is_reference && g_str_equal(parameter->name, name))
+                g_string_append_printf(captures, ", &%s", name);
+    return captures->str;
+}
+
 static void rewrite_kernel(Rewriter *rewriter, int mark, int body)
 {
     int number = rewriter->kernel_count++;
@@ -182,7 +195,8 @@ static void rewrite_kernel(Rewriter *rewriter, int mark, int body)
     g_string_printf(start, "}; heddle_cuda_start<%d>(heddle_body", number);
     FOR_EACH (const char, parameter, definition->parameters)
         g_string_append_printf(start, ", %s", parameter);
-    rewriter->words[body].after = " auto heddle_body = [=]() mutable -> void {";
+    rewriter->words[body].after = arena_printf(" auto heddle_body = [=%s]() mutable -> void {",
+                                               reference_captures(definition));
     rewriter->words[matching(rewriter, body, 1)].before = arena_printf("%s); ", start->str);
 }
 

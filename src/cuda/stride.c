@@ -8,6 +8,10 @@
 
 #include "normal/algebra.h"
 
+enum {
+    MOST_ITEMS_AT_ONCE = 64
+};
+
 // Whether the loop's one way out is a first test that the item has passed a fixed bound.
 static bool stops_at_bound(Stmt *loop, const Variable *item)
 {
@@ -68,6 +72,18 @@ static Stmt *find_loop(Stmt *body, const Stmt *start, const Stmt *step)
     return NULL;
 }
 
+// The guard keeps a launch's threads within an int, so conversions of them lose nothing.
+static Expr *exact_polynomial(Expr *expr, List *leaves)
+{
+    if (expr->kind == EXPR_CAST && expr->type->kind == TYPE_INTEGER &&
+        expr->type->size >= type_int->size && expr->operands[0]->type->kind == TYPE_INTEGER)
+        return exact_polynomial(expr->operands[0], leaves);
+    if (expr_is_operation(expr, OP_ADD) || expr_is_operation(expr, OP_MULTIPLY))
+        return expr_binary(expr->op, exact_polynomial(expr->operands[0], leaves),
+                           exact_polynomial(expr->operands[1], leaves));
+    return ring_polynomial(expr, leaves);
+}
+
 Stmt *without_stride(Stmt *body, Variable *counter, Expr *extent)
 {
     if (count_mentions(body, counter) != 1)
@@ -82,14 +98,55 @@ Stmt *without_stride(Stmt *body, Variable *counter, Expr *extent)
         return NULL;
     Stmt *step = list_last(assignments), *loop = find_loop(body, start, step);
     List *leaves = list_new();
-    const Expr *slope = expr_slope(ring_polynomial(start->assign.value, leaves),
-                                   ring_polynomial(expr_variable(counter), leaves)->variable);
-    Expr *stride = index_difference(ring_polynomial(step->assign.value, leaves),
+    Expr *slope = expr_slope(exact_polynomial(start->assign.value, leaves),
+                             ring_polynomial(expr_variable(counter), leaves)->variable);
+    Expr *stride = index_difference(exact_polynomial(step->assign.value, leaves),
                                     ring_polynomial(step->assign.target, leaves));
-    if (!loop || !slope || !expr_is_integer(slope, 1) ||
-        !index_equal(stride, ring_polynomial(extent, leaves)) || !stops_at_bound(loop, item) ||
-        !carries_nothing(body, loop, item))
+    if (!loop || !slope || slope->kind != EXPR_INTEGER || slope->integer < 1 ||
+        slope->integer > MOST_ITEMS_AT_ONCE ||
+        !index_equal(stride, expr_multiply(slope, exact_polynomial(extent, leaves))) ||
+        !stops_at_bound(loop, item) || !carries_nothing(body, loop, item))
         return NULL;
-    step->assign.value = expr_offset(step->assign.target, 1);
+    step->assign.value = expr_offset(step->assign.target, slope->integer);
     return stmt_replace(body, counter, expr_integer(counter->type, 0));
+}
+
+static bool hands_on_value(const ThreadCode *code, Stmt *before, Stmt *after)
+{
+    FOR_EACH (const Expr, use, stmt_find_exprs(before, EXPR_VARIABLE)) {
+        const Object *object = draft_object(code->draft, use);
+        if (object && !object->is_captured && stmt_mentions(after, use->variable))
+            return true;
+    }
+    FOR_EACH (const Stmt, assignment, stmt_find(before, STMT_ASSIGN))
+        if (stmt_variable_set(assignment) &&
+            !is_set_before_use(after, stmt_variable_set(assignment)))
+            return true;
+    return false;
+}
+
+static bool has_grid_stride(const ThreadCode *code, Stmt *body)
+{
+    FOR_EACH (Stmt, loop, stmt_find(body, STMT_WHILE))
+        if (stmt_mentions(list_last(stmt_children(loop->repeat.body)), code->grid_size[0]))
+            return true;
+    return false;
+}
+
+List *split_at_strides(const ThreadCode *code, Stmt *body)
+{
+    List *pieces = list_new();
+    Stmt *rest = stmt_flattened(thread_fold_definitions(code, body, FOLD_ALL)),
+         *piece = stmt_block(NULL);
+    while (list_count(rest->children) > 0) {
+        list_add(piece->children, g_ptr_array_steal_index(rest->children, 0));
+        if (count_effects(piece) > 0 && count_effects(rest) > 0 &&
+            (has_grid_stride(code, piece) || has_grid_stride(code, rest)) &&
+            !hands_on_value(code, piece, rest)) {
+            list_add(pieces, piece);
+            piece = stmt_block(NULL);
+        }
+    }
+    list_add(pieces, piece);
+    return list_count(pieces) > 1 ? pieces : list_of(body);
 }

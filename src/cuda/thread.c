@@ -289,38 +289,44 @@ static const char *scalar_spelling(const Type *type)
     return arena_printf("%ssigned %s", type->is_signed ? "" : "un", name);
 }
 
+static void take_scalar(ThreadCode *code, Lowering *lowering, Expr *place, const char *name,
+                        const char *text)
+{
+    const Type *type = place->type;
+    bool is_pointer = type->kind == TYPE_POINTER;
+    bool is_typed = !is_pointer || type_is_integral(type->element) || type_is_float(type->element);
+    Capture *capture =
+        draft_capture(code->draft, name, is_typed ? type : type_pointer(type_void), text);
+    list_add(code->arguments, capture);
+    if (is_pointer)
+        list_add(code->pointers, capture);
+    lower_copy(lowering, place, expr_variable(capture->variable));
+}
+
 // Copies the part of an argument that starts `offset` bytes into it.
 static void take_argument(ThreadCode *code, Lowering *lowering, Expr *place, const char *name,
-                          int argument, int64_t offset)
+                          const char *address, int64_t offset)
 {
     const Type *type = place->type;
     if (list_count(code->draft->region->captures) > MOST_ARGUMENT_SCALARS)
         draft_refuse(code->draft, "pass the large ones in device memory",
                      "its arguments hold more than %d numbers", MOST_ARGUMENT_SCALARS);
     if (type_is_scalar(type)) {
-        const char *text = arena_printf("*(%s const *)((const char *)arguments[%d] + %" PRId64 ")",
-                                        scalar_spelling(type), argument, offset);
-        bool is_pointer = type->kind == TYPE_POINTER;
-        bool is_typed =
-            !is_pointer || type_is_integral(type->element) || type_is_float(type->element);
-        Capture *capture =
-            draft_capture(code->draft, name, is_typed ? type : type_pointer(type_void), text);
-        list_add(code->arguments, capture);
-        if (is_pointer)
-            list_add(code->pointers, capture);
-        lower_copy(lowering, place, expr_variable(capture->variable));
+        take_scalar(code, lowering, place, name,
+                    arena_printf("*(%s const *)((const char *)%s + %" PRId64 ")",
+                                 scalar_spelling(type), address, offset));
     } else if (type->kind == TYPE_ARRAY && type->size >= 0) {
         for (int64_t at = 0; at < type->size; at += type->element->size)
             take_argument(
                 code, lowering,
                 place_at(type->element, pointer_advanced(place->operands[0], expr_index(at))),
-                arena_printf("%s_%" PRId64, name, at / type->element->size), argument, offset + at);
+                arena_printf("%s_%" PRId64, name, at / type->element->size), address, offset + at);
     } else if (type->fields &&
                !g_str_has_prefix(type->spelling,
                                  "(lambda")) { // Compilers lay those out differently
         FOR_EACH (const Field, field, type->fields)
             take_argument(code, lowering, lower_field(lowering, place, *field),
-                          arena_printf("%s_%s", name, field->name), argument,
+                          arena_printf("%s_%s", name, field->name), address,
                           offset + field->offset);
     } else if (!type->is_empty) {
         draft_refuse(code->draft, "pass plain structs", "its argument '%s' is a '%s'", name,
@@ -363,8 +369,13 @@ void thread_lower(ThreadCode *code)
     int argument = 0;
     FOR_EACH (Variable, parameter, kernel->parameters)
         if (*parameter->name) {
-            take_argument(code, &lowering, lower_declare(&lowering, parameter), parameter->name,
-                          argument++, 0);
+            Expr *place = lower_declare(&lowering, parameter);
+            const char *address = arena_printf("arguments[%d]", argument++);
+            if (parameter->declaration->is_reference)
+                take_scalar(code, &lowering, place, parameter->name,
+                            arena_printf("(void *)%s", address));
+            else
+                take_argument(code, &lowering, place, parameter->name, address, 0);
             if (parameter->declaration->is_restricted)
                 list_add(code->restricted, ((const Capture *)list_last(code->pointers))->variable);
         }

@@ -100,6 +100,10 @@ bool loses_wide_accesses(const ThreadCode *code, const Program *raised);
 // gives the body that takes them all; else NULL.
 Stmt *without_stride(Stmt *body, Variable *counter, Expr *extent);
 
+// Cuts the body in pieces, so that a loop that strides over the grid is alone in its own, as far as
+// no variable ties them.
+List *split_at_strides(const ThreadCode *code, Stmt *body);
+
 // ring.c
 
 // Whether it is a sum, difference or product of integers, or a conversion that commutes with those.
