@@ -10,6 +10,7 @@
 enum {
     TYPICAL_TRIPS = 128,
     TYPICAL_WHILE_TRIPS = 16,
+    TYPICAL_WINDOW = 7,
     LARGEST_BOUNDS = 40,
     FEW_OPERATIONS = 8,
     DIVIDE_COST = 8,
@@ -85,6 +86,21 @@ static double own_cost(const Stmt *stmt)
     return cost;
 }
 
+// Whether a sum runs as far to one side as to the other, from -r to r or from x - r to x + r, less
+// what a border may cut off.
+static bool is_window(const Loop *loop)
+{
+    FOR_EACH (Expr, lower, loop->is_independent ? NULL : expr_operands_of(loop->lower, OP_MAXIMUM))
+        FOR_EACH (const Term, below, polynomial_from_expr(lower)) {
+            bool is_radius = below->coefficient == -1 && list_count(below->factors) == 1;
+            FOR_EACH (const Expr, name,
+                      is_radius ? expr_find(list_at(below->factors, 0), EXPR_VARIABLE) : NULL)
+                if (name->type != type_index && expr_mentions(loop->upper, name->variable))
+                    return true;
+        }
+    return false;
+}
+
 double loop_trips(const Loop *loop)
 {
     // A loop over blocks counts once, since the loop over a block counts as a whole one.
@@ -95,6 +111,8 @@ double loop_trips(const Loop *loop)
     if (range_is_constant(range, &extent))
         return (double)MAX(extent, 1);
     extent = loop->most_trips > 0 ? loop->most_trips : range_most(range);
+    if (extent < 0 && is_window(loop))
+        return TYPICAL_WINDOW;
     return extent < 0 ? TYPICAL_TRIPS : (double)CLAMP(extent, 1, TYPICAL_TRIPS);
 }
 

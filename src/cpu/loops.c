@@ -111,8 +111,9 @@ static Choice vectorise_interior(Lowering *lowering, const Loop *loop)
     stmt_append(block, choice.code);
     // The interior's bounds hide those of the loop, by which the alternatives are weighed.
     Loop typical = loop_remade(loop, range, NULL)->loop;
-    return (Choice){block, choice.cost * loop_trips(loop) / loop_trips(&typical),
-                    choice.goes_by_lanes};
+    // A short sum pays for a whole vector, and for folding it.
+    double trips = loop->is_independent ? loop_trips(loop) : MAX(loop_trips(loop), LONG_LOOP);
+    return (Choice){block, choice.cost * trips / loop_trips(&typical), choice.goes_by_lanes};
 }
 
 static Choice vectorise_phases(Lowering *lowering, const Loop *loop)

@@ -18,7 +18,7 @@ static const char AXIS_NAMES[3][2] = {"x", "y", "z"};
 
 ThreadCode *thread_new(const Unit *unit, const Function *kernel, const Options *options)
 {
-    Setting setting = {options, unit, kernel, table_new(), NULL, NULL};
+    Setting setting = {options, unit, kernel, table_new(), NULL, NULL, NULL};
     ThreadCode *code = ARENA_NEW(ThreadCode);
     Draft *draft = code->draft = draft_new(&setting, list_of(kernel->body));
     code->origin = arena_copy(&(SourceLoop){kernel->location, NULL}, sizeof(SourceLoop));

@@ -41,6 +41,8 @@ static void work_on(const Translation *translation, const Region *region)
 static const char *program_name(const Translation *translation, const Region *region)
 {
     char *stem = arena_printf("%s_%d", region->function, region->location.line);
+    if (region->general)
+        stem = arena_printf("%s_by%d", stem, (int)region->version_test->operands[1]->integer);
     g_strcanon(stem, G_CSET_A_2_Z G_CSET_a_2_z G_CSET_DIGITS, '_');
     const char *name = stem;
     for (int copy = 2; g_hash_table_contains(translation->names, name); copy++)
@@ -70,7 +72,15 @@ static bool judge_region(Region *region, Remark *reason, void *context)
         dump_plans(program);
     g_hash_table_add(translation->names, (void *)name);
     list_add(translation->module.programs, program);
-    report_add_verdicts(program, translation->remarks);
+    if (region->general)
+        remark_add(translation->remarks, REMARK_DECISION,
+                   ((const SourceLoop *)list_at(region->loops, 0))->location,
+                   "region %s is a version for when '%s' is %d", name,
+                   place_name(region->version_test->operands[0]),
+                   (int)region->version_test->operands[1]->integer)
+            ->optimisation = "channel-versions";
+    else
+        report_add_verdicts(program, translation->remarks);
     list_add_all(translation->remarks, decisions);
     return true;
 }

@@ -103,7 +103,8 @@ GString *splice(const Translation *translation)
     const Unit *unit = translation->unit;
     List *insertions = list_copy(translation->insertions);
     FOR_EACH (const Program, program, module->programs)
-        add_glue(module, program, insertions);
+        if (!program->region->general)
+            add_glue(module, program, insertions);
     g_ptr_array_sort(insertions, compare_insertions);
 
     Copier copier = {unit->text,

@@ -118,6 +118,25 @@ static const char *in_own_instance(const Program *program, const char *statement
     return test ? arena_printf("%s{ %s }", test, statement) : statement;
 }
 
+// "test ? entry(...) : " for each version of the region. None gives a scalar back.
+static const char *version_calls(const Module *module, const Program *general)
+{
+    GString *text = arena_string();
+    FOR_EACH (const Program, version, general->region->channel_slot ? module->programs : NULL) {
+        const char *test =
+            version->region->general == general->region ? glue_version_test(module, version) : NULL;
+        if (!test)
+            continue;
+        g_string_append_printf(text, "%s ? %s(", test, host_entry_name(module, version));
+        FOR_EACH (const Capture, capture, version->region->captures)
+            g_string_append_printf(text, "%s%s",
+                                   capture == list_at(version->region->captures, 0) ? "" : ", ",
+                                   passed_value(module, capture));
+        g_string_append(text, ") : ");
+    }
+    return text->str;
+}
+
 const char *emit_glue_before(const Module *module, const Program *program)
 {
     GString *copies = arena_string(), *starts = arena_string();
@@ -139,10 +158,11 @@ const char *emit_glue_before(const Module *module, const Program *program)
     }
     const char *is_small = glue_size_test(module, program);
     const char *outcome = outcome_name(program);
-    const char *call = arena_printf("%s{ %s%s = %s(%s); if (%s == %d) { %s} }",
-                                    is_small ? arena_printf("if (!(%s)) ", is_small) : "",
-                                    starts->str, outcome, host_entry_name(module, program),
-                                    arguments->str, outcome, HEDDLE_DONE, results->str);
+    const char *call =
+        arena_printf("%s{ %s%s = %s%s(%s); if (%s == %d) { %s} }",
+                     is_small ? arena_printf("if (!(%s)) ", is_small) : "", starts->str, outcome,
+                     version_calls(module, program), host_entry_name(module, program),
+                     arguments->str, outcome, HEDDLE_DONE, results->str);
     return arena_printf("%s %sint %s = %d; %s %s", has_braces(program) ? "{" : ";", copies->str,
                         outcome, HEDDLE_RUN_ORIGINAL, in_own_instance(program, call),
                         emit_glue_resume(program));

@@ -68,6 +68,8 @@ const char *host_entry_name(const Module *module, const Program *program);
 const char *host_passed_type(const Type *type);
 
 // Text for the user's file: a conversion, and whether a call is surely small, or NULL.
+// Whether to enter this version of a region; NULL if that cannot be spelled.
+const char *glue_version_test(const Module *module, const Program *version);
 const char *glue_cast(const Module *module, const char *type, const char *value);
 const char *glue_size_test(const Module *module, const Program *program);
 

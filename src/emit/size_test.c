@@ -17,6 +17,7 @@ typedef struct {
     const Region *region;
     int length;
     bool has_failed;
+    bool is_hint; // The guard tests it again, so a value's first peek will do
 } Speller;
 
 static const char *spell(Speller *speller, const Expr *expr);
@@ -51,7 +52,7 @@ static const char *spell_variable(Speller *speller, const Variable *variable)
     }
     const Stmt *prologue = speller->region->prologue;
     FOR_EACH (const Stmt, assignment, stmt_find((Stmt *)prologue, STMT_ASSIGN))
-        if (assignment->assign.target->variable == variable)
+        if (assignment->assign.target->variable == variable && !speller->is_hint)
             return fail(speller);
     FOR_EACH (const Stmt, stmt, stmt_children(prologue))
         if (stmt->kind == STMT_DECLARE && stmt->declare.variable == variable)
@@ -117,7 +118,7 @@ static const char *spell(Speller *speller, const Expr *expr)
 
 const char *glue_size_test(const Module *module, const Program *program)
 {
-    Speller speller = {module, program->region, 0, false};
+    Speller speller = {.module = module, .region = program->region};
     // One loop's count needs no conversion to a double.
     Expr *size = program->iterations;
     if (size->kind == EXPR_CAST && size->operands[0]->type == type_index)
@@ -127,4 +128,11 @@ const char *glue_size_test(const Module *module, const Program *program)
     return speller.has_failed ? NULL
                               : arena_printf("__atomic_load_n(%s, 0) > 0 && %s <= %d",
                                              HEDDLE_STATE_NAME, text, HEDDLE_SMALL_ITERATIONS);
+}
+
+const char *glue_version_test(const Module *module, const Program *version)
+{
+    Speller speller = {.module = module, .region = version->region, .is_hint = true};
+    const char *text = spell(&speller, version->region->version_test);
+    return speller.has_failed ? NULL : text;
 }

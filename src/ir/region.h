@@ -28,7 +28,7 @@ typedef struct {
     const char *reason; // What the user is told if it is false
 } Clause;
 
-typedef struct {
+typedef struct Region {
     const char *function;
     const char *instance_test; // That of its Function, or NULL
     Location location;
@@ -47,6 +47,11 @@ typedef struct {
     bool may_run_twice; // A cell has a veto, so no store may reach what the body reads
     Stmt *body;
     Stmt *epilogue; // Runs on the host last, and sets written captures such as final counters
+    // A region over pixels may have versions for fixed numbers of channels. The glue enters the
+    // first whose test holds, or else the general one.
+    int channel_slot;             // Of a general region: see normal/channels.c; or 0
+    const struct Region *general; // Of a version; else NULL
+    Expr *version_test;           // Over the entry's values
 } Region;
 
 typedef enum {

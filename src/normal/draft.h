@@ -65,6 +65,11 @@ typedef struct {
 } Peek;
 
 typedef struct {
+    const Region *general;
+    int channels;
+} Version;
+
+typedef struct {
     const Options *options;
     const Unit *unit;
     const Function *function;
@@ -72,6 +77,8 @@ typedef struct {
     const Facts *facts;
     Stretch stretch;
     List *promises; // Stmt: earlier statements of the function with an assumption or an extent
+
+    const Version *version; // Or NULL
 
     Region *region;
     Stmt *body;
@@ -147,6 +154,7 @@ Stmt *stmt_with_stores_forwarded(Stmt *stmt);
 void lower_statements(Draft *draft);
 void promote_objects(Draft *draft);
 void propagate(Draft *draft);
+void fix_channels(Draft *draft);
 void remove_dead_code(Draft *draft);
 void promise_triangles(Draft *draft);
 void unflatten_loops(Draft *draft);
@@ -161,6 +169,7 @@ void free_extremes(Draft *draft);
 void find_updates(Draft *draft);
 void isolate_last_values(Draft *draft);
 void clamp_indices(Draft *draft);
+void find_channels(Draft *draft);
 void declare_scalars(Draft *draft);
 void build_entry(Draft *draft);
 

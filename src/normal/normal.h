@@ -9,8 +9,8 @@
 typedef bool RegionJudge(Region *region, Remark *reason, void *context);
 
 // Offers the largest regions first. When one is turned down, its parts are offered: its nests one
-// by one, and then the nests inside a loop. Accepted regions never overlap. Every nest that ends up
-// in none gets a remark.
+// by one, and then the nests inside a loop. Accepted regions never overlap, but for the versions of
+// one. Every nest that ends up in none gets a remark.
 void normal_find_regions(const Unit *unit, const Options *options, RegionJudge *judge,
                          void *context, List *remarks);
 

@@ -44,11 +44,11 @@ static void check_loops(Draft *draft)
 static Pass *const PASSES[] = {
     promote_objects, // Out-parameters and struct values become scalars
     propagate,       // Count loops; fold indices and pointers
-    remove_dead_code,   check_loops,         promise_triangles,    unflatten_loops,
-    privatise_arrays,   recover_arrays,      move_results_to_host, remember_winners,
-    forward_subscripts, free_flags,          free_restarts,        free_extremes,
-    find_updates,       isolate_last_values, clamp_indices,        declare_scalars,
-    build_entry,
+    fix_channels,     remove_dead_code,   check_loops,         promise_triangles,
+    unflatten_loops,  privatise_arrays,   recover_arrays,      move_results_to_host,
+    remember_winners, forward_subscripts, free_flags,          free_restarts,
+    free_extremes,    find_updates,       isolate_last_values, clamp_indices,
+    find_channels,    declare_scalars,    build_entry,
 };
 
 Draft *draft_new(const Setting *setting, List *statements)
@@ -76,6 +76,7 @@ Draft *draft_new(const Setting *setting, List *statements)
                      .facts = facts,
                      .stretch = facts_stretch(facts, statements),
                      .promises = setting->promises,
+                     .version = setting->version,
                      .region = region,
                      .entry_values = table_new(),
                      .objects = table_new(),

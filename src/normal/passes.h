@@ -10,8 +10,9 @@ typedef struct {
     const Unit *unit;
     const Function *function;
     GHashTable *known_facts;
-    List *promises; // See Draft
-    List *kept;     // See Region
+    List *promises;         // See Draft
+    List *kept;             // See Region
+    const Version *version; // Or NULL
 } Setting;
 
 // Gives NULL and fills `refusal`, whose location is that of the loop at fault if one is known.

@@ -189,9 +189,9 @@ static int find_fault(Run run, const Region *region, Location location)
     return -1;
 }
 
-static bool is_memset(const Stmt *stmt)
+static bool is_fill(const Stmt *stmt)
 {
-    return stmt->kind == STMT_EVALUATE && call_is_among(stmt->expr, "memset");
+    return stmt->kind == STMT_EVALUATE && call_is_among(stmt->expr, "memset memcpy");
 }
 
 // Calls are worth joining only where fusion can remove an array that they hand on.
@@ -199,7 +199,7 @@ static bool passes_temporary(const Search *search, Run run, Stmt *stmt)
 {
     List *ends = list_of(run_at(run, run.first));
     list_add(ends, run_at(run, run.last));
-    bool is_call = (called_nest(stmt) && stmt->expr->kind == EXPR_CALL) || is_memset(stmt);
+    bool is_call = (called_nest(stmt) && stmt->expr->kind == EXPR_CALL) || is_fill(stmt);
     FOR_EACH (const Expr, name, is_call ? expr_find(stmt->expr, EXPR_VARIABLE) : NULL)
         if (name->type->element && variable_is_automatic(name->variable) &&
             facts_lifetime(search->facts, name->variable, facts_stretch(search->facts, ends))
@@ -250,6 +250,34 @@ static bool cuts_shared_region(const Search *search, Run run)
     return false;
 }
 
+static bool gives_scalars_back(const Region *region)
+{
+    FOR_EACH (const Capture, capture, region->captures)
+        if (capture->is_written)
+            return true;
+    return false;
+}
+
+// Each costs as much to compile as the region did, so a long pipeline gets only the commonest.
+static void offer_versions(const Search *search, Setting setting, const Region *general)
+{
+    enum {
+        FEW_LOOPS = 30,
+        MOST_LOOPS = 100
+    };
+    static const int CHANNELS[] = {3, 4, 1};
+    int loops = list_count(general->loops),
+        count = loops <= FEW_LOOPS ? G_N_ELEMENTS(CHANNELS) : loops <= MOST_LOOPS;
+    for (int index = 0; index < count && general->channel_slot && !gives_scalars_back(general);
+         index++) {
+        setting.version = &(Version){general, CHANNELS[index]};
+        Remark reason = {.kind = REMARK_LEFT_ALONE};
+        Region *version = normalise(&setting, general->statements, &reason);
+        if (version && !gives_scalars_back(version))
+            search->judge(version, &reason, search->context);
+    }
+}
+
 static void offer_trimmed(const Search *search, Run run)
 {
     List *statements = list_new();
@@ -268,6 +296,7 @@ static void offer_trimmed(const Search *search, Run run)
         if (region && search->judge(region, &reason, search->context)) {
             if (region->instance_test)
                 list_add(search->shared, region);
+            offer_versions(search, setting, region);
             return;
         }
         fault = find_fault(run, region, reason.location);
@@ -343,7 +372,7 @@ static void search_statements(Search search, const List *statements)
         Stmt *stmt = list_at(statements, index);
         Remark reason = {.text = "it is not marked, and --only-marked was given",
                          .advice = "put '#pragma scop' before it and '#pragma endscop' after it"};
-        bool is_wanted = (run.first <= run.last || holds_work(stmt) || is_memset(stmt)) &&
+        bool is_wanted = (run.first <= run.last || holds_work(stmt) || is_fill(stmt)) &&
                          (!search.setting.options->only_marked || is_marked(&search, stmt));
         if (is_wanted && (stmt_managed_pointer(search.facts, stmt) ||
                           can_be_in_region(&search.setting, stmt, &reason))) {
@@ -391,7 +420,7 @@ void normal_find_regions(const Unit *unit, const Options *options, RegionJudge *
     FOR_EACH (const Function, function, unit->functions) {
         if (!function->can_hold_region || !holds_work(function->body))
             continue;
-        Search search = {.setting = {options, unit, function, known_facts, NULL, NULL},
+        Search search = {.setting = {options, unit, function, known_facts, NULL, NULL, NULL},
                          .facts = facts_of(known_facts, function),
                          .judge = judge,
                          .context = context,

@@ -388,7 +388,7 @@ List *normal_place_scopes(const Unit *unit, const List *programs, const Options 
 {
     Placer placer = {{table_new(), table_new()}, table_new(), table_new(), list_new(), remarks, 0};
     FOR_EACH (const Program, program, programs)
-        FOR_EACH (Stmt, stmt, program->region->statements)
+        FOR_EACH (Stmt, stmt, program->region->general ? NULL : program->region->statements)
             if (!list_has(program->region->kept, stmt))
                 g_hash_table_add(placer.cache.region_statements, stmt);
     bool seeks_loops = list_count(programs) > 0 && options_enable(options, "residency");

@@ -156,6 +156,9 @@ List *plan_block(Planner *planner, Scope scope, Stmt *block)
 
 List *plan_body(Planner *planner, Scope scope, Stmt *body)
 {
+    if (!planner->is_modest && planner_allows(planner, "fuse") &&
+        planner_allows(planner, "join-borders"))
+        body = join_borders(body);
     List *pieces = recompute_temporaries(planner, scope, plan_children(planner, scope, body));
     find_contents(pieces);
     return tabulate_functions(planner, scope, fuse_pipelines(planner, scope, pieces, true));

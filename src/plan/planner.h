@@ -177,6 +177,9 @@ bool axis_is_short(const Stmt *loop);
 // must be all the pieces of the region.
 List *recompute_temporaries(const Planner *planner, Scope scope, List *pieces);
 
+// borders.c: the body with one nest for the loops that fill the parts of an image.
+Stmt *join_borders(Stmt *body);
+
 // contents.c: sets the pieces' sole arrays and backgrounds, and may change their order. These must
 // be all the pieces of the region.
 void find_contents(List *pieces);

@@ -1,0 +1,274 @@
+// Needs a region's body; joins the loops that fill the border and the interior of an image into one
+// nest over all of it, which can then be a stage of a pipeline.
+//
+//     for (x) t[0][x] = a[0][x];              for (y = 0; y < h; y++)
+//     for (y = 1; y < h; y++)                     for (x) {
+//         for (x) t[y][x] = f(y, x);                  if (y == 0) t[y][x] = a[0][x];
+//                                                     if (y >= 1) t[y][x] = f(y, x);
+//
+// No fill reads what any of them writes, and each element takes its stores in the source's order.
+#include "plan/planner.h"
+
+#include "ir/polynomial.h"
+
+enum {
+    MOST_FILLS = 12,
+    MOST_RANK = 3
+};
+
+// Statements that store to one place, and the loops that move that place.
+typedef struct {
+    Stmt *work;
+    Expr *place;
+    const List *loops;
+} Fill;
+
+typedef struct {
+    Expr *lower, *upper;
+} Extent;
+
+static List *stores_of(Stmt *stmt)
+{
+    List *stores = stmt_find(stmt, STMT_ASSIGN), *places = list_new();
+    list_add_all(stores, stmt_find(stmt, STMT_UPDATE));
+    FOR_EACH (const Stmt, store, stores) {
+        Expr *target = stmt_target(store);
+        if (target->kind == EXPR_LOAD && target->array->storage != STORAGE_PRIVATE)
+            list_add(places, target);
+    }
+    return places;
+}
+
+static bool is_same_place(const Expr *first, const Expr *second)
+{
+    for (int dimension = 0; dimension < first->count; dimension++)
+        if (first->count != second->count ||
+            !index_equal(first->operands[dimension], second->operands[dimension]))
+            return false;
+    return first->count > 0;
+}
+
+// Gives false if the statement is not made of fills alone.
+static bool add_fills(Stmt *stmt, const List *loops, List *fills)
+{
+    Fill *open = NULL;
+    Stmt *work = stmt_block(NULL);
+    FOR_EACH (Stmt, child, stmt_children(stmt)) {
+        const List *places = stores_of(child);
+        Expr *place = list_count(places) ? list_at(places, 0) : NULL;
+        if (child->kind == STMT_FOR && place && expr_mentions(place, child->loop.counter)) {
+            List *inner = list_copy(loops);
+            list_add(inner, child);
+            open = NULL;
+            if (!stmt_is_empty(work) || !add_fills(child->loop.body, inner, fills))
+                return false;
+            continue;
+        }
+        stmt_append(work, child);
+        FOR_EACH (const Expr, other, places)
+            if (!is_same_place(place, other))
+                return false;
+        if (!place)
+            continue;
+        if (!open || !is_same_place(open->place, place))
+            list_add(fills,
+                     open = arena_copy(&(Fill){stmt_block(NULL), place, loops}, sizeof(Fill)));
+        stmt_splice(open->work, work);
+        work = stmt_block(NULL);
+    }
+    return stmt_is_empty(work);
+}
+
+// The loop whose counter is the subscript, give or take a constant; or NULL.
+static const Stmt *loop_of(const Fill *fill, int dimension, int64_t *shift)
+{
+    FOR_EACH (const Stmt, loop, fill->loops)
+        if (expr_constant_difference(fill->place->operands[dimension],
+                                     expr_variable(loop->loop.counter), shift))
+            return loop;
+    return NULL;
+}
+
+static Extent extent_of(const Fill *fill, int dimension)
+{
+    int64_t shift;
+    const Stmt *loop = loop_of(fill, dimension, &shift);
+    Expr *subscript = fill->place->operands[dimension];
+    return loop ? (Extent){expr_offset(loop->loop.lower, shift),
+                           expr_offset(loop->loop.upper, shift)}
+                : (Extent){subscript, expr_offset(subscript, 1)};
+}
+
+// Whether it covers a box, a place at a time, and needs nothing that the nests declare elsewhere.
+static bool is_plain(const Fill *fill, const List *declared)
+{
+    List *moving = list_new();
+    for (int dimension = 0; dimension < fill->place->count; dimension++) {
+        int64_t shift;
+        const Stmt *loop = loop_of(fill, dimension, &shift);
+        Extent extent = extent_of(fill, dimension);
+        Expr *ends = expr_add(extent.lower, extent.upper);
+        if (list_has(moving, loop) || !host_can_evaluate(ends) || expr_mentions_any(ends, declared))
+            return false;
+        list_add_all(moving, loop ? list_of(loop) : NULL);
+    }
+    Uses uses = stmt_uses(fill->work);
+    FOR_EACH (const Variable, variable, uses.variables_read)
+        if (list_has(declared, variable) && !list_has(band_counters(fill->loops), variable))
+            return false;
+    list_add_all(uses.arrays_read, uses.arrays_written);
+    FOR_EACH (const Array, array, uses.arrays_read)
+        if (array->storage == STORAGE_PRIVATE || array->may_coincide)
+            return false;
+    return list_count(moving) == list_count(fill->loops) && list_count(uses.variables_written) == 0;
+}
+
+// An end of a fill, as a distance from an end of the interior. Gives false if it is neither.
+static bool widen(Extent *hull, Extent interior, Expr *end, bool is_upper)
+{
+    int64_t distance;
+    bool is_near_lower = expr_constant_difference(end, interior.lower, &distance);
+    if (!is_near_lower && !expr_constant_difference(end, interior.upper, &distance))
+        return false;
+    Expr **side = is_upper ? &hull->upper : &hull->lower;
+    Operator op = is_upper ? OP_MAXIMUM : OP_MINIMUM;
+    Expr *widest = end = expr_simplify(end);
+    List *others = list_new();
+    FOR_EACH (Expr, known, expr_operands_of(*side, op))
+        if (!expr_constant_difference(known, end, &distance))
+            list_add(others, known);
+        else if ((distance > 0) == is_upper)
+            widest = known;
+    FOR_EACH (Expr, other, others)
+        widest = expr_binary(op, other, widest);
+    *side = widest;
+    return true;
+}
+
+static const Fill *find_interior(const List *fills)
+{
+    FOR_EACH (const Fill, fill, fills)
+        if (list_count(fill->loops) == fill->place->count)
+            return fill;
+    return NULL;
+}
+
+// Loops without bodies over all that the fills cover, or NULL.
+static List *hull_loops(const List *fills, const Fill *interior)
+{
+    List *loops = list_new();
+    for (int dimension = 0; dimension < interior->place->count; dimension++) {
+        Extent inner = extent_of(interior, dimension), hull = inner;
+        FOR_EACH (const Fill, fill, fills)
+            if (!widen(&hull, inner, extent_of(fill, dimension).lower, false) ||
+                !widen(&hull, inner, extent_of(fill, dimension).upper, true))
+                return NULL;
+        int64_t shift;
+        const Stmt *model = loop_of(interior, dimension, &shift);
+        Stmt *loop = stmt_for(variable_new(model->loop.counter->name, type_index), hull.lower,
+                              hull.upper, NULL);
+        loop->origin = model->origin;
+        list_add(loops, loop);
+    }
+    return loops;
+}
+
+static Stmt *store_at_counters(Stmt *stmt, void *counters)
+{
+    if (stmt->kind == STMT_ASSIGN && stmt->assign.target->kind == EXPR_LOAD)
+        stmt->assign.target = expr_load(stmt->assign.target->array, counters);
+    return stmt;
+}
+
+static Stmt *fill_at_point(const Fill *fill, const List *hull)
+{
+    Expr *counters[MOST_RANK], *is_inside = expr_bool(true);
+    GHashTable *values = table_new();
+    for (int dimension = 0; dimension < fill->place->count; dimension++) {
+        const Loop *whole = &((const Stmt *)list_at(hull, dimension))->loop;
+        Expr *at = counters[dimension] = expr_variable(whole->counter);
+        Extent extent = extent_of(fill, dimension);
+        int64_t shift;
+        const Stmt *loop = loop_of(fill, dimension, &shift);
+        if (!loop) {
+            is_inside = expr_and(is_inside, expr_binary(OP_EQUAL, at, extent.lower));
+            continue;
+        }
+        g_hash_table_insert(values, loop->loop.counter, expr_offset(at, -shift));
+        if (!index_equal(extent.lower, whole->lower))
+            is_inside = expr_and(is_inside, expr_binary(OP_GREATER_EQUAL, at, extent.lower));
+        if (!index_equal(extent.upper, whole->upper))
+            is_inside = expr_and(is_inside, expr_less(at, extent.upper));
+    }
+    Stmt *work = stmt_rewrite(stmt_substitute(fill->work, values), store_at_counters, counters);
+    return stmt_if(is_inside, work, NULL);
+}
+
+static bool note_loads(Stmt *stmt, void *arrays)
+{
+    bool is_store = stmt->kind == STMT_ASSIGN;
+    FOR_EACH (Expr, expr, is_store ? list_of(stmt->assign.value) : stmt_own_exprs(stmt))
+        list_add_all(arrays, expr_uses(expr).arrays_read);
+    return true;
+}
+
+// Only a temporary, or what is made from one, has a pipeline to join.
+static bool is_stage(Stmt *nests)
+{
+    List *loaded = list_new();
+    stmt_visit(nests, note_loads, loaded);
+    const List *written = stmt_uses(nests).arrays_written;
+    if (arrays_may_meet(written, loaded))
+        return false;
+    list_add_all(loaded, written);
+    FOR_EACH (const Array, array, loaded)
+        if (array->is_dead_after && array->rank >= 2)
+            return true;
+    return false;
+}
+
+// One nest for them all, or NULL.
+static Stmt *join(Stmt *nests)
+{
+    List *fills = list_new();
+    if (!add_fills(nests, NULL, fills) || list_count(fills) < 2 || list_count(fills) > MOST_FILLS ||
+        !is_stage(nests))
+        return NULL;
+    const Fill *interior = find_interior(fills);
+    int rank = interior ? interior->place->count : 0, others = 0;
+    const List *declared = declared_variables(nests);
+    FOR_EACH (const Fill, fill, fills) {
+        if (rank < 2 || rank > MOST_RANK || fill->place->count != rank || !is_plain(fill, declared))
+            return NULL;
+        // Constants all over a temporary are a background, which tiles take in their own way.
+        bool is_background =
+            fill->place->array->is_dead_after && list_count(fill->loops) == rank &&
+            list_count(stmt_find_exprs(fill->work, EXPR_LOAD)) == list_count(stores_of(fill->work));
+        others += !is_background;
+    }
+    List *hull = others >= 2 ? hull_loops(fills, interior) : NULL;
+    Stmt *body = stmt_block(NULL);
+    FOR_EACH (const Fill, fill, hull ? fills : NULL)
+        stmt_splice(body, fill_at_point(fill, hull));
+    return hull ? band_around(hull, body) : NULL;
+}
+
+// Whether the statement stores to the same arrays as the nests, or to some of them.
+static bool continues(Stmt *nests, Stmt *stmt)
+{
+    return arrays_may_meet(stmt_uses(nests).arrays_written, stmt_uses(stmt).arrays_written);
+}
+
+Stmt *join_borders(Stmt *body)
+{
+    const List *children = stmt_children(body);
+    Stmt *result = stmt_block(NULL);
+    for (int next = 0; next < list_count(children);) {
+        Stmt *nests = stmt_block(list_of(list_at(children, next++)));
+        while (next < list_count(children) && continues(nests, list_at(children, next)))
+            list_add(nests->children, list_at(children, next++));
+        Stmt *joined = join(nests);
+        stmt_splice(result, joined ? joined : nests);
+    }
+    return result;
+}
