@@ -40,7 +40,13 @@ static isl_set *give_elements(Walk *walk, const Expr *place, isl_set *points)
 {
     isl_set *elements = isl_set_from_params(isl_set_copy(points));
     for (int dimension = 0; dimension < place->count; dimension++) {
-        isl_pw_aff *subscript = reader_give_value(&walk->reader, place->operands[dimension]);
+        Expr *index = place->operands[dimension];
+        const Stmt *stmt = list_last(walk->ancestors);
+        walk->reader.counts_turns = stmt->kind == STMT_ASSIGN && stmt->assign.target == place &&
+                                    expr_is_operation(index, OP_REMAINDER) &&
+                                    list_count(expr_find(index, EXPR_LOAD)) == 0;
+        isl_pw_aff *subscript = reader_give_value(&walk->reader, index);
+        walk->reader.counts_turns = false;
         elements = isl_set_flat_product(elements, isl_set_from_pw_aff(subscript));
     }
     return elements;

@@ -43,9 +43,10 @@ typedef struct {
     List *counters;
     List *mutable_variables, *written_arrays;
     GHashTable *definitions; // A variable that the tree declares and never assigns, to its value
-    GHashTable *values;      // Such a variable or a steady load, to its isl_pw_aff
-    List *steady_loads;
-    bool is_close; // See distance.c
+    GHashTable *values;      // Such a variable or a steady part, to its isl_pw_aff
+    List *steady_parts;      // The loads and remainders among those
+    bool counts_turns;       // See with_first_turns
+    bool is_close;           // See distance.c
 } Reader;
 
 // Where a condition is true and where it is false. Unknowns keep the two apart.

@@ -42,7 +42,7 @@ Reader reader_open(Model *model, Stmt *tree)
                      .written_arrays = list_new(),
                      .definitions = g_hash_table_new(NULL, NULL),
                      .values = g_hash_table_new_full(NULL, NULL, NULL, free_value),
-                     .steady_loads = list_new()};
+                     .steady_parts = list_new()};
     stmt_visit(tree, note_declaration, &reader);
     return reader;
 }
@@ -140,15 +140,24 @@ static isl_pw_aff *give_variable(Reader *reader, Expr *expr)
     return remember(reader, variable, reader_give_value(reader, definition));
 }
 
+typedef isl_pw_aff *Giver(Reader *reader, Expr *expr);
+
+// Equal parts that are steady share one unknown.
+static isl_pw_aff *give_once(Reader *reader, Expr *part, Giver *give)
+{
+    if (!is_steady(reader, part))
+        return give(reader, part);
+    FOR_EACH (Expr, earlier, reader->steady_parts)
+        if (expr_equal(earlier, part))
+            return isl_pw_aff_copy(g_hash_table_lookup(reader->values, earlier));
+    isl_pw_aff *value = give(reader, part);
+    list_add(reader->steady_parts, part);
+    return remember(reader, part, value);
+}
+
 static isl_pw_aff *give_load(Reader *reader, Expr *load)
 {
-    if (!is_steady(reader, load))
-        return give_unknown(reader, load->type);
-    FOR_EACH (Expr, earlier, reader->steady_loads)
-        if (expr_equal(earlier, load))
-            return isl_pw_aff_copy(g_hash_table_lookup(reader->values, earlier));
-    list_add(reader->steady_loads, load);
-    return remember(reader, load, give_unknown(reader, load->type));
+    return give_unknown(reader, load->type);
 }
 
 // Whether the value, which is kept, lies in the type's range wherever it is defined.
@@ -192,20 +201,26 @@ static Truth give_at_least(isl_pw_aff *value, isl_pw_aff *bound)
     return (Truth){when_true, isl_pw_aff_lt_set(value, bound)};
 }
 
-// Takes all three. Where the dividend is within a turn of the divisor's range, the remainder is
-// known.
-static isl_pw_aff *with_first_turns(isl_pw_aff *dividend, isl_pw_aff *divisor,
+// Takes all three. Where the dividend is within so many turns of the divisor's range, the remainder
+// is known. That shows a store to a[(i + 1 + n) % n] to have a place of its own for each i.
+static isl_pw_aff *with_first_turns(isl_pw_aff *dividend, isl_pw_aff *divisor, int turns,
                                     isl_pw_aff *otherwise)
 {
-    isl_pw_aff *once = isl_pw_aff_sub(isl_pw_aff_copy(dividend), isl_pw_aff_copy(divisor));
-    isl_set *is_second =
-        isl_set_intersect(isl_pw_aff_nonneg_set(isl_pw_aff_copy(once)),
-                          isl_pw_aff_lt_set(isl_pw_aff_copy(once), isl_pw_aff_copy(divisor)));
     isl_set *is_first = isl_pw_aff_lt_set(isl_pw_aff_copy(dividend), isl_pw_aff_copy(divisor));
-    is_first = isl_set_intersect(
-        is_first, isl_pw_aff_gt_set(isl_pw_aff_copy(dividend), isl_pw_aff_neg(divisor)));
-    isl_pw_aff *known = isl_pw_aff_union_add(isl_pw_aff_intersect_params(dividend, is_first),
-                                             isl_pw_aff_intersect_params(once, is_second));
+    is_first =
+        isl_set_intersect(is_first, isl_pw_aff_gt_set(isl_pw_aff_copy(dividend),
+                                                      isl_pw_aff_neg(isl_pw_aff_copy(divisor))));
+    isl_pw_aff *known = isl_pw_aff_intersect_params(isl_pw_aff_copy(dividend), is_first);
+    for (int turn = 0; turn < turns; turn++) {
+        dividend = isl_pw_aff_sub(dividend, isl_pw_aff_copy(divisor));
+        isl_set *is_within = isl_set_intersect(
+            isl_pw_aff_nonneg_set(isl_pw_aff_copy(dividend)),
+            isl_pw_aff_lt_set(isl_pw_aff_copy(dividend), isl_pw_aff_copy(divisor)));
+        known = isl_pw_aff_union_add(
+            known, isl_pw_aff_intersect_params(isl_pw_aff_copy(dividend), is_within));
+    }
+    isl_pw_aff_free(dividend);
+    isl_pw_aff_free(divisor);
     otherwise = isl_pw_aff_subtract_domain(otherwise, isl_pw_aff_domain(isl_pw_aff_copy(known)));
     return isl_pw_aff_union_add(known, otherwise);
 }
@@ -225,8 +240,9 @@ static isl_pw_aff *give_remainder(Reader *reader, Expr *expr)
     isl_pw_aff *dividend = reader_give_value(reader, expr->operands[0]);
     isl_pw_aff *value = choose(give_at_least(isl_pw_aff_copy(dividend), give_constant(reader, 0)),
                                positive, negative);
-    if (reader->is_close)
-        return with_first_turns(dividend, reader_give_value(reader, expr->operands[1]), value);
+    if (reader->is_close || reader->counts_turns)
+        return with_first_turns(dividend, reader_give_value(reader, expr->operands[1]),
+                                reader->is_close ? 1 : 2, value);
     isl_pw_aff_free(dividend);
     return value;
 }
@@ -290,7 +306,10 @@ static isl_pw_aff *give_binary(Reader *reader, Expr *expr)
         return give_opaque(reader, expr);
     if (divides_by_constant(expr))
         return give_by_constant(reader, expr, expr->operands[1]->integer);
-    return expr->op == OP_REMAINDER ? give_remainder(reader, expr) : give_opaque(reader, expr);
+    if (expr->op != OP_REMAINDER)
+        return give_opaque(reader, expr);
+    return reader->counts_turns ? give_remainder(reader, expr)
+                                : give_once(reader, expr, give_remainder);
 }
 
 static isl_pw_aff *give_select(Reader *reader, Expr *expr)
@@ -309,7 +328,7 @@ static isl_pw_aff *give_any_value(Reader *reader, Expr *expr)
     if (expr->kind == EXPR_VARIABLE)
         return give_variable(reader, expr);
     if (expr->kind == EXPR_LOAD)
-        return give_load(reader, expr);
+        return give_once(reader, expr, give_load);
     if (expr->type == type_bool) {
         Truth truth = reader_give_truth(reader, expr);
         return choose(truth, give_constant(reader, 1), give_constant(reader, 0));

@@ -134,18 +134,6 @@ static Stmt *as_choice(const Clamping *clamping, Stmt *stmt, const List *fresh)
     return value ? stmt_set(variable, value) : stmt;
 }
 
-// What holds once a loop has ended, if its first test is its only way out.
-static Expr *exit_condition(const Stmt *loop)
-{
-    const List *breaks = stmt_own_breaks(loop->repeat.body);
-    const Stmt *first = list_count(breaks) == 1 ? list_at(loop->repeat.body->children, 0) : NULL;
-    return first && first->kind == STMT_IF &&
-                   list_has(stmt_children(first->branch.then), list_at(breaks, 0)) &&
-                   list_count(stmt_children(first->branch.then)) == 1
-               ? first->branch.condition
-               : expr_bool(true);
-}
-
 static Stmt *clamp_in(Stmt *stmt, void *context);
 
 static Stmt *clamp_in_block(Clamping clamping, const Stmt *source)
@@ -157,8 +145,6 @@ static Stmt *clamp_in_block(Clamping clamping, const Stmt *source)
         if (child->kind == STMT_ASSIGN && stmt_variable_set(child))
             list_add(fresh, stmt_variable_set(child));
         clamping.facts = facts_after(clamping.facts, child);
-        if (child->kind == STMT_WHILE)
-            clamping.facts = with_facts(&clamping, exit_condition(child));
     }
     return block;
 }

@@ -153,6 +153,7 @@ Stmt *stmt_with_stores_forwarded(Stmt *stmt);
 // The passes, in order.
 void lower_statements(Draft *draft);
 void promote_objects(Draft *draft);
+void settle_folds(Draft *draft);
 void propagate(Draft *draft);
 void fix_channels(Draft *draft);
 void remove_dead_code(Draft *draft);

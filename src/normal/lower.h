@@ -12,6 +12,7 @@ typedef enum {
     JUMP_RETURN,
     JUMP_CONTINUE,
     JUMP_END_CASE,
+    JUMP_GOTO,
     JUMP_COUNT
 } Jump;
 
@@ -30,6 +31,8 @@ typedef struct Frame {
     bool has_constants;           // Some of its arguments are
     bool break_ends_case;
     int loop_depth;
+    const char *label; // The one that a goto may lead to from here, or NULL
+    int label_depth;   // The loops around it
 } Frame;
 
 typedef struct {
@@ -70,9 +73,18 @@ void lower_function_body(Lowering *lowering);
 // `free_jumps` are those that would skip nothing, and so need no flag. Gives the jumps whose flags
 // the statement may have set.
 Jumps lower_statement(Lowering *lowering, Stmt *stmt, Jumps free_jumps);
+Jumps lower_sequence(Lowering *lowering, const List *statements, Jumps free_jumps);
+// Those of the jumps that also leave the loop around this place.
+Jumps frame_leaving_loop(const Frame *frame, Jumps jumps);
 // A new flag, which is false.
 Variable *lower_flag(Lowering *lowering, const char *name);
 Expr *frame_has_jumped(const Frame *frame, Jumps jumps);
+
+// lower_goto.c
+// The place of a later label that a goto in statement `first` leads to, or -1.
+int find_label(const Frame *frame, const List *statements, int first);
+// Lowers the statements from `first` to before the label at `end`.
+Jumps lower_up_to_label(Lowering *lowering, const List *statements, int first, int end);
 
 // lower_team.c
 Jumps lower_team(Lowering *lowering, Stmt *stmt, Jumps free_jumps);

@@ -152,7 +152,7 @@ static Jumps lower_iteration(Lowering *lowering, Stmt *stmt, Sharing *sharing)
         lower_effects(lowering, stmt->repeat.next);
     if (stmt->repeat.tests_last)
         emit_test(lowering, stmt);
-    return jumps & (1U << JUMP_RETURN);
+    return frame_leaving_loop(lowering->frame, jumps);
 }
 
 // Such as one over the coordinates of a point.
@@ -204,7 +204,7 @@ Jumps lower_loop(Lowering *lowering, Stmt *stmt)
     }
     if (pragma)
         g_hash_table_foreach(sharing.usual_places, frame_restore_place, frame);
-    if (jumps && frame->loop_depth > 0)
-        emit_exit(lowering, frame_has_jumped(frame, jumps));
+    if (frame_leaving_loop(frame, jumps))
+        emit_exit(lowering, frame_has_jumped(frame, frame_leaving_loop(frame, jumps)));
     return jumps;
 }

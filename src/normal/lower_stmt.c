@@ -9,8 +9,6 @@
 //                                       }
 #include "normal/lower.h"
 
-static Jumps lower_sequence(Lowering *lowering, const List *statements, Jumps free_jumps);
-
 void lower_emit(Lowering *lowering, Stmt *stmt)
 {
     if (++lowering->statement_count > MAX_STATEMENTS)
@@ -57,9 +55,15 @@ Variable *lower_flag(Lowering *lowering, const char *name)
     return lower_temporary(lowering, name, expr_bool(false))->variable;
 }
 
+Jumps frame_leaving_loop(const Frame *frame, Jumps jumps)
+{
+    return jumps & ((frame->loop_depth > 0 ? 1U << JUMP_RETURN : 0) |
+                    (frame->loop_depth > frame->label_depth ? 1U << JUMP_GOTO : 0));
+}
+
 static Jumps lower_jump(Lowering *lowering, Jump jump, Jumps free_jumps)
 {
-    static const char *const WORDS[] = {"return", "continue", "break"};
+    static const char *const WORDS[] = {"return", "continue", "break", "goto"};
     Frame *frame = lowering->frame;
     if (!frame->jumped[jump])
         draft_refuse(lowering->draft, "let the loop run to its end, and test a flag after it",
@@ -67,7 +71,7 @@ static Jumps lower_jump(Lowering *lowering, Jump jump, Jumps free_jumps)
     if (free_jumps & (1U << jump))
         return 0;
     lower_emit(lowering, stmt_set(frame->jumped[jump], expr_bool(true)));
-    if (jump == JUMP_RETURN && frame->loop_depth > 0)
+    if (frame_leaving_loop(frame, 1U << jump))
         lower_emit(lowering, stmt_new(STMT_BREAK));
     return 1U << jump;
 }
@@ -82,6 +86,8 @@ static bool always_jumps(const Lowering *lowering, const Stmt *stmt)
         return always_jumps(lowering, stmt->branch.then) &&
                always_jumps(lowering, stmt->branch.otherwise);
     return stmt->kind == STMT_CONTINUE ||
+           (stmt->kind == STMT_GOTO &&
+            lowering->frame->loop_depth == lowering->frame->label_depth) ||
            (stmt->kind == STMT_RETURN && lowering->frame->loop_depth == 0) ||
            (stmt->kind == STMT_BREAK && lowering->frame->break_ends_case);
 }
@@ -130,17 +136,22 @@ static List *statements_from(const List *statements, int first)
 
 static void lower_pragmas(Lowering *lowering, const Stmt *stmt);
 
-static Jumps lower_sequence(Lowering *lowering, const List *statements, Jumps free_jumps)
+Jumps lower_sequence(Lowering *lowering, const List *statements, Jumps free_jumps)
 {
     int count = list_count(statements);
     for (int index = 0; index < count; index++) {
         Stmt *stmt = list_at(statements, index);
-        if (stmt->kind == STMT_IF && (always_jumps(lowering, stmt->branch.then) ||
-                                      always_jumps(lowering, stmt->branch.otherwise))) {
+        int label = find_label(lowering->frame, statements, index);
+        if (label < 0 && stmt->kind == STMT_IF &&
+            (always_jumps(lowering, stmt->branch.then) ||
+             always_jumps(lowering, stmt->branch.otherwise))) {
             lower_pragmas(lowering, stmt);
             return lower_branch(lowering, stmt, statements_from(statements, index + 1), free_jumps);
         }
-        Jumps jumps = lower_statement(lowering, stmt, index + 1 == count ? free_jumps : 0);
+        Jumps jumps = label >= 0
+                          ? lower_up_to_label(lowering, statements, index, label)
+                          : lower_statement(lowering, stmt, index + 1 == count ? free_jumps : 0);
+        index = MAX(index, label);
         if (!jumps)
             continue;
         Stmt *outer = lower_open(lowering);
@@ -306,6 +317,8 @@ Jumps lower_statement(Lowering *lowering, Stmt *stmt, Jumps free_jumps)
         lower_opaque(lowering, stmt);
         return 0;
     default:
+        if (stmt->kind == STMT_GOTO && g_strcmp0(stmt->text, lowering->frame->label) == 0)
+            return lower_jump(lowering, JUMP_GOTO, free_jumps);
         draft_refuse(lowering->draft, "use if, break and continue", "line %d has a %s",
                      lowering->line, stmt->kind == STMT_GOTO ? "goto" : "label");
     }
