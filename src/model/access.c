@@ -36,7 +36,22 @@ static Domain give_narrowed(Domain domain, isl_set *constraint)
     return (Domain){isl_set_copy(domain.points), false};
 }
 
-static isl_set *give_elements(Walk *walk, const Expr *place, isl_set *points)
+// Takes the subscript. The pieces of several subscripts multiply, so those that only tell unknowns
+// apart are merged first.
+static isl_set *give_values(isl_pw_aff *subscript, isl_set *points, bool *is_exact)
+{
+    enum {
+        FEW_PIECES = 3
+    };
+    bool is_plain = isl_pw_aff_n_piece(subscript) <= FEW_PIECES;
+    isl_set *values = isl_set_from_pw_aff(subscript);
+    if (is_plain)
+        return values;
+    values = isl_set_intersect_params(values, isl_set_copy(points));
+    return isl_set_coalesce(set_forget_unknowns(values, is_exact));
+}
+
+static isl_set *give_elements(Walk *walk, const Expr *place, isl_set *points, bool *is_exact)
 {
     isl_set *elements = isl_set_from_params(isl_set_copy(points));
     for (int dimension = 0; dimension < place->count; dimension++) {
@@ -47,7 +62,7 @@ static isl_set *give_elements(Walk *walk, const Expr *place, isl_set *points)
                                     list_count(expr_find(index, EXPR_LOAD)) == 0;
         isl_pw_aff *subscript = reader_give_value(&walk->reader, index);
         walk->reader.counts_turns = false;
-        elements = isl_set_flat_product(elements, isl_set_from_pw_aff(subscript));
+        elements = isl_set_flat_product(elements, give_values(subscript, points, is_exact));
     }
     return elements;
 }
@@ -61,7 +76,7 @@ static Access *record(Walk *walk, Expr *place, Domain domain)
                        .ancestors = list_copy(walk->ancestors),
                        .counters = list_copy(walk->counters),
                        .is_exact = domain.is_exact};
-    isl_set *elements = give_elements(walk, place, domain.points);
+    isl_set *elements = give_elements(walk, place, domain.points, &access->is_exact);
     elements = set_forget_unknowns(elements, &access->is_exact);
     if (isl_set_n_basic_set(elements) > 1)
         elements = isl_set_coalesce(elements);
