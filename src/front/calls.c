@@ -129,8 +129,17 @@ static Expr *read_indirect_call(Reader *reader, CXCursor cursor)
     return call;
 }
 
+// Before C++17 a temporary is copied into place, by a constructor that compilers leave out.
+static bool is_elided_copy(CXCursor call)
+{
+    return clang_Cursor_isNull(clang_getCursorReferenced(call)) &&
+           cursor_children(call).count == 1 && clang_Cursor_getNumArguments(call) == 1;
+}
+
 Expr *read_call(Reader *reader, CXCursor cursor)
 {
+    if (is_elided_copy(cursor))
+        return read_expression(reader, clang_Cursor_getArgument(cursor, 0));
     CXCursor callee = clang_getCursorReferenced(cursor);
     if (reader->request->is_cuda && !cursor_is_function(callee))
         callee = function_argument(cursor);

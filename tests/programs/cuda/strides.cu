@@ -1,4 +1,5 @@
 // Loops that stride over the grid, in several spellings, and a kernel that takes a reference.
+// flags: -std=c++11
 // env: HEDDLE_DEVICE_COUNT=2
 #include <stdio.h>
 
@@ -36,10 +37,16 @@ struct Vector {
     int size, *values;
 };
 
+// Before C++17 its result is copied.
+__device__ Vector whole(Vector vector) {
+    return vector;
+}
+
 __global__ void by_reference(Vector &vector) { /* accelerated */
     int i = blockIdx.x * blockDim.x + threadIdx.x;
-    if (i < vector.size)
-        vector.values[i] *= 3;
+    Vector own = whole(vector);
+    if (i < own.size)
+        own.values[i] *= 3;
 }
 
 int main() {
