@@ -280,6 +280,8 @@ HeddleOutcome heddle_run(const HeddleRegion *region, HeddleValue *values, const 
 // The box is in the values.
 void heddle_launch(HeddleLauncher *launcher, int kernel);
 void heddle_finish_original(void);
+// The same as a cleanup function of the outcome, for an original that may leave by a jump.
+void heddle_leave_original(const int *outcome);
 void heddle_check_integer(const char *name, long expected, long actual);
 void heddle_check_real(const char *name, double expected, double actual, int size);
 const void *heddle_window_host_address(const HeddleWindow *window, const int64_t *subscripts);

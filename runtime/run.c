@@ -330,7 +330,9 @@ static bool has_no_veto(Call *call)
 {
     for (int i = 0; i < call->region->array_count; i++) {
         const HeddleArray *cell = &call->region->arrays[i];
-        if (cell->veto == HEDDLE_NO_OPERATOR)
+        if (cell->veto == HEDDLE_BIT_OR && *(const int *)call->layouts[i].base != 0)
+            return heddle_refuse(call, "the nest met a bad pivot, so its work was undone");
+        if (cell->veto == HEDDLE_NO_OPERATOR || cell->veto == HEDDLE_BIT_OR)
             continue;
         double value = heddle_number_load(cell, call->layouts[i].base).f64;
         if (!(cell->veto == HEDDLE_MAXIMUM ? value < INFINITY : value > -INFINITY))
@@ -382,6 +384,15 @@ static HeddleOutcome leave_to_original(Thread *thread, const HeddleRegion *regio
     return HEDDLE_RUN_AND_FINISH;
 }
 
+// On its way out, the original may touch memory that no footprint covers.
+static bool may_leave_early(const HeddleRegion *region)
+{
+    for (int i = 0; i < region->array_count; i++)
+        if (region->arrays[i].veto == HEDDLE_BIT_OR)
+            return true;
+    return false;
+}
+
 static HeddleOutcome run_call(Call *call)
 {
     bool is_timed = call->state->settings.statistics_path != NULL;
@@ -404,7 +415,7 @@ static HeddleOutcome run_call(Call *call)
     // A CUDA launch goes on to the kernel's next form, which fetches what it needs.
     if (call->thread->keeps != NULL)
         return leave_to_original(call->thread, call->region, call->reason);
-    if (call->is_guarded)
+    if (call->is_guarded && !may_leave_early(call->region))
         heddle_acquire_footprints(call);
     else
         heddle_give_back(call->thread, true);
@@ -438,6 +449,12 @@ HeddleOutcome heddle_run(const HeddleRegion *region, HeddleValue *values, const 
     }
     errno = saved_errno;
     return outcome;
+}
+
+void heddle_leave_original(const int *outcome)
+{
+    if (*outcome == HEDDLE_RUN_AND_FINISH || *outcome == HEDDLE_RUN_AND_CHECK)
+        heddle_finish_original();
 }
 
 void heddle_finish_original(void)

@@ -13,6 +13,7 @@
 static const char RUNTIME_DECLARATIONS[] =
     "extern int " HEDDLE_STATE_NAME "[]; "
     "void heddle_finish_original(void); "
+    "void heddle_leave_original(const int *); "
     "int heddle_is_in_team(void) __asm__(\"omp_in_parallel\"); "
     "void heddle_check_integer(const char *, long, long); "
     "void heddle_check_real(const char *, double, double, int); "
@@ -153,8 +154,9 @@ const char *emit_glue_before(const Module *module, const Program *program)
         if (capture->is_read)
             g_string_append_printf(starts, "%s = %s; ", copy, passed_value(module, capture));
         g_string_append_printf(arguments, "&%s", copy);
-        g_string_append_printf(results, "%s = %s; ", capture->text,
-                               returned_value(module, capture, copy));
+        if (*capture->text)
+            g_string_append_printf(results, "%s = %s; ", capture->text,
+                                   returned_value(module, capture, copy));
     }
     const char *is_small = glue_size_test(module, program);
     const char *outcome = outcome_name(program);
@@ -163,8 +165,11 @@ const char *emit_glue_before(const Module *module, const Program *program)
                      is_small ? arena_printf("if (!(%s)) ", is_small) : "", starts->str, outcome,
                      version_calls(module, program), host_entry_name(module, program),
                      arguments->str, outcome, HEDDLE_DONE, results->str);
-    return arena_printf("%s %sint %s = %d; %s %s", has_braces(program) ? "{" : ";", copies->str,
-                        outcome, HEDDLE_RUN_ORIGINAL, in_own_instance(program, call),
+    // The original may leave by a jump, past the glue that follows it.
+    const char *cleanup =
+        program->region->exits ? " __attribute__((__cleanup__(heddle_leave_original)))" : "";
+    return arena_printf("%s %sint %s%s = %d; %s %s", has_braces(program) ? "{" : ";", copies->str,
+                        outcome, cleanup, HEDDLE_RUN_ORIGINAL, in_own_instance(program, call),
                         emit_glue_resume(program));
 }
 
@@ -186,13 +191,14 @@ const char *emit_glue_after(const Module *module, const Program *program)
 {
     GString *checks = arena_string();
     FOR_EACH (Capture, capture, program->region->captures)
-        if (capture->is_written)
+        if (capture->is_written && *capture->text)
             g_string_append(checks, check_call(module, capture, copy_name(program, capture)));
     const char *check = checks->len == 0
                             ? ""
                             : arena_printf("if (%s == %d) { %s} ", outcome_name(program),
                                            HEDDLE_RUN_AND_CHECK, checks->str);
-    return arena_printf("} if (%s != %d) { %sheddle_finish_original(); } }%s",
-                        outcome_name(program), HEDDLE_RUN_ORIGINAL, in_own_instance(program, check),
+    return arena_printf("} if (%s != %d) { %s%s} }%s", outcome_name(program), HEDDLE_RUN_ORIGINAL,
+                        in_own_instance(program, check),
+                        program->region->exits ? "" : "heddle_finish_original(); ",
                         has_braces(program) ? " }" : "");
 }

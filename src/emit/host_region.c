@@ -71,7 +71,9 @@ static const char *array_entry(const Program *program, const Array *array, List 
         g_string_append(text, ", .is_approximate = true");
     if (array->veto != OP_NONE)
         g_string_append_printf(text, ", .veto = HEDDLE_%s",
-                               array->veto == OP_MINIMUM ? "MINIMUM" : "MAXIMUM");
+                               array->veto == OP_MINIMUM   ? "MINIMUM"
+                               : array->veto == OP_MAXIMUM ? "MAXIMUM"
+                                                           : "BIT_OR");
     if (array->is_read_ahead)
         g_string_append(text, ", .is_read_ahead = true");
     if (array->must_hold_numbers)

@@ -63,7 +63,8 @@ typedef struct Array {
     bool is_dead_after;    // Nothing reads it after the region
     bool may_coincide;     // The guard lets it be the very same memory as another array
     // Of a cell that MINIMUM or MAXIMUM folds into: if it ends as a NaN or as the infinity that
-    // always wins, the original must run after all. Else OP_NONE.
+    // always wins, the original must run after all. With BIT_OR, it must unless the cell ends as 0.
+    // Else OP_NONE.
     Operator veto;
     bool is_read_ahead;     // The body reads elements that the source may stop short of
     bool must_hold_numbers; // The guard checks that no element which may be written is a NaN

@@ -19,7 +19,8 @@ typedef struct {
     const char *text;   // How the user's function spells it: "n", "&layer", "sizeof(a[0])"
     bool is_read;       // The entry needs its value
     bool is_written;    // The user's function takes it back; `text` can be assigned to
-    Operator veto;      // That of its cell; see Array
+    Operator
+        veto; // That of its cell; see Array. With BIT_OR, the user's function has no such variable
 } Capture;
 
 // One assumption of the guard, over the entry's values.
@@ -27,6 +28,20 @@ typedef struct {
     Expr *condition;
     const char *reason; // What the user is told if it is false
 } Clause;
+
+typedef enum {
+    REMARK_ACCELERATED,
+    REMARK_LEFT_ALONE,
+    REMARK_DECISION, // A step on the way, for `heddle explain`
+} RemarkKind;
+
+typedef struct {
+    RemarkKind kind;
+    Location location;        // Of the loop
+    const char *optimisation; // The one that decided, or NULL
+    const char *text;
+    const char *advice; // What would help, or NULL
+} Remark;
 
 typedef struct Region {
     const char *function;
@@ -45,6 +60,10 @@ typedef struct Region {
     List *clauses;      // Tested after the prologue, in order
     List *facts;        // Expr: what the user promised of the entry's values
     bool may_run_twice; // A cell has a veto, so no store may reach what the body reads
+    // If the source may leave its one nest early, the body goes on, and sets the element of `exits`
+    // for that pass of the outer loop. `exit_refusal` is what to say if that cannot be undone.
+    Array *exits;
+    Remark exit_refusal;
     Stmt *body;
     Stmt *epilogue; // Runs on the host last, and sets written captures such as final counters
     // A region over pixels may have versions for fixed numbers of channels. The glue enters the
@@ -53,20 +72,6 @@ typedef struct Region {
     const struct Region *general; // Of a version; else NULL
     Expr *version_test;           // Over the entry's values
 } Region;
-
-typedef enum {
-    REMARK_ACCELERATED,
-    REMARK_LEFT_ALONE,
-    REMARK_DECISION, // A step on the way, for `heddle explain`
-} RemarkKind;
-
-typedef struct {
-    RemarkKind kind;
-    Location location;        // Of the loop
-    const char *optimisation; // The one that decided, or NULL
-    const char *text;
-    const char *advice; // What would help, or NULL
-} Remark;
 
 Remark *remark_add(List *remarks, RemarkKind kind, Location location, const char *format, ...)
     G_GNUC_PRINTF(4, 5);

@@ -8,6 +8,10 @@
 // One Footprint for each user or temporary array among the accesses.
 List *model_footprints(Scope scope, const List *accesses);
 
+// One loop without a body for each subscript, around the hull of the elements that the accesses may
+// write; or NULL if they have no bounds. Some access must write the array.
+List *model_loops_over_writes(Scope scope, const List *accesses, const Array *array);
+
 // Adds a Clause for each STMT_REQUIRE that may fail. Gives one that no clause can stand for, or
 // NULL.
 const Stmt *model_add_requirements(Scope scope, Stmt *tree, List *clauses);

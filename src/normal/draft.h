@@ -6,12 +6,13 @@
 // entry, or a load from a table of rows.
 //
 // Until declare_scalars, a variable is set by STMT_ASSIGN and has no scope; a STMT_DECLARE only
-// says that its value is forgotten. Five intrinsics stand as statements:
+// says that its value is forgotten. Six intrinsics stand as statements:
 //
 //     "declare" (address)        a local object starts its life
 //     "assume" (condition)       the user's promise
 //     "extent" (pointer, count)  likewise
 //     "check" (condition, line)  the program stops if it is false
+//     "exit" ()                  the source leaves the nest here; see exits.c
 //     "result" (capture, value)  at the very end: what the user's variable must become
 #ifndef HEDDLE_NORMAL_DRAFT_H
 #define HEDDLE_NORMAL_DRAFT_H
@@ -150,6 +151,10 @@ bool expr_may_trap(const Expr *expr);
 // From forward.c: a copy in which no load follows a store to its element in a plain way.
 Stmt *stmt_with_stores_forwarded(Stmt *stmt);
 
+// From exits.c: whether the nest may run on past a way out, and the statement that stands for one.
+bool draft_may_exit(const Draft *draft);
+Stmt *draft_exit(Draft *draft, const char *advice, const char *reason);
+
 // The passes, in order.
 void lower_statements(Draft *draft);
 void promote_objects(Draft *draft);
@@ -161,6 +166,7 @@ void promise_triangles(Draft *draft);
 void unflatten_loops(Draft *draft);
 void recover_arrays(Draft *draft);
 void privatise_arrays(Draft *draft);
+void record_exits(Draft *draft);
 void move_results_to_host(Draft *draft);
 void remember_winners(Draft *draft);
 void forward_subscripts(Draft *draft);

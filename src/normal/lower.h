@@ -135,6 +135,10 @@ bool lower_stmt_stops(const Lowering *lowering, Stmt *stmt);
 // The original must run unless the guard can show that `condition` always holds here.
 void lower_check(Lowering *lowering, Expr *condition);
 
+// exits.c
+// What stands for an arm that leaves the region's nest, or NULL.
+Stmt *lower_exit(Lowering *lowering, Stmt *arm);
+
 // lower_bits.c
 // NULL for a call of anything else.
 Expr *lower_bit_function(Lowering *lowering, Expr *call);

@@ -109,7 +109,10 @@ static Jumps lower_branch(Lowering *lowering, const Stmt *stmt, const List *rest
         // Dead code may hold anything, such as output under `if (DEBUG)`, but no way in.
         bool is_dead = expr_is_integer(condition, side) && !lowering->frame->facts->has_goto &&
                        !list_count(stmt_find(arms[side], STMT_CASE));
-        if (!is_dead && !stops)
+        Stmt *exit = is_dead || stops ? NULL : lower_exit(lowering, arms[side]);
+        if (exit)
+            lower_emit(lowering, exit);
+        else if (!is_dead && !stops)
             jumps |= lower_sequence(lowering, statements, free_jumps);
         arms[side] = lower_close(lowering, outer);
     }

@@ -281,11 +281,17 @@ static void run_promise(Symbolic *symbolic, Expr *promise)
     g_hash_table_insert(draft->extents, pointer.base->variable, end);
 }
 
-static G_NORETURN void refuse_check(Draft *draft, int line)
+static void leave_unless(Symbolic *symbolic, Expr *condition, int line)
 {
-    draft->refusal->location = (Location){draft->region->location.file, line, G_MAXINT};
-    draft_refuse(draft, "test the data before the nest, or define NDEBUG if it is an assertion",
-                 "its data decides whether line %d stops the program", line);
+    Draft *draft = symbolic->draft;
+    const char *advice = "test the data before the nest, or define NDEBUG if it is an assertion";
+    const char *reason = arena_printf("its data decides whether line %d stops the program", line);
+    if (!draft_may_exit(draft)) {
+        draft->refusal->location = (Location){draft->region->location.file, line, G_MAXINT};
+        draft_refuse(draft, advice, "%s", reason);
+    }
+    Stmt *exit = stmt_block(list_of(draft_exit(draft, advice, reason)));
+    stmt_splice(symbolic->block, stmt_if(expr_not(condition), exit, NULL));
 }
 
 static void run_check(Symbolic *symbolic, Expr *condition, int line)
@@ -296,8 +302,10 @@ static void run_check(Symbolic *symbolic, Expr *condition, int line)
         // With assert(0), the branch that leads here decides.
         const Expr *decider =
             part->kind == EXPR_INTEGER && symbolic->path ? symbolic->path->condition : part;
-        if (!decider || symbolic_grade(symbolic, decider) > GRADE_COUNTED)
-            refuse_check(symbolic->draft, line);
+        if (!decider || symbolic_grade(symbolic, decider) > GRADE_COUNTED) {
+            leave_unless(symbolic, part, line);
+            continue;
+        }
         Expr *margin = comparison_margin(part);
         Need need = {margin ? expr_bool(true) : expr_not(part),
                      margin ? margin : expr_index(-1),

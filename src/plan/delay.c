@@ -377,7 +377,7 @@ static Stmt *launch_steps(const Planner *planner, Scope scope, const Delay *dela
 List *plan_delayed(const Planner *planner, Scope scope, Stmt *loop, bool only_irregular)
 {
     List *products = planner_may_delay(planner, loop) ? products_find(scope, loop) : NULL;
-    if (!products || (only_irregular && !is_irregular(products)))
+    if (!products || (only_irregular && !planner->has_exits && !is_irregular(products)))
         return NULL;
     FOR_EACH (Product, product, products)
         for (int dimension = 0; dimension < 2; dimension++)

@@ -32,6 +32,13 @@ static bool follows(const Search *search, Expr *subscript, Variable *counter)
     return is_fixed(search, minus(subscript, counter));
 }
 
+// Whether a subscript rises by one with the counter of a loop in the step.
+static bool runs_along(const Search *search, Expr *subscript, Variable *counter)
+{
+    Expr *offset = minus(subscript, counter);
+    return is_fixed(search, expr_replace(offset, search->steps->loop.counter, expr_index(0)));
+}
+
 static Expr *at_most(Expr *left, Expr *right)
 {
     return expr_binary(OP_LESS_EQUAL, left, right);
@@ -91,7 +98,7 @@ static bool match_side(const Search *search, Product *product, int dimension)
     Side *side = &product->sides[dimension];
     const Loop *loop = &side->loop->loop;
     Expr *subscript = product->update->update.target->operands[dimension];
-    if (!follows(search, subscript, loop->counter))
+    if (!runs_along(search, subscript, loop->counter))
         return false;
     side->lower = expr_simplify(expr_replace(subscript, loop->counter, loop->lower));
     side->upper = expr_simplify(expr_replace(subscript, loop->counter, loop->upper));
@@ -184,13 +191,15 @@ static void search_outer_loop(Search *search, Stmt *stmt, Side outer, const List
 }
 
 // The model knows nothing of such a test, so the guard's boxes cover both of its arms.
-static bool tests_floats(const Search *search, Expr *condition)
+static bool tests_data(const Search *search, Expr *condition)
 {
     if (expr_is_operation(condition, OP_NOT))
-        return tests_floats(search, condition->operands[0]);
+        return tests_data(search, condition->operands[0]);
     if (expr_is_operation(condition, OP_AND) || expr_is_operation(condition, OP_OR))
-        return tests_floats(search, condition->operands[0]) &&
-               tests_floats(search, condition->operands[1]);
+        return tests_data(search, condition->operands[0]) &&
+               tests_data(search, condition->operands[1]);
+    if (expr_mentions_any(condition, stmt_assigned(search->steps)))
+        return true;
     return condition->count > 0 && condition->kind != EXPR_LOAD &&
            type_is_float(condition->operands[0]->type) &&
            (!host_can_evaluate(condition) || expr_mentions_any(condition, search->varying));
@@ -204,7 +213,7 @@ static void search_step(Search *search, Stmt *stmt, const List *around)
         search_outer_loop(search, stmt->loop.body,
                           (Side){.loop = stmt, .condition = expr_bool(true)}, ancestors);
     else if (stmt->kind == STMT_BLOCK ||
-             (stmt->kind == STMT_IF && tests_floats(search, stmt->branch.condition)))
+             (stmt->kind == STMT_IF && tests_data(search, stmt->branch.condition)))
         FOR_EACH (Stmt, part, stmt_parts(stmt))
             search_step(search, part, ancestors);
 }
@@ -267,7 +276,7 @@ static bool swaps_lines(const Search *search, Scope scope, const Product *produc
     const Side *side = &product->sides[dimension], *along = &product->sides[!dimension];
     Variable *counter = loop->loop.counter;
     Expr *subscript = places[0]->operands[!dimension];
-    if (!side->line || !follows(search, subscript, counter) ||
+    if (!side->line || !runs_along(search, subscript, counter) ||
         !index_equal(subscript, places[1]->operands[!dimension]))
         return false;
     Expr *covers =
@@ -312,8 +321,9 @@ static bool find_swaps(const Search *search, Scope scope, Product *product, Stmt
             product->late = dimension;
             break;
         }
-    FOR_EACH (Stmt, part,
-              stmt->kind == STMT_BLOCK || stmt->kind == STMT_IF ? stmt_parts(stmt) : NULL)
+    if (stmt->kind == STMT_FOR)
+        scope = scope_enter_loop(scope, &stmt->loop);
+    FOR_EACH (Stmt, part, stmt->kind != STMT_UPDATE ? stmt_parts(stmt) : NULL)
         if (!skips_product(product, stmt, part) && !find_swaps(search, scope, product, part))
             return false;
     if (list_count(product->swaps) > known)
@@ -366,7 +376,7 @@ bool products_may_be_in(Stmt *steps)
         return false;
     const List *loads = stmt_find_exprs(steps, EXPR_LOAD);
     FOR_EACH (const Stmt, update, stmt_find(steps, STMT_UPDATE)) {
-        if (!is_product(update) || expr_mentions(update->update.target, steps->loop.counter))
+        if (!is_product(update))
             continue;
         bool has_line[2] = {false, false};
         FOR_EACH (const Expr, load, loads)

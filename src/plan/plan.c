@@ -258,14 +258,22 @@ static bool plan_program(Scope scope, Program *program, const Options *options, 
     if (!has_hope(body, refusal))
         return false;
     body = approximate_body(scope, program, body, options->approximated);
-    bool may_coincide = !program->region->may_run_twice && options_enable(options, "in-place");
+    Planner planner = {.options = options, .refusal = refusal};
+    body = with_checked_pivots(&planner, program->region, body);
+    planner.has_exits = program->region->exits != NULL;
+    bool may_coincide = !program->region->may_run_twice && !planner.has_exits &&
+                        options_enable(options, "in-place");
     program->coinciding = may_coincide ? find_coinciding(scope, body) : list_new();
     program->iterations = estimate_iterations(body);
     if (!is_within_budget(scope, program, refusal))
         return false;
-    Planner planner = {.options = options, .refusal = refusal};
     body = with_bounded_pivots(&planner, scope, body);
-    program->cpu = plan_target(planner, scope, program, body);
+    body = planner.has_exits ? with_undo(scope, program->region, body) : body;
+    program->cpu = body ? plan_target(planner, scope, program, body) : NULL;
+    if (planner.has_exits && !(program->cpu && plan_repays_undo(program->cpu))) {
+        *refusal = program->region->exit_refusal;
+        return false;
+    }
     if (!program->cpu && planner_allows(&planner, "lockstep"))
         program->cpu = plan_with_offsets(planner, scope, program, &body);
     if (options->uses_mpi && program->cpu && has_skewed_tiles(program->cpu)) {

@@ -13,6 +13,7 @@ typedef struct {
     const Options *options;
     bool is_gpu;
     bool is_for_ranks;           // Ranks trade halos after each step, so time is not tiled
+    bool has_exits;              // See Region. An exact zero may decide whether one is taken
     bool is_modest;              // The full plan ran out of budget
     bool is_prepared;            // The loops were already freed of scalars and cut at tests
     bool is_rescheduled;         // The loops already come from a new schedule
@@ -119,6 +120,15 @@ bool planner_may_delay(const Planner *planner, Stmt *loop);
 
 // searches.c: the tree, with bounds that the model can see on the pivots of such eliminations.
 Stmt *with_bounded_pivots(const Planner *planner, Scope scope, Stmt *stmt);
+// The same for a search that may find nothing, which then counts as one of the region's exits.
+Stmt *with_checked_pivots(const Planner *planner, Region *region, Stmt *body);
+
+// undo.c: the body of a region with exits, made to leave no trace if it takes one; or NULL.
+Stmt *with_undo(Scope scope, Region *region, Stmt *body);
+// Whether the plan is so much faster than the original that a run in vain matters little.
+bool plan_repays_undo(const Plan *plan);
+// The one statement of a block that has loops, if it is a loop; else NULL.
+Stmt *only_nest(const Stmt *body);
 
 // time_tiles.c: host code that runs a stencil's steps in tiles on the CPU; or NULL.
 Stmt *tile_time_steps(Scope scope, Stmt *loop);

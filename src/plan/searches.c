@@ -61,7 +61,7 @@ static Expr *clamp_subscripts(Expr *expr, void *context)
         return expr_map(expr, clamp_subscripts, context);
     Expr *index = expr_cast(type_index, expr_variable(range->choice));
     return expr_replace_expr(expr, index,
-                             expr_minimum(expr_maximum(index, range->lowest), range->highest));
+                             expr_maximum(expr_minimum(index, range->highest), range->lowest));
 }
 
 static Stmt *clamp_in_stmt(Stmt *stmt, void *range)
@@ -69,21 +69,36 @@ static Stmt *clamp_in_stmt(Stmt *stmt, void *range)
     return stmt_map_exprs(stmt, clamp_subscripts, range);
 }
 
+static bool is_choice(const Stmt *stmt, Stmt *step)
+{
+    const Variable *variable = stmt->kind == STMT_DECLARE ? stmt->declare.variable : NULL;
+    if (!variable || variable->type->kind != TYPE_INTEGER ||
+        variable->type->size < type_int->size || !list_has(stmt_assigned(step), variable))
+        return false;
+    FOR_EACH (Expr, load, stmt_find_exprs(step, EXPR_LOAD))
+        if (expr_mentions(load, variable))
+            return true;
+    return false;
+}
+
+static List *varying_in(Stmt *step)
+{
+    List *varying = declared_variables(step);
+    list_add_all(varying, stmt_assigned(step));
+    return varying;
+}
+
 // A subscript that a search chose is clamped to the values that it can have anyway, so that the
 // model knows them.
-static Stmt *bound_in_step(Scope scope, Stmt *body)
+static Stmt *bound_in_step(Scope scope, const Loop *steps)
 {
-    const List *assigned = stmt_assigned(body), *children = body->children;
-    List *varying = declared_variables(body);
-    list_add_all(varying, assigned);
-    FOR_EACH (const Stmt, child, children) {
-        Variable *choice = child->kind == STMT_DECLARE ? child->declare.variable : NULL;
-        if (!choice || choice->type->kind != TYPE_INTEGER || choice->type->size < type_int->size ||
-            !list_has(assigned, choice))
+    Stmt *body = steps->body;
+    FOR_EACH (const Stmt, child, steps->body->children) {
+        if (!is_choice(child, body))
             continue;
-        Range range = {scope, choice, varying, NULL, NULL, false};
+        Range range = {scope, child->declare.variable, varying_in(body), NULL, NULL, false};
         add_values(&range, body, NULL);
-        if (!range.has_failed && range.lowest)
+        if (!range.has_failed && range.lowest && expr_mentions(range.lowest, steps->counter))
             body = stmt_rewrite(body, clamp_in_stmt, &range);
     }
     return body;
@@ -103,10 +118,103 @@ Stmt *with_bounded_pivots(const Planner *planner, Scope scope, Stmt *stmt)
     if (stmt->kind == STMT_IF)
         result->branch.then = with_bounded_pivots(planner, scope, stmt->branch.then);
     if (stmt->kind == STMT_FOR && planner_may_delay(planner, stmt))
-        result->loop.body = bound_in_step(scope_enter_loop(scope, &stmt->loop), stmt->loop.body);
+        result->loop.body = bound_in_step(scope_enter_loop(scope, &stmt->loop), &stmt->loop);
     else if (stmt->kind == STMT_FOR)
         result->loop.body = with_bounded_pivots(planner, scope, stmt->loop.body);
     return result;
+}
+
+// The one child of the step that assigns the choice, if that is a loop, which takes it from its own
+// counter, and nothing before the loop reads it; else NULL.
+static Stmt *find_search(const Stmt *step, Variable *choice)
+{
+    Stmt *search = NULL;
+    FOR_EACH (Stmt, child, step->children) {
+        bool assigns = child->kind != STMT_DECLARE && list_has(stmt_assigned(child), choice);
+        if (search ? assigns : !assigns && list_has(stmt_uses(child).variables_read, choice))
+            return NULL;
+        search = assigns ? child : search;
+    }
+    if (!search || search->kind != STMT_FOR || list_has(stmt_uses(search).variables_read, choice))
+        return NULL;
+    Expr *found = expr_cast(choice->type, expr_variable(search->loop.counter));
+    FOR_EACH (const Stmt, assignment, stmt_find(search, STMT_ASSIGN))
+        if (expr_equal(assignment->assign.target, expr_variable(choice)) &&
+            !expr_equal(assignment->assign.value, found))
+            return NULL;
+    return search;
+}
+
+// The step, with a choice of its own that starts out of range and must end within it.
+static Stmt *check_in_step(Region *region, const Loop *steps, const Stmt *search, Variable *choice)
+{
+    Variable *own = variable_new(choice->name, choice->type);
+    Range range = {.choice = own,
+                   .lowest = search->loop.lower,
+                   .highest = expr_simplify(expr_offset(search->loop.upper, -1))};
+    Expr *step = expr_variable(steps->counter), *index = expr_cast(type_index, expr_variable(own));
+    Stmt *body = stmt_block(list_of(stmt_declare(own, expr_integer(own->type, -1))));
+    bool is_after = false;
+    FOR_EACH (Stmt, child, steps->body->children) {
+        if (stmt_declared(child) == choice)
+            continue;
+        Stmt *renamed = stmt_replace(child, choice, expr_variable(own));
+        stmt_append(body, is_after ? stmt_rewrite(renamed, clamp_in_stmt, &range) : renamed);
+        if (child != search)
+            continue;
+        Stmt *mark = stmt_assign(expr_load(region->exits, &step), expr_integer(type_int, 1));
+        Expr *is_lost =
+            expr_binary(OP_EQUAL, index, expr_cast(type_index, expr_integer(own->type, -1)));
+        stmt_append(body, stmt_if(is_lost, stmt_block(list_of(mark)), NULL));
+        is_after = true;
+    }
+    return body;
+}
+
+// Whether the choice starts as a constant, or as that of the step before, and ends with the nest.
+static bool starts_anywhere(const Stmt *declaration, const Stmt *body, const Stmt *nest)
+{
+    if (!list_has(body->children, declaration))
+        return declaration->declare.value && declaration->declare.value->kind == EXPR_INTEGER;
+    FOR_EACH (Stmt, child, body->children)
+        if (child != declaration && child != nest &&
+            stmt_mentions(child, declaration->declare.variable))
+            return false;
+    return true;
+}
+
+Stmt *with_checked_pivots(const Planner *planner, Region *region, Stmt *body)
+{
+    Stmt *nest = only_nest(body);
+    // A region and its versions share one list of arguments, which a veto would change.
+    if (!nest || region->general || region->channel_slot || !planner_allows(planner, "run-on") ||
+        !planner_may_delay(planner, nest))
+        return body;
+    List *children = list_copy(body->children), *declarations = list_copy(children);
+    list_add_all(declarations, nest->loop.body->children);
+    FOR_EACH (Stmt, declaration, declarations) {
+        if (!is_choice(declaration, nest->loop.body) || !starts_anywhere(declaration, body, nest))
+            continue;
+        const Stmt *search = find_search(nest->loop.body, declaration->declare.variable);
+        Expr *bounds = search ? expr_less(search->loop.lower, search->loop.upper) : NULL;
+        if (!search || !host_can_evaluate(bounds) ||
+            expr_mentions_any(bounds, varying_in(nest->loop.body)))
+            continue;
+        if (!region->exits) {
+            region->exits = array_new_temporary("exits", type_int, 1);
+            region->exit_refusal =
+                (Remark){.kind = REMARK_LEFT_ALONE,
+                         .location = stmt_location(nest),
+                         .text = arena_printf("its own results decide which elements '%s' picks",
+                                              declaration->declare.variable->name)};
+        }
+        children->pdata[list_find(children, nest)] =
+            band_around(list_of(nest),
+                        check_in_step(region, &nest->loop, search, declaration->declare.variable));
+        g_ptr_array_remove(children, declaration);
+        return stmt_block(children);
+    }
+    return body;
 }
 
 // The one update of a loop that does nothing but search; or NULL.

@@ -84,6 +84,26 @@ static int by_columns(int rows, int columns, double *a, int stride, int *pivots)
     return status;
 }
 
+static void subtract_row(int count, double factor, const double *from, double *to)
+{
+    for (int at = 0; at < count; at++)
+        to[at] -= factor * from[at];
+}
+
+// Each better row that the search meets is swapped up at once.
+static void with_helpers(int n, double *a)
+{
+    for (int k = 0; k < n; k++) { /* accelerated */
+        double *own = a + k * n + k;
+        for (int i = k + 1; i < n; i++)
+            if (fabs(a[i * n + k]) > fabs(*own))
+                for (int j = k; j < n; j++)
+                    swap(&a[i * n + j], &a[k * n + j]);
+        for (int i = k + 1; i < n; i++)
+            subtract_row(n - k, a[i * n + k] / *own, own, a + i * n + k);
+    }
+}
+
 // The swap leaves the last column alone, and then the step looks at a row that is not its own.
 static void cannot_wait(int n, double a[n][n], double b[n][n], double *seen)
 {
@@ -113,6 +133,9 @@ static void run(int n, Kind kind)
     two_matrices(n, 11, a, v);
     print_matrix("reduced", a, n * n);
     print_matrix("solutions", v, n * 11);
+    a = matrix(n, n, kind);
+    with_helpers(n, a);
+    print_matrix("echelon", a, n * n);
     invert_in_place(n, (void *)b);
     print_matrix("inverse", b, n * n);
     for (int extra = -5; extra <= 5 && n > 5; extra += 10) {
