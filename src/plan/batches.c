@@ -8,6 +8,7 @@ enum {
     CPU_LINES = 256,
     CPU_SCALARS = 2048,
     GPU_LINES = 4096,
+    GPU_SCALARS = 65536,
 };
 
 // The loop over batches, without a body. `part` receives the loop over one.
@@ -95,11 +96,12 @@ static Expr *number_within_batch(Expr *expr, void *context)
 
 List *plan_scalars_in_batches(const Planner *planner, Scope scope, Stmt *loop)
 {
-    if (planner->is_gpu || planner->is_for_ranks || planner->is_modest || planner->is_prepared ||
+    if (planner->is_for_ranks || planner->is_modest || planner->is_prepared ||
         planner->is_rescheduled || !planner_allows(planner, "expand") ||
         !host_can_evaluate(expr_subtract(loop->loop.upper, loop->loop.lower)))
         return NULL;
-    Stmt *part = NULL, *batches = cut_in_batches(loop, CPU_SCALARS, &part);
+    Stmt *part = NULL,
+         *batches = cut_in_batches(loop, planner->is_gpu ? GPU_SCALARS : CPU_SCALARS, &part);
     scope = scope_enter_loop(scope, &batches->loop);
     Stmt *expanded = expand_scalars(scope, inline_scalars(part));
     Uses uses = stmt_uses(loop);
