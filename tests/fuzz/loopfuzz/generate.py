@@ -3,7 +3,15 @@
 from collections.abc import Callable
 
 from loopfuzz.draw import Draw
-from loopfuzz.forms import contractions, dependent, maps, photographs, reductions, stencils
+from loopfuzz.forms import (
+    contractions,
+    dependent,
+    maps,
+    photographs,
+    rearranged,
+    reductions,
+    stencils,
+)
 from loopfuzz.loops import loop
 from loopfuzz.program import (
     BYTE,
@@ -42,6 +50,10 @@ WEIGHTS: dict[Form, float] = {
     dependent.recurrence: 1,
     dependent.carried_scalar: 1.5,
     dependent.sparse: 0.6,
+    rearranged.in_place: 1,
+    rearranged.spread: 0.7,
+    rearranged.scratch_line: 0.7,
+    rearranged.best_splits: 0.3,
 }
 FORMS = {form.__name__: form for form in WEIGHTS}
 
