@@ -46,7 +46,10 @@ static bool is_unconditional(const ScheduleUnit *unit, const Access *read)
     if (!list_has(stmt_children(unit->body), read->stmt) ||
         list_count(stmt_children(unit->body)) != 1 || read->stmt->kind != STMT_UPDATE)
         return false;
-    return list_count(expr_find(read->stmt->update.value, EXPR_SELECT)) == 0;
+    FOR_EACH (const Expr, choice, expr_find(read->stmt->update.value, EXPR_SELECT))
+        if (choice->operands[1]->count > 0 || choice->operands[2]->count > 0)
+            return false;
+    return true;
 }
 
 // The place of the only counter that an operand misses, or -1.

@@ -219,6 +219,8 @@ static List *best_arrangement(Planner *planner, Scope scope, Stmt *loop, List *b
 {
     if (!planner->is_rescheduled && planner_allows(planner, "untile"))
         loop = untile_nest(scope, loop);
+    if (!planner->is_rescheduled && planner_allows(planner, "contract"))
+        loop = nest_without_guard(scope, loop);
     Piece *whole = whole_piece(planner, scope, loop);
     List *divided = !whole || may_improve(planner, loop, list_of(whole))
                         ? plan_divided(planner, scope, loop)

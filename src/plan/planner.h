@@ -87,6 +87,10 @@ Stmt *untile_nest(Scope scope, Stmt *loop);
 // gather.c: one kernel over the outputs of a nest that adds each input to several; or NULL.
 Piece *piece_over_targets(const Planner *planner, Scope scope, Stmt *nest);
 
+// guarded.c: the nest with the tests around its minimum or maximum moved into the value, if it can
+// be.
+Stmt *nest_without_guard(Scope scope, Stmt *nest);
+
 // split.c: the loop, with those inside it cut where a test of their counter changes.
 Stmt *split_inner_loops(Scope scope, Stmt *loop);
 
@@ -102,7 +106,10 @@ Stmt *with_row_totals(Scope scope, Stmt *loop);
 List *plan_expanded(Planner *planner, Scope scope, Stmt *loop);
 List *plan_scalars_in_batches(const Planner *planner, Scope scope, Stmt *loop);
 
-// reschedule.c: each gives the pieces of a loop, or NULL if its method does not apply.
+// reschedule.c: a rewriter that folds into an update the scalars that only spell out its value, and
+// would hide its operands.
+Stmt *loop_as_one_update(Stmt *stmt, void *context);
+// Each gives the pieces of a loop, or NULL if its method does not apply.
 List *plan_blocked(const Planner *planner, Scope scope, Stmt *loop);
 List *plan_known_tiles(const Planner *planner, Scope scope, Stmt *loop);
 List *plan_tiled(const Planner *planner, Scope scope, Stmt *loop);

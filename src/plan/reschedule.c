@@ -40,8 +40,7 @@ static List *plan_new_order(Planner planner, Scope scope, Stmt *source, Stmt *co
     return reordered_piece(source, host);
 }
 
-// Scalars that only spell out an update's value would hide its operands.
-static Stmt *as_one_update(Stmt *stmt, void *context)
+Stmt *loop_as_one_update(Stmt *stmt, void *context)
 {
     (void)context;
     const List *children = stmt->kind == STMT_FOR ? stmt_children(stmt->loop.body) : NULL;
@@ -69,7 +68,8 @@ List *plan_blocked(const Planner *planner, Scope scope, Stmt *loop)
         return NULL;
     Planner inside = *planner;
     inside.block_size = sizes[inside.block_level++];
-    Stmt *code = model_block(scope, stmt_rewrite(loop, as_one_update, NULL), &inside.block_size);
+    Stmt *code =
+        model_block(scope, stmt_rewrite(loop, loop_as_one_update, NULL), &inside.block_size);
     if (inside.block_size != sizes[planner->block_level])
         inside.block_level = levels;
     List *pieces = plan_new_order(inside, scope, loop, code, "block");
@@ -93,7 +93,7 @@ List *plan_known_tiles(const Planner *planner, Scope scope, Stmt *loop)
     if (planner_allows(planner, planner->is_gpu ? "gpu-wave-tile" : "tile-steps"))
         host = planner->is_gpu ? tile_wavefronts(scope, loop) : tile_time_steps(scope, loop);
     if (!host && planner_allows(planner, "tile-intervals"))
-        host = tile_intervals(planner, scope, stmt_rewrite(loop, as_one_update, NULL));
+        host = tile_intervals(planner, scope, stmt_rewrite(loop, loop_as_one_update, NULL));
     return host ? reordered_piece(loop, host) : NULL;
 }
 
