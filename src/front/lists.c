@@ -78,7 +78,8 @@ Expr *read_list(Reader *reader, CXCursor cursor)
                     : type->element->kind == TYPE_POINTER
                         ? decayed_type(element->type)->kind == TYPE_POINTER
                         : is_arithmetic_type(type->element) && is_arithmetic_type(element->type);
-        if (children.count == 1 && expr_is_integer(element, 0))
+        if (children.count == 1 && is_constant(element) &&
+            expr_equal(element, expr_number(element->type, 0)))
             return expr_new(EXPR_LIST, type, 0, NULL);
         bool is_object = reader->request->is_cxx && element->type == type->element;
         if (!fits && !is_object)

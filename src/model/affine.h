@@ -44,7 +44,7 @@ typedef struct {
     List *mutable_variables, *written_arrays;
     GHashTable *definitions; // A variable that the tree declares and never assigns, to its value
     GHashTable *values;      // Such a variable or a steady part, to its isl_pw_aff
-    List *steady_parts;      // The loads and remainders among those
+    List *steady_parts;      // Those of its parts that hold an unknown
     bool counts_turns;       // See with_first_turns
     bool is_close;           // See distance.c
 } Reader;

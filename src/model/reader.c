@@ -114,7 +114,7 @@ static bool fits_index(const Type *type)
     return type->is_signed || type->size < type_index->size;
 }
 
-static isl_pw_aff *give_opaque(const Reader *reader, Expr *expr)
+static isl_pw_aff *give_opaque(Reader *reader, Expr *expr)
 {
     if (!is_fixed(reader, expr) || !fits_index(expr->type))
         return give_unknown(reader, expr->type);
@@ -155,11 +155,6 @@ static isl_pw_aff *give_once(Reader *reader, Expr *part, Giver *give)
     return remember(reader, part, value);
 }
 
-static isl_pw_aff *give_load(Reader *reader, Expr *load)
-{
-    return give_unknown(reader, load->type);
-}
-
 // Whether the value, which is kept, lies in the type's range wherever it is defined.
 static bool always_fits(const Reader *reader, isl_pw_aff *value, const Type *type)
 {
@@ -177,7 +172,7 @@ static isl_pw_aff *give_cast(Reader *reader, Expr *expr)
 {
     const Type *from = expr->operands[0]->type, *to = expr->type;
     if (!type_is_integral(from))
-        return give_opaque(reader, expr);
+        return give_once(reader, expr, give_opaque);
     bool widens = fits_index(from) && type_lowest(to) <= type_lowest(from) &&
                   type_highest(to) >= type_highest(from);
     if (!widens && is_fixed(reader, expr))
@@ -307,7 +302,7 @@ static isl_pw_aff *give_binary(Reader *reader, Expr *expr)
     if (divides_by_constant(expr))
         return give_by_constant(reader, expr, expr->operands[1]->integer);
     if (expr->op != OP_REMAINDER)
-        return give_opaque(reader, expr);
+        return give_once(reader, expr, give_opaque);
     return reader->counts_turns ? give_remainder(reader, expr)
                                 : give_once(reader, expr, give_remainder);
 }
@@ -328,7 +323,7 @@ static isl_pw_aff *give_any_value(Reader *reader, Expr *expr)
     if (expr->kind == EXPR_VARIABLE)
         return give_variable(reader, expr);
     if (expr->kind == EXPR_LOAD)
-        return give_once(reader, expr, give_load);
+        return give_once(reader, expr, give_opaque);
     if (expr->type == type_bool) {
         Truth truth = reader_give_truth(reader, expr);
         return choose(truth, give_constant(reader, 1), give_constant(reader, 0));

@@ -206,6 +206,16 @@ static Whole evaluate_select(Symbolic *symbolic, Expr *expr, int64_t size)
     return whole_choice(symbolic, condition, arms[0], arms[1]);
 }
 
+// A test of counters, as in x - (x > 0), becomes a choice that the interior can do without.
+static Whole evaluate_conversion(Symbolic *symbolic, Expr *expr)
+{
+    Expr *value = symbolic_operation(symbolic, expr);
+    Expr *test = value->kind == EXPR_CAST ? value->operands[0] : NULL;
+    if (!test || !expr_compares_indices(test) || symbolic_grade(symbolic, test) != GRADE_COUNTED)
+        return opaque(value);
+    return (Whole){.index = expr_select(test, expr_index(1), expr_index(0)), .is_exact = true};
+}
+
 static Whole evaluate_cast(Symbolic *symbolic, Expr *expr, int64_t size)
 {
     Expr *operand = expr->operands[0];
@@ -213,7 +223,7 @@ static Whole evaluate_cast(Symbolic *symbolic, Expr *expr, int64_t size)
     if (to->kind == TYPE_POINTER)
         return (Whole){.index = expr_index(0), .base = expr, .is_exact = true};
     if (from->kind != TYPE_INTEGER)
-        return opaque_operation(symbolic, expr);
+        return evaluate_conversion(symbolic, expr);
     Whole whole =
         size <= from->size ? evaluate(symbolic, operand, size) : symbolic_exact(symbolic, operand);
     if (to == type_index && size == to->size && !whole.is_exact && is_huge(whole.index))

@@ -131,11 +131,17 @@ static Piece *plan_if(Planner *planner, Scope scope, Stmt *stmt)
     return host_piece(stmt, stmt_if(condition, pieces_as_host(then), pieces_as_host(otherwise)));
 }
 
-static List *plan_children(Planner *planner, Scope scope, Stmt *block)
+// `is_body` says that the block is the whole region.
+static List *plan_children(Planner *planner, Scope scope, Stmt *block, bool is_body)
 {
     List *pieces = list_new();
-    FOR_EACH (Stmt, child, block_with_cells(block)->children) {
-        if (child->kind == STMT_DECLARE)
+    block = block_with_cells(block);
+    FOR_EACH (Stmt, child, block->children) {
+        Piece *planes =
+            is_body && child->kind == STMT_FOR ? plan_planes(planner, scope, block, child) : NULL;
+        if (planes)
+            list_add(pieces, planes);
+        else if (child->kind == STMT_DECLARE)
             list_add(pieces, host_piece(child, child));
         else if (!stmt_has_loops(child))
             list_add(pieces, piece_new(child));
@@ -151,7 +157,12 @@ static List *plan_children(Planner *planner, Scope scope, Stmt *block)
 
 List *plan_block(Planner *planner, Scope scope, Stmt *block)
 {
-    return fuse_pipelines(planner, scope, plan_children(planner, scope, block), false);
+    return plan_stages(planner, scope, block, NULL);
+}
+
+List *plan_stages(Planner *planner, Scope scope, Stmt *block, const List *needed)
+{
+    return fuse_pipelines(planner, scope, plan_children(planner, scope, block, false), needed);
 }
 
 List *plan_body(Planner *planner, Scope scope, Stmt *body)
@@ -159,7 +170,7 @@ List *plan_body(Planner *planner, Scope scope, Stmt *body)
     if (!planner->is_modest && planner_allows(planner, "fuse") &&
         planner_allows(planner, "join-borders"))
         body = join_borders(body);
-    List *pieces = recompute_temporaries(planner, scope, plan_children(planner, scope, body));
+    List *pieces = recompute_temporaries(planner, scope, plan_children(planner, scope, body, true));
     find_contents(pieces);
-    return tabulate_functions(planner, scope, fuse_pipelines(planner, scope, pieces, true));
+    return tabulate_functions(planner, scope, fuse_pipelines(planner, scope, pieces, list_new()));
 }

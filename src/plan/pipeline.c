@@ -186,16 +186,18 @@ typedef struct {
 } Cut;
 
 // Tries each run from `first` on, followed by the best cut of the rest.
-static Cut best_cut(const Planner *planner, Scope scope, const List *pieces, bool are_all,
+static Cut best_cut(const Planner *planner, Scope scope, const List *pieces, const List *needed,
                     const Cut *cuts, int first)
 {
     Cut best = {NULL, 1, cuts[first + 1].gain, NULL};
     List *others = list_copy(pieces);
     List *group = list_of(g_ptr_array_steal_index(others, (guint)first));
-    while (first < list_count(others) && list_count(group) < MOST_STAGES) {
+    Piece later = {.arrays_read = list_copy(needed)};
+    list_add(others, &later);
+    while (first + 1 < list_count(others) && list_count(group) < MOST_STAGES) {
         list_add(group, g_ptr_array_steal_index(others, (guint)first));
         const char *refusal = NULL;
-        Pipeline *pipeline = pipeline_of(planner, scope, group, are_all ? others : NULL, &refusal);
+        Pipeline *pipeline = pipeline_of(planner, scope, group, needed ? others : NULL, &refusal);
         if (pipeline && !fit_tile(pipeline)) {
             pipeline = NULL;
             refusal = "no more tiles fit beside the others";
@@ -213,7 +215,7 @@ static Cut best_cut(const Planner *planner, Scope scope, const List *pieces, boo
     return best;
 }
 
-List *fuse_pipelines(const Planner *planner, Scope scope, const List *pieces, bool are_all)
+List *fuse_pipelines(const Planner *planner, Scope scope, const List *pieces, const List *needed)
 {
     if (planner->is_modest || planner->is_rescheduled || !planner_allows(planner, "fuse") ||
         !planner_allows(planner, "fuse-tiles"))
@@ -221,7 +223,7 @@ List *fuse_pipelines(const Planner *planner, Scope scope, const List *pieces, bo
     int count = list_count(pieces);
     Cut *cuts = ARENA_ARRAY(Cut, count + 1);
     for (int first = count - 1; first >= 0; first--)
-        cuts[first] = best_cut(planner, scope, pieces, are_all, cuts, first);
+        cuts[first] = best_cut(planner, scope, pieces, needed, cuts, first);
     List *result = list_new();
     for (int first = 0; first < count; first += cuts[first].count) {
         const Cut *cut = &cuts[first];

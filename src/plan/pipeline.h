@@ -30,9 +30,10 @@ typedef struct {
     int axis[MAX_RANK];      // The long axis that each subscript follows, or -1
     int64_t scale[MAX_RANK]; // Elements for each step of that axis, as with interleaved channels
     Span span[MAX_RANK];     // The subscript less that multiple of the axis
-    bool is_consumed;        // By a later stage
-    bool is_needed_whole;    // By the caller or by another kernel
-    Expr *background;        // What it holds wherever the producer does not write, or NULL
+    bool is_astray;       // The points write other places, so it can be in no tile. It has no axes
+    bool is_consumed;     // By a later stage
+    bool is_needed_whole; // By the caller or by another kernel
+    Expr *background;     // What it holds wherever the producer does not write, or NULL
     // Along the first axis, how many points before the producer's newest cell are still needed.
     int64_t lag;
 } Product;

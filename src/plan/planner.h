@@ -59,6 +59,8 @@ List *find_coinciding(Scope scope, Stmt *body);
 
 // host.c: the pieces of a block that the host runs, and the host code for them.
 List *plan_block(Planner *planner, Scope scope, Stmt *block);
+// The same, where the temporaries that are not `needed` do not matter after the block.
+List *plan_stages(Planner *planner, Scope scope, Stmt *block, const List *needed);
 // The same for the whole body of the region.
 List *plan_body(Planner *planner, Scope scope, Stmt *body);
 // The host runs the loop if there are kernels inside it; else one thread does.
@@ -197,13 +199,16 @@ List *recompute_temporaries(const Planner *planner, Scope scope, List *pieces);
 // borders.c: the body with one nest for the loops that fill the parts of an image.
 Stmt *join_borders(Stmt *body);
 
+// planes.c: a loop of the region's body with a pipeline inside it; or NULL.
+Piece *plan_planes(Planner *planner, Scope scope, const Stmt *body, Stmt *loop);
+
 // contents.c: sets the pieces' sole arrays and backgrounds, and may change their order. These must
 // be all the pieces of the region.
 void find_contents(List *pieces);
 
-// pipeline.c: joins runs of stencils into kernels over overlapping tiles. `are_all` says that the
-// region has no other pieces.
-List *fuse_pipelines(const Planner *planner, Scope scope, const List *pieces, bool are_all);
+// pipeline.c: joins runs of stencils into kernels over overlapping tiles. `needed` are the
+// temporaries that matter after the pieces, or NULL if any may.
+List *fuse_pipelines(const Planner *planner, Scope scope, const List *pieces, const List *needed);
 
 // tabulate.c: looks costly functions of bytes up in tables, and adds the pieces that fill those.
 List *tabulate_functions(const Planner *planner, Scope scope, List *pieces);

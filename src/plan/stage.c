@@ -147,11 +147,21 @@ static const char *add_products(Pipeline *pipeline, Stage *stage)
                                  sizeof(Product));
             list_add(pipeline->products, product);
         }
-        if (!place_write(pipeline, product, write, is_first))
-            return arena_printf("the points of its nest do not each write their own place in '%s'",
-                                access_name(write));
+        if (!product->is_astray && !place_write(pipeline, product, write, is_first)) {
+            product->is_astray = true;
+            for (int dimension = 0; dimension < product->array->rank; dimension++) {
+                product->axis[dimension] = -1;
+                product->span[dimension] = (Span){0, 0};
+            }
+        }
     }
     return NULL;
+}
+
+static const char *refuse_stray(const Product *product)
+{
+    return arena_printf("the points of its nest do not each write their own place in '%s'",
+                        product->array->name);
 }
 
 // Whether the access stays among the elements of one point, along the subscripts that are asked
@@ -182,6 +192,8 @@ static bool use_background(Product *product)
 static const char *add_edge(Pipeline *pipeline, Stage *consumer, const Access *read,
                             Product *product)
 {
+    if (product->is_astray)
+        return refuse_stray(product);
     const Reach *reach = reach_of(pipeline, consumer, read, product);
     if (!reach->is_produced && !(is_within_point(product, reach, false) && use_background(product)))
         return arena_printf("it may read elements of '%s' that the earlier nest does not write",
@@ -213,6 +225,8 @@ static const char *add_edges(Pipeline *pipeline, Stage *consumer)
 // A stage that runs past its tile keeps all that it writes in the tile, which starts out empty.
 static const char *check_tile_is_filled(const Pipeline *pipeline, Product *product)
 {
+    if (product->is_astray)
+        return refuse_stray(product);
     FOR_EACH (const Access, access, product->producer->accesses) {
         if (access->object != product->array || (access->is_exact && !access->reads))
             continue;
