@@ -5,6 +5,8 @@
 // There it must be in range: the guard is asked to show that, or the operation is kept as it was.
 #include "normal/symbolic.h"
 
+#include "normal/tables.h"
+
 // A larger multiplier belongs to a hash, which is meant to wrap.
 enum {
     MAX_TAME_COEFFICIENT = 1 << 20,
@@ -142,10 +144,7 @@ static Expr *select_index(const Symbolic *symbolic, Expr *condition, Expr *if_tr
 
 static Expr *field_sum(const Draft *draft, Expr *offset)
 {
-    Expr *sum = expr_index(0);
-    FOR_EACH (const Landmark, field, draft_fields(draft, offset))
-        sum = expr_add(sum, expr_variable(field->variable));
-    return sum;
+    return fields_offset(draft_fields(draft, offset), true);
 }
 
 // The fields and the size of an element must stay outside the select, where they can be seen.
