@@ -21,7 +21,10 @@ static const char SWITCHES[] =
 static const char VALUED[] =
     "Xptxas ptxas-options Xcudafe Xnvlink maxrregcount rdc relocatable-device-code cudart "
     "default-stream fmad ftz prec-div prec-sqrt diag-suppress ccbin compiler-bindir threads code "
-    "gpu-code machine";
+    "gpu-code machine Xfatbin diag-error diag-warn";
+static const char WARNING_KINDS[] =
+    "all-warnings cross-execution-space-call reorder default-stream-launch missing-launch-bounds "
+    "ext-lambda-captures-this deprecated-declarations";
 static const char ARCHITECTURES[] = "arch gpu-architecture gencode generate-code";
 static const char FOR_HOST[] = "Xcompiler compiler-options linker-options";
 
@@ -73,6 +76,18 @@ static bool take_flag(CommandLine *line, const char *word, ListCursor *rest, Lis
     return true;
 }
 
+// Each object already holds its device code, so a device link only has to leave an empty one.
+static List *device_link_words(const List *words)
+{
+    const char *output = "a_dlink.o";
+    for (int index = 0; index + 1 < list_count(words); index++)
+        if (g_str_equal(list_at(words, index), "-o"))
+            output = list_at(words, index + 1);
+    List *command = list_new();
+    command_add(command, "-c", "-x", "c", "/dev/null", "-o", output, NULL);
+    return command;
+}
+
 static bool is_toolkit_include(const char *folder)
 {
     return folder && file_exists(path_join(folder, "cuda_runtime_api.h")) &&
@@ -81,24 +96,32 @@ static bool is_toolkit_include(const char *folder)
 
 List *nvcc_translate_words(CommandLine *line)
 {
-    bool has_cuda = false;
-    FOR_EACH (const char, word, line->words)
+    bool has_cuda = false, links_device_code = false;
+    FOR_EACH (const char, word, line->words) {
+        links_device_code |= word_is_among(word, "-dlink --device-link");
         has_cuda |=
             g_str_has_suffix(word, ".cu") || g_str_equal(word, "cu") || g_str_equal(word, "-xcu");
+    }
     List *words = list_new();
     line->nvcc_flags = list_new();
+    if (links_device_code && !has_cuda)
+        return device_link_words(line->words);
     ListCursor rest = {line->words, 0, false};
     for (const char *word; (word = list_cursor_next(&rest));) {
         ListCursor ahead = rest;
+        const char *next = list_cursor_next(&ahead);
         bool is_apart = word_is_among(word, "-I -isystem");
-        const char *folder = is_apart                       ? list_cursor_next(&ahead)
-                             : g_str_has_prefix(word, "-I") ? word + 2
-                                                            : NULL;
+        const char *folder = is_apart ? next : g_str_has_prefix(word, "-I") ? word + 2 : NULL;
         // NVIDIA's headers must not mix with Heddle's, but C++ files may need those of its
         // libraries.
         if (has_cuda && is_toolkit_include(folder)) {
             line->toolkit_headers = folder;
-            rest = ahead;
+            rest = is_apart ? ahead : rest;
+        } else if (has_cuda && next && word_is_among(word, "-Werror --Werror") &&
+                   word_is_among(next, WARNING_KINDS)) {
+            command_add(line->nvcc_flags, word, list_cursor_next(&rest), NULL);
+        } else if (has_cuda && next && g_str_equal(word, "-std")) {
+            list_add(words, arena_printf("-std=%s", (const char *)list_cursor_next(&rest)));
         } else if (word_is_among(word, "-Xlinker -Xassembler -Xpreprocessor -Xclang -mllvm -o")) {
             command_add(words, word, list_cursor_next(&rest), NULL);
         } else if (word[0] != '-' || !word[1] || !take_flag(line, word, &rest, words)) {

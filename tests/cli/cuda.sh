@@ -33,10 +33,11 @@ END
 echo 'void run(void); int main(void) { run(); }' >main.c
 export CUDA_PATH=/nonexistent
 heddle cc -O2 -arch=sm_20 -gencode arch=compute_80,code=sm_80 -lineinfo --use_fast_math \
-    -Xcompiler -fPIC,-DSCALE=3 -MMD -c kernel.cu 2>messages
+    -Xcompiler -fPIC,-DSCALE=3 -std c++14 -Werror all-warnings -MMD -dc kernel.cu 2>messages
 expect_text messages "kernel.cu:11:17: warning: the kernel 'reverse' will always run on the CPU"
 expect_text kernel.d 'kernel.o: kernel.cu'
-heddle cc main.c kernel.o -L/nonexistent -lcudart -o program
+heddle cc -dlink kernel.o -o link.o
+heddle cc main.c kernel.o link.o -L/nonexistent -lcudart -o program
 for device in cpu opencl auto off; do
     expect_equal "$(HEDDLE_DEVICE=$device ./program)" $'before\nthread 3 1099511627776 1.5\nafter 6301 62'
 done
