@@ -46,7 +46,7 @@ static bool is_crowded(const Kernel *kernel, const Array *array)
     return false;
 }
 
-static List *binned_arrays(Lowering *lowering)
+List *binned_arrays(Lowering *lowering)
 {
     const Kernel *kernel = lowering->kernel;
     List *arrays = list_new();
@@ -131,11 +131,12 @@ static void flush(Stmt *block, const Bins *bins, Expr *bin)
                             expr_cast(bins->array->element, value)));
 }
 
-void bins_keep_per_block(Lowering *lowering, Routine *routine)
+Expr *bins_keep_per_block(Lowering *lowering, Routine *routine)
 {
     List *arrays = binned_arrays(lowering), *all = list_new();
+    Expr *bytes = expr_index(0);
     if (list_count(arrays) == 0)
-        return;
+        return bytes;
     Stmt *block = stmt_block(NULL), *work = routine->body;
     Expr *thread = expr_intrinsic("thread", type_int, 0, NULL), *threads = small(routine->block[0]);
     FOR_EACH (Array, array, arrays) {
@@ -151,6 +152,8 @@ void bins_keep_per_block(Lowering *lowering, Routine *routine)
     FOR_EACH (const Bins, bins, all) {
         Repeat bin = loop_between(block, "bin", thread, bins->count, threads);
         flush(bin.body, bins, bin.counter);
+        bytes = expr_add(bytes, expr_scale(widen(bins->count), bins->array->element->size));
     }
     routine->body = block;
+    return bytes;
 }

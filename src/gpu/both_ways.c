@@ -220,7 +220,7 @@ static void add_variant(BothWays *both)
     variant_require(variant, at_least(expr_index((int64_t)GRID_X_LIMIT * FINISH_WIDTH), columns));
     variant_add_step(lowering, variant, routine, both->blocks, expr_index(1));
     add_column_finish(both, variant);
-    variant->requested_bytes = requested_bytes(both);
+    variant_request(variant, requested_bytes(both));
     decide(lowering, "gpu-both-ways",
            "sums along %s and along %s share one reading, %d rows at a time",
            both->column->counter->name, both->row->counter->name, both->band);

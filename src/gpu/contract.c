@@ -207,7 +207,7 @@ static Expr *requested_bytes(const Product *product, const Tiling *tiling)
     Kernel ends = *kernel;
     ends.body = NULL;
     ends.sum_axes = NULL;
-    Expr *bytes = traffic_of_kernel(&ends);
+    Expr *bytes = traffic_of_kernel(&ends, NULL);
     FOR_EACH (const Factor, factor, product->factors) {
         int other = factor->side == ROWS ? COLUMNS : ROWS;
         Expr *reads = traffic_tile_count(kernel_all_axes(kernel), product->ranges[other]->axis,
@@ -230,7 +230,7 @@ static void add_variant(const Product *product, const Tiling *tiling, const char
     if (tiling->copies_async || tiling->uses_mma)
         variant_require(variant, at_least(device_value("compute_capability"), expr_index(80)));
     contract_add_steps(product, tiling, variant);
-    variant->requested_bytes = requested_bytes(product, tiling);
+    variant_request(variant, requested_bytes(product, tiling));
     decide(lowering, "gpu-stage", "a block computes %d x %d sums from padded shared tiles %d deep",
            tiling->tile[ROWS], tiling->tile[COLUMNS], tiling->tile[DEPTH]);
     if (tiling->per_thread[ROWS] * tiling->per_thread[COLUMNS] > 1)

@@ -44,6 +44,17 @@ static Expr *is_worthwhile(const Team *team, const List *ranges, Stmt *work, Exp
     return expr_and(are_few, is_long(team, ranges, work));
 }
 
+// Leaves what every thread runs for itself.
+static Stmt *without_shares(Stmt *stmt, void *context)
+{
+    const Team *team = context;
+    FOR_EACH (Expr, control,
+              stmt->kind == STMT_FOR || stmt->kind == STMT_IF ? stmt_own_exprs(stmt) : NULL)
+        if (expr_mentions(control, team->thread->variable))
+            return NULL;
+    return stmt;
+}
+
 bool cooperate_lower(Lowering *lowering, bool only_around_sum)
 {
     const Kernel *kernel = lowering->kernel;
@@ -74,7 +85,9 @@ bool cooperate_lower(Lowering *lowering, bool only_around_sum)
         if (!expr_is_integer(is_point, 1))
             is_point = stmt_let(work, "is_point", is_point);
     }
-    team_run(&team, work, point, is_point);
+    Stmt *spread = stmt_block(NULL);
+    team_run(&team, spread, point, is_point);
+    stmt_splice(work, spread);
     stmt_splice(routine->body, block);
     routine->body = stmt_clone(routine->body);
     if (gpu_shared_bytes(routine) > GPU_STATIC_SHARED_LIMIT)
@@ -82,7 +95,9 @@ bool cooperate_lower(Lowering *lowering, bool only_around_sum)
     Variant *variant = variant_add(lowering, name, is_worthwhile(&team, ranges, block, points));
     variant_add_step(lowering, variant, routine, expr_minimum(points, expr_index(GRID_X_LIMIT)),
                      expr_index(1));
-    variant->requested_bytes = traffic_of_kernel(kernel);
+    variant_request(variant, traffic_of_kernel(kernel, NULL));
+    Expr *repeated = traffic_of_points(kernel->axes, stmt_rewrite(spread, without_shares, &team));
+    variant_request(variant, expr_scale(repeated, threads - 1));
     decide(lowering, "gpu-cooperate", "a block of %d threads shares the inner loops of each point",
            team.threads);
     return true;

@@ -2,6 +2,7 @@
 #include "gpu/fold.h"
 
 #include "gpu/recipes.h"
+#include "gpu/traffic.h"
 
 // The lanes that a shuffle reaches.
 enum {
@@ -145,6 +146,8 @@ List *fold_add_scratch(Lowering *lowering, const Fold *fold, Variant *variant, E
                  variant_add_scratch(lowering, variant, arena_printf("%s_parts", total->name),
                                      total->type, rows, points));
     }
+    Expr *stored = expr_multiply(rows, traffic_tile_count(lowering->kernel->axes, NULL, 1));
+    variant_request(variant, expr_scale(stored, 2 * fold_bytes(fold)));
     return arrays;
 }
 

@@ -186,9 +186,8 @@ static void add_variant(Holding *holding)
     const List *axes = lowering->kernel->axes;
     Expr *blocks =
         traffic_tile_count(axes, list_count(axes) ? list_last(axes) : NULL, panels->lines);
-    variant->requested_bytes =
-        expr_add(expr_scale(blocks, panels_bytes(panels)),
-                 traffic_of_points(axes, panels_use(panels, holding->point)));
+    variant_request(variant, expr_add(expr_scale(blocks, panels_bytes(panels)),
+                                      traffic_of_points(axes, panels_use(panels, holding->point))));
     decide(lowering, "gpu-panels", "a block works on %d panel%s in shared memory",
            list_count(panels->panels), list_count(panels->panels) > 1 ? "s" : "");
 }

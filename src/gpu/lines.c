@@ -300,7 +300,7 @@ static void add_variant(const Lines *lines, Expr *preference)
     routine->body = stmt_clone(routine->body);
     variant_require(variant, at_least(expr_index(GRID_X_LIMIT), blocks));
     variant_add_step(lowering, variant, routine, blocks, expr_index(1));
-    variant->requested_bytes = requested_bytes(lines);
+    variant_request(variant, requested_bytes(lines));
     decide(lowering, "gpu-coalesce",
            "%d lines at a time pass through shared memory, in pieces of %d", lines->lines,
            lines->piece);

@@ -86,7 +86,8 @@ Variant *variant_add(Lowering *lowering, const char *name, Expr *preference)
     *variant = (Variant){.name = name,
                          .requirement = expr_bool(true),
                          .preference = preference,
-                         .steps = list_new()};
+                         .steps = list_new(),
+                         .requested_bytes = expr_index(0)};
     for (int copy = 2; has_variant(lowering->kernel, variant->name); copy++)
         variant->name = arena_printf("%s-%d", name, copy);
     list_add(lowering->kernel->variants, variant);
@@ -96,6 +97,11 @@ Variant *variant_add(Lowering *lowering, const char *name, Expr *preference)
 void variant_require(Variant *variant, Expr *condition)
 {
     variant->requirement = expr_and(variant->requirement, condition);
+}
+
+void variant_request(Variant *variant, Expr *bytes)
+{
+    variant->requested_bytes = expr_add(variant->requested_bytes, bytes);
 }
 
 static bool has_routine(const Kernel *kernel, const char *name)

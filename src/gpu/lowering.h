@@ -43,6 +43,8 @@ Array *variant_add_scratch(Lowering *lowering, Variant *variant, const char *nam
 // A variant that only tuning chooses has the preference false.
 Variant *variant_add(Lowering *lowering, const char *name, Expr *preference);
 void variant_require(Variant *variant, Expr *condition);
+// Adds to the bytes that it is predicted to request.
+void variant_request(Variant *variant, Expr *bytes);
 // A routine with an empty body, whose blocks have `threads` threads along x.
 Routine *routine_new(Lowering *lowering, const char *suffix, const char *comment, int threads);
 int gpu_shared_bytes(const Routine *routine);

@@ -85,7 +85,8 @@ static void add_traversal_step(Lowering *lowering, Variant *variant, Routine *ro
         GroupCounts counts = traversal_fit(lowering, traversal, most);
         along = expr_minimum(along, counts.along);
         across = expr_minimum(across, counts.across);
-        bins_keep_per_block(lowering, routine);
+        variant_request(variant, expr_multiply(expr_multiply(along, across),
+                                               bins_keep_per_block(lowering, routine)));
     }
     variant_add_step(lowering, variant, routine, expr_select(is_needed, along, expr_index(0)),
                      across);
@@ -132,7 +133,7 @@ static bool add_if_serial(Lowering *lowering, Expr *preference)
     Variant *variant = variant_add(lowering, "serial", preference);
     add_single_thread(lowering, variant, "serial", "One thread runs it all, in order.",
                       ranges_as_loops(ranges, body), expr_bool(true));
-    variant->requested_bytes = traffic_of_kernel(lowering->kernel);
+    variant_request(variant, traffic_of_kernel(lowering->kernel, NULL));
     return true;
 }
 
@@ -150,7 +151,14 @@ static Variant *add_variant(Lowering *lowering, GroupShape shape, Expr *preferen
                               : arena_printf("Each thread runs %d points at a time.", points);
     add_traversal_step(lowering, variant, routine_new(lowering, name, comment, shape.threads),
                        traversal, uses_bins, expr_bool(true));
-    variant->requested_bytes = traffic_of_kernel(lowering->kernel);
+    const Kernel *kernel = lowering->kernel;
+    variant_request(variant, traffic_of_kernel(kernel, uses_bins ? binned_arrays(lowering) : NULL));
+    // A thread's neighbouring points share what is the same along the row.
+    int shared =
+        traversal->vectors ? traffic_of_fixed_loads(body, list_of(traversal->last->counter)) : 0;
+    Expr *saved =
+        expr_scale(traffic_tile_count(kernel_all_axes(kernel), NULL, 1), shared * (1 - points));
+    variant_request(variant, divide(saved, expr_index(points)));
     return variant;
 }
 

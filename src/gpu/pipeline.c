@@ -16,6 +16,7 @@ typedef struct {
     Expr *condition;    // The same in every thread
     const Loop *repeat; // A loop around it and its neighbours, or NULL
     bool is_otherwise;  // It runs in place of the phase before
+    bool is_for_edges;  // It runs in place of nothing, as the loads of a grid's border do
 } Phase;
 
 typedef struct {
@@ -104,7 +105,8 @@ static bool add_phases(Pipeline *pipeline, Stmt *stmt, Phase setting)
     if (stmt->kind == STMT_IF) {
         Phase otherwise = setting;
         otherwise.condition = expr_and(setting.condition, expr_not(stmt->branch.condition));
-        otherwise.is_otherwise = true;
+        otherwise.is_for_edges = stmt_is_empty(stmt->branch.then);
+        otherwise.is_otherwise = !otherwise.is_for_edges;
         setting.condition = expr_and(setting.condition, stmt->branch.condition);
         return add_phases(pipeline, stmt->branch.then, setting) &&
                add_phases(pipeline, stmt->branch.otherwise, otherwise);
@@ -297,20 +299,56 @@ static void run_phases(const Pipeline *pipeline, const List *windows, Stmt *oute
         stmt_append(block, barrier());
 }
 
+// The points that all tiles run along one side of a phase. Those at its ends stop at its bounds.
+static Expr *points_along(const Pipeline *pipeline, const Phase *phase, int index, List *axes)
+{
+    const Strip *strip = &phase->layout.strips[index];
+    Expr *origin = phase->work.origins[index];
+    Expr *extent = expr_subtract(strip->range->upper, strip->range->lower);
+    FOR_EACH (const Stmt, stmt, stmt_find(pipeline->declarations, STMT_DECLARE))
+        origin = expr_replace(origin, stmt->declare.variable, stmt->declare.value);
+    FOR_EACH (Axis, axis, axes) {
+        const Expr *step = expr_slope(origin, axis->counter);
+        if (!step || step->kind != EXPR_INTEGER || step->integer <= 0 || has_loads(extent) ||
+            expr_mentions_any(extent, declared_variables(pipeline->lowering->kernel->body)))
+            continue;
+        g_ptr_array_remove(axes, axis);
+        Expr *overlaps = expr_offset(traffic_tile_count(list_of(axis), NULL, 1), -1);
+        return expr_add(extent, expr_scale(overlaps, strip->size - step->integer));
+    }
+    return expr_index(strip->size);
+}
+
+static Expr *points_of_phase(const Pipeline *pipeline, const Phase *phase)
+{
+    const List *all = pipeline->lowering->kernel->axes;
+    List *axes = list_copy(all);
+    Expr *points = expr_index(1), *inner = expr_index(phase->is_for_edges);
+    for (int index = 0; index < phase->layout.count; index++) {
+        points = expr_multiply(points, points_along(pipeline, phase, index, axes));
+        inner = expr_scale(inner, phase->layout.strips[index].size);
+    }
+    FOR_EACH (const Axis, axis, phase->is_for_edges ? all : NULL) {
+        Expr *tiles = traffic_tile_count(list_of(axis), NULL, 1);
+        inner = expr_multiply(inner, expr_maximum(expr_offset(tiles, -2), expr_index(0)));
+    }
+    return expr_subtract(expr_multiply(points, traffic_tile_count(axes, NULL, 1)), inner);
+}
+
 static Expr *requested_bytes(const Pipeline *pipeline, const List *windows)
 {
     Expr *bytes = expr_index(0);
     FOR_EACH (const Window, window, windows)
         bytes = expr_offset(bytes, window_cells(window) * window->array->element->size);
+    bytes = expr_multiply(traffic_tile_count(pipeline->lowering->kernel->axes, NULL, 1), bytes);
     FOR_EACH (const Phase, phase, pipeline->phases) {
         Expr *each = traffic_of_points(NULL, strips_global_part(&phase->work));
-        for (int index = 0; index < phase->layout.count; index++)
-            each = expr_scale(each, phase->layout.strips[index].size);
+        if (phase->repeat)
+            each = expr_multiply(each, expr_subtract(phase->repeat->upper, phase->repeat->lower));
         if (!phase->is_otherwise)
-            bytes =
-                expr_add(bytes, expr_scale(each, phase->repeat ? phase->repeat->most_trips : 1));
+            bytes = expr_add(bytes, expr_multiply(each, points_of_phase(pipeline, phase)));
     }
-    return expr_multiply(traffic_tile_count(pipeline->lowering->kernel->axes, NULL, 1), bytes);
+    return bytes;
 }
 
 // Shared arrays must be declared at the top of an OpenCL kernel.
@@ -358,7 +396,7 @@ static Variant *add_variant(const Pipeline *pipeline, int threads, int shared_li
     routine->body = stmt_clone(routine->body);
     variant_add_step(lowering, variant, routine, expr_minimum(count, expr_index(GRID_X_LIMIT)),
                      expr_divide_up(count, GRID_X_LIMIT));
-    variant->requested_bytes = requested_bytes(pipeline, windows);
+    variant_request(variant, requested_bytes(pipeline, windows));
     return variant;
 }
 

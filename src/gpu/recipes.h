@@ -38,7 +38,8 @@ bool cooperate_lower(Lowering *lowering, bool only_around_sum);
 bool has_ordered_scatter(const Kernel *kernel);
 // Whether the kernel has scattered updates that a block can collect in shared memory first.
 bool bins_suit(Lowering *lowering);
-// Has a routine do so, for those that suit.
-void bins_keep_per_block(Lowering *lowering, Routine *routine);
+List *binned_arrays(Lowering *lowering);
+// Has a routine do so, for those arrays. Gives the most bytes that a block then adds to them.
+Expr *bins_keep_per_block(Lowering *lowering, Routine *routine);
 
 #endif

@@ -241,6 +241,19 @@ static GroupCounts count_row_parts(Reduction *reduction, Routine *routine,
                          expr_minimum(wanted, expr_divide_up(steps, MIN_STEPS_PER_PART)));
 }
 
+// Each of a sum's threads loads for itself what is the same for all terms.
+static void request_sums(const Reduction *reduction, Variant *variant, Expr *threads,
+                         const List *binned)
+{
+    const Kernel *kernel = reduction->lowering->kernel;
+    int repeated = traffic_of_fixed_loads(reduction->body, range_counters(reduction->sums)) +
+                   traffic_of_fixed_loads(reduction->prelude, NULL);
+    Expr *others =
+        expr_multiply(traffic_tile_count(kernel->axes, NULL, 1), expr_offset(threads, -1));
+    variant_request(variant,
+                    expr_add(traffic_of_kernel(kernel, binned), expr_scale(others, repeated)));
+}
+
 static void add_rows(Reduction *reduction, int size, int groups, Expr *preference)
 {
     Lowering *lowering = reduction->lowering;
@@ -274,11 +287,12 @@ static void add_rows(Reduction *reduction, int size, int groups, Expr *preferenc
     end_group(reduction, routine, group,
               finish_or_store(reduction, scratch, parts, part, group.point));
     if (is_whole)
-        bins_keep_per_block(lowering, routine);
+        variant_request(variant, expr_multiply(parts, bins_keep_per_block(lowering, routine)));
     variant_add_step(lowering, variant, routine, batches, parts);
     if (!expr_is_integer(parts, 1))
         add_row_finish(reduction, variant, size, scratch, parts);
-    variant->requested_bytes = traffic_of_kernel(lowering->kernel);
+    request_sums(reduction, variant, expr_scale(parts, size),
+                 is_whole ? binned_arrays(lowering) : NULL);
 }
 
 // The terms of a point fall into `count` runs along the first sum axis.
@@ -360,7 +374,7 @@ static void add_columns(Reduction *reduction, int threads, Expr *preference)
     variant_add_step(lowering, variant, routine, batches, parts);
     if (!expr_is_integer(parts, 1))
         fold_add_finishing_step(lowering, fold, variant, scratch, parts);
-    variant->requested_bytes = traffic_of_kernel(lowering->kernel);
+    request_sums(reduction, variant, expr_multiply(parts, widen(slices)), NULL);
 }
 
 // The threads that --sizes puts on one sum, or 0.

@@ -277,7 +277,7 @@ static bool add_variant(const Staging *staging, const Layout *layout, Expr *pref
     variant_require(variant, expr_and(staging->requirement, staging->masks.requirement));
     variant_require(variant, at_least(expr_index(GRID_X_LIMIT), tiles));
     variant_add_step(lowering, variant, routine, tiles, expr_index(1));
-    variant->requested_bytes = requested_bytes(&tile, points);
+    variant_request(variant, requested_bytes(&tile, points));
     tell(staging, layout, shape->str);
     return true;
 }

@@ -51,14 +51,12 @@ expect_true() {
     awk "BEGIN { exit !($1) }" || fail "line ${BASH_LINENO[0]}, $kernel_name: not true: $1"
 }
 
-# predicted_bytes N DEPTH: what `explained` says of the variant that ran.
+# predicted_bytes N DEPTH [FLAG...]: what `heddle explain` says of one call.
 predicted_bytes() {
-    local routine formula
-    routine=$(main_routine name)
-    formula=$(sed -n "s/.*variant ${routine##*_} requests \(.*\) bytes.*/\1/p" explained | head -1)
-    [[ $formula ]] || fail "no prediction for $routine"
-    awk -v "n=$1" -v "depth=$2" "function floor_divide(a, b) { return int(a / b) }
-        BEGIN { printf \"%.0f\", $formula }"
+    local values=n=$1
+    sed -n "/^KERNEL($kernel_name)/,/^}/p" "$kernels" | grep -qw depth && values+=,depth=$2
+    explain "$kernel_name" --devices=1 "--values=$values" "${@:3}"
+    awk '/one call in/ { is_kernel = $5 != "main," } is_kernel && /^  threads request / { print $3; exit }' explained
 }
 
 # judge NAME N DEPTH [FLAG...]: what every tuned kernel must meet.
@@ -74,7 +72,7 @@ judge() {
     expect_true "$(measure 'map(.worst_bank_conflict) | max') <= 2"
     expect_equal "$(total local_bytes)" 0
     requested=$(($(total global_load_bytes) + $(total global_store_bytes)))
-    expect_true "($(predicted_bytes "$n" "$depth") / $requested - 1) ^ 2 <= 0.01"
+    expect_true "($(predicted_bytes "$n" "$depth" "$@") / $requested - 1) ^ 2 <= 0.01"
 }
 
 # expect_fewer_bytes_by_time_tiles N STEPS [FLAG...]: a quarter of those of a launch for each step.
