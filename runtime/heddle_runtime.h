@@ -351,6 +351,18 @@ static inline int64_t heddle_box_bound(const HeddleBox *box, int64_t dimension, 
     return is_upper ? box->ranges[dimension].upper : box->ranges[dimension].lower;
 }
 
+// Whether the device holds the same elements of two flat arrays, so many bytes apart.
+static inline bool heddle_holds_field(const HeddleSetup *setup, int first, int other, int64_t bytes)
+{
+    const HeddleWindow *windows = setup->windows;
+    const HeddleBox *held = setup->held;
+    return windows[first].memory == windows[other].memory &&
+           windows[first].offset + bytes == windows[other].offset && held[first].is_touched &&
+           held[other].is_touched && held[first].ranges[0].lower == held[other].ranges[0].lower &&
+           held[first].ranges[0].upper == held[other].ranges[0].upper;
+}
+
+#define heddle_has_field(first, other, bytes) heddle_holds_field(setup, first, other, bytes)
 #define heddle_held_bound(array, dimension, is_upper, ...)                                         \
     heddle_box_bound(&setup->held[array], dimension, is_upper)
 #define heddle_written_bound(array, dimension, is_upper, ...)                                      \

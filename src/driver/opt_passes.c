@@ -69,6 +69,7 @@ static void lower_kernels(Optimiser *optimiser)
     // A launcher is given device memory, so it cannot read a mask.
     translation->options.disabled = list_copy(translation->options.disabled);
     list_add(translation->options.disabled, "gpu-constant");
+    list_add(translation->options.disabled, "gpu-fields");
     list_add(translation->options.disabled, "gpu-stage-loose");
     Options unsized = translation->options;
     unsized.sizes = NULL;

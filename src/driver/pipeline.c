@@ -229,16 +229,18 @@ static void build_cuda(Translation *translation)
     }
     GString *log = arena_string();
     const char *error = cuda_build(text, architectures, line->nvcc_flags, module->cuda_images, log);
-    if (!error && gpu_relieve_spills(module->programs, log->str)) {
+    List *resources = gpu_read_resources(module->programs, log->str);
+    if (!error && gpu_relieve_spills(resources)) {
         text = emit_cuda(module);
         file_write(job_file(translation->job, JOB_CUDA), text, -1);
         module->cuda_images = list_new();
         error = cuda_build(text, architectures, line->nvcc_flags, module->cuda_images,
                            g_string_truncate(log, 0));
+        resources = gpu_read_resources(module->programs, log->str);
     }
     if (error)
         refuse_option(translation, error);
-    gpu_read_resources(module->programs, log->str, translation->remarks);
+    gpu_note_resources(resources, translation->remarks);
 }
 
 static void write_code(Translation *translation)

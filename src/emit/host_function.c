@@ -151,6 +151,12 @@ void host_function_load(HostFunction *function, Variable *variable)
 // intrinsics on an element likewise.
 static Expr *number_array(Expr *expr, void *region)
 {
+    if (expr_is_intrinsic(expr, "has_field")) {
+        Expr *arrays[] = {expr_index(host_array_index(region, expr->operands[0]->array)),
+                          expr_index(host_array_index(region, expr->operands[1]->array)),
+                          expr->operands[2]};
+        return expr_intrinsic(expr->name, expr->type, 3, arrays);
+    }
     if (!expr_is_intrinsic(expr, "is_aligned") && !expr_is_intrinsic(expr, "is_on_host") &&
         !expr_is_intrinsic(expr, "host_element") && !expr_is_intrinsic(expr, "held_bound") &&
         !expr_is_intrinsic(expr, "written_bound"))

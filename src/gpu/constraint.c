@@ -103,14 +103,14 @@ const Footprint *copyable_footprint(const Lowering *lowering, Array *array)
     return held;
 }
 
-void constraints_add_box(List *constraints, Lowering *lowering, const Expr *load, const Box *box)
+void constraints_add_box(List *constraints, Lowering *lowering, const Expr *load, const Box *box,
+                         const char *stem)
 {
     if (kernel_footprint(lowering->kernel, load->array)->is_uncertain)
         decide(lowering, "gpu-stage-loose", "copies of %s stop where the device's part of it does",
                load->array->name);
     for (int dimension = 0; dimension < load->count; dimension++) {
-        const char *name =
-            arena_printf("%s_%s", load->array->name, dimension_name(load->array, dimension));
+        const char *name = arena_printf("%s_%s", stem, dimension_name(load->array, dimension));
         Expr *lower =
             host_value(lowering, arena_printf("%s_begin", name),
                        expr_select(box->is_touched, box->lower[dimension], expr_index(0)));

@@ -24,8 +24,10 @@ Expr *constraint_at_most(Expr *left, Expr *right);
 bool constraints_add_range(List *constraints, const Range *range, const List *counters);
 // The kernel's footprint in the array, cut to what the device holds; NULL if it cannot be copied.
 const Footprint *copyable_footprint(const Lowering *lowering, Array *array);
-// Adds that an element lies in a box of its array, whose bounds the host works out.
-void constraints_add_box(List *constraints, Lowering *lowering, const Expr *load, const Box *box);
+// Adds that an element lies in a box of its array, whose bounds the host works out and names after
+// `stem`.
+void constraints_add_box(List *constraints, Lowering *lowering, const Expr *load, const Box *box,
+                         const char *stem);
 // Those that hold exactly where some value of `counter` satisfies all, or NULL if there are none.
 List *constraints_eliminate(const List *constraints, Variable *counter);
 

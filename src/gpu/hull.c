@@ -145,15 +145,6 @@ Hull *hulls_join(const Hull *first, const Hull *second)
     return both;
 }
 
-bool hull_holds(const Hull *outer, const Hull *inner)
-{
-    const Hull *both = hulls_join(outer, inner);
-    for (int dimension = 0; dimension < inner->load->count; dimension++)
-        if (both->extent[dimension] > outer->extent[dimension])
-            return false;
-    return true;
-}
-
 // A side that only one open counter moves, by its length or more, tells that counter's value.
 bool hull_is_exclusive(const Hull *hull, const List *ranges)
 {

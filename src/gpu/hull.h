@@ -27,7 +27,6 @@ bool hulls_meet(const Hull *first, const Hull *second);
 // The rest need hulls that lie a constant distance apart. `first` may be NULL here.
 Hull *hulls_join(const Hull *first, const Hull *second);
 int64_t hull_offset(const Hull *inner, const Hull *outer, int dimension);
-bool hull_holds(const Hull *outer, const Hull *inner);
 
 // Whether no two points of the ranges have an element of it in common.
 bool hull_is_exclusive(const Hull *hull, const List *ranges);

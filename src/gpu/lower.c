@@ -4,7 +4,23 @@
 #include "gpu/access.h"
 #include "gpu/partials.h"
 #include "gpu/recipes.h"
+#include "gpu/records.h"
 #include "ir/print.h"
+
+static void add_sums_of_records(Lowering *lowering)
+{
+    Kernel *kernel = lowering->kernel;
+    Expr *requirement;
+    Kernel *with_records = kernel_with_records(lowering, &requirement);
+    if (!with_records || list_count(kernel->variants) > 0)
+        return;
+    lowering->kernel = with_records;
+    if (reduce_lower(lowering))
+        decide(lowering, "gpu-fields", "the fields of each struct are loaded at once, if aligned");
+    lowering->kernel = kernel;
+    FOR_EACH (Variant, variant, kernel->variants)
+        variant_require(variant, requirement);
+}
 
 static void add_variants(Lowering *lowering)
 {
@@ -13,6 +29,7 @@ static void add_variants(Lowering *lowering)
     bool is_tiled = contract_lower(lowering) || both_ways_lower(lowering);
     bool is_staged = !is_tiled && stage_lower(lowering);
     bool is_served = is_tiled || is_staged || cooperate_lower(lowering, true);
+    add_sums_of_records(lowering);
     if (!is_staged && reduce_lower(lowering))
         return;
     // The plan's own panels and tiles lie apart, so they need no second way to share a point.

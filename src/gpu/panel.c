@@ -7,6 +7,7 @@
 #include "gpu/access.h"
 
 enum {
+    BANKS = 32,
     BANK_BYTES = 4,
     MOST_PADDING_WORDS = 4,
     SECTOR_BYTES = 32,
@@ -128,24 +129,46 @@ Panels panels_find(Lowering *lowering, Stmt *point, const List *ranges, int line
     return panels;
 }
 
-static bool is_walked_diagonally(const Panel *panel, const List *lanes)
+// The most words that a warp asks of one bank, when its threads are `step` elements apart.
+static int conflict_of(int64_t step, int64_t size)
 {
-    FOR_EACH (const Hull, hull, panel->hulls)
-        FOR_EACH (const Variable, counter, lanes)
-            if (expr_mentions(hull->load->operands[0], counter) &&
-                expr_mentions(expr_simplify(sheared_subscript(hull->load, 1, panel->shear)),
-                              counter))
-                return true;
-    return false;
+    int64_t word = MAX(size, BANK_BYTES), banks = BANKS * BANK_BYTES / word, last = -1;
+    int words[BANKS] = {0}, most = 0;
+    for (int64_t lane = 0; lane < banks; lane++) {
+        int64_t own = lane * ABS(step) * size / word;
+        words[own % banks] += own != last;
+        most = MAX(most, words[own % banks]);
+        last = own;
+    }
+    return most;
 }
 
-// With an odd number of words in a row, a column has an element in every bank. With twice an odd
-// number, a diagonal has, and a column has two in half of them.
+static int64_t lane_slope(const Panel *panel, const Hull *hull, int dimension, const Variable *lane)
+{
+    const Expr *slope = expr_slope(sheared_subscript(hull->load, dimension, panel->shear), lane);
+    return slope && slope->kind == EXPR_INTEGER ? slope->integer : 0;
+}
+
+// The padded length of a row with which the panel's columns and diagonals conflict least.
 static int64_t pitch_of(const Panel *panel, int64_t length, const List *lanes)
 {
-    int64_t per_word = MAX(BANK_BYTES / panel->array->element->size, 1);
-    int64_t words = (length + per_word - 1) / per_word;
-    return per_word * (is_walked_diagonally(panel, lanes) ? (words + 1) / 4 * 4 + 2 : words | 1);
+    int64_t size = panel->array->element->size, best = length, least = INT64_MAX;
+    int64_t most = length + MOST_PADDING_WORDS * MAX(BANK_BYTES / size, 1);
+    for (int64_t pitch = length; pitch <= most; pitch++) {
+        int64_t cost = 0;
+        FOR_EACH (const Hull, hull, panel->hulls)
+            FOR_EACH (const Variable, lane, lanes) {
+                int conflict = conflict_of(lane_slope(panel, hull, 0, lane) * pitch +
+                                               lane_slope(panel, hull, 1, lane),
+                                           size);
+                cost += conflict > 2 ? BANKS * conflict : conflict;
+            }
+        if (cost < least) {
+            best = pitch;
+            least = cost;
+        }
+    }
+    return best;
 }
 
 static void declare_panel(const Panels *panels, Panel *panel, Crew crew, const List *lanes,
@@ -173,6 +196,7 @@ typedef struct {
     const Hull *whole;
     const List *parts;
     const Box *box;
+    const char *box_name;
 } Copy;
 
 static Expr *element_at(const Panel *panel, Expr *const *sheared)
@@ -205,25 +229,49 @@ static Mask mask_of(const Copy *copy, Stmt *block)
         list_add(constraints, slope > 0 ? constraint_at_most(cell[dimension], highest)
                                         : constraint_at_most(last, cell[dimension]));
     }
-    constraints_add_box(constraints, panels->lowering, element_at(copy->panel, cell), copy->box);
+    constraints_add_box(constraints, panels->lowering, element_at(copy->panel, cell), copy->box,
+                        copy->box_name);
     return mask_new(block, constraints, sides);
 }
 
-static bool is_within_another(const List *parts, const Hull *part)
+static int64_t cells_of(const Hull *hull)
 {
-    FOR_EACH (const Hull, other, parts)
-        if (hull_holds(other, part) &&
-            (!hull_holds(part, other) || list_find(parts, other) < list_find(parts, part)))
-            return true;
-    return false;
+    return hull->extent[0] * (hull->load->count > 1 ? hull->extent[1] : 1);
+}
+
+// Whether the box around both holds nothing else.
+static bool form_box(const Hull *first, const Hull *second)
+{
+    const Hull *both = hulls_join(first, second);
+    int64_t common = 1;
+    for (int dimension = 0; dimension < both->load->count; dimension++)
+        common *=
+            MAX(first->extent[dimension] + second->extent[dimension] - both->extent[dimension], 0);
+    return cells_of(both) == cells_of(first) + cells_of(second) - common;
+}
+
+// The same cells in as few hulls as pairs can be joined to.
+static List *joined(const List *hulls)
+{
+    List *parts = list_new();
+    FOR_EACH (const Hull, hull, hulls) {
+        const Hull *own = hull;
+        for (int index = 0; index < list_count(parts); index++)
+            if (form_box(list_at(parts, index), own)) {
+                own = hulls_join(g_ptr_array_steal_index(parts, (guint)index), own);
+                index = -1;
+            }
+        list_add(parts, own);
+    }
+    return parts;
 }
 
 // A corner that no access reaches may be another block's to write.
 static Expr *is_in_parts(const Copy *copy, Expr *const *offsets)
 {
     Expr *any = expr_bool(false);
-    FOR_EACH (const Hull, part, copy->parts) {
-        Expr *all = expr_bool(!is_within_another(copy->parts, part));
+    FOR_EACH (const Hull, part, joined(copy->parts)) {
+        Expr *all = expr_bool(true);
         for (int dimension = 0; dimension < part->load->count; dimension++) {
             int64_t first = hull_offset(part, copy->panel->whole, dimension);
             Expr *end = small(first + side_of(copy->panels, part, dimension));
@@ -268,7 +316,8 @@ static Stmt *copy_panel(const Copy *copy, Crew crew, bool is_store)
     int length = side_of(copy->panels, panel->whole, last) +
                  (early->kind == EXPR_INTEGER ? (int)early->integer : per_sector - 1);
     Repeat piece = unrolled(turn.body, "piece", (length + width - 1) / width);
-    Expr *place = expr_add(modulo(crew.thread, small(width)), expr_scale(piece.counter, width));
+    Expr *place = expr_add(last > 0 ? modulo(crew.thread, small(width)) : crew.thread,
+                           expr_scale(piece.counter, width));
     offsets[last] = stmt_let(piece.body, "column", expr_subtract(place, early));
     cell[last] = expr_add(cell[last], widen(offsets[last]));
     Expr *global = element_at(panel, cell), *shared = expr_load(panel->tile, offsets);
@@ -284,9 +333,12 @@ void panels_fill(const Panels *panels, Crew crew, const List *lanes, Stmt *decla
         Array *array = panel->array;
         const Footprint *footprint = copyable_footprint(panels->lowering, array);
         declare_panel(panels, panel, crew, lanes, declarations);
-        Copy copy = {panels, panel, panel->whole,
+        Copy copy = {panels,
+                     panel,
+                     panel->whole,
                      footprint->written ? panel->hulls : list_of(panel->whole),
-                     box_union(footprint->read, footprint->written, array->rank)};
+                     box_union(footprint->read, footprint->written, array->rank),
+                     array->name};
         stmt_append(block, stmt_comment(arena_printf("Load a panel of %s, by rows.", array->name)));
         stmt_append(block, copy_panel(&copy, crew, false));
     }
@@ -301,8 +353,12 @@ void panels_store(const Panels *panels, Crew crew, Stmt *block)
         FOR_EACH (const Hull, hull, panel->hulls)
             if (hull->is_write)
                 list_add(stores, hull);
-        Copy copy = {panels, panel, panel->written, stores,
-                     copyable_footprint(panels->lowering, panel->array)->written};
+        Copy copy = {panels,
+                     panel,
+                     panel->written,
+                     stores,
+                     copyable_footprint(panels->lowering, panel->array)->written,
+                     arena_printf("%s_written", panel->array->name)};
         stmt_append(block, stmt_comment(arena_printf("Store what may have changed of %s.",
                                                      panel->array->name)));
         stmt_append(block, copy_panel(&copy, crew, true));

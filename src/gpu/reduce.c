@@ -8,6 +8,7 @@
 #include "gpu/fold.h"
 #include "gpu/traffic.h"
 #include "gpu/traverse.h"
+#include "gpu/window.h"
 
 enum {
     MAX_ACCUMULATOR_BYTES = 64, // So that the slots of a block take at most 16 KB
@@ -165,6 +166,7 @@ static Stmt *finish_or_store(const Reduction *reduction, const List *scratch, Ex
 typedef struct {
     Stmt *block;
     Expr *thread, *lane, *point, *is_point;
+    Expr *first; // The point of the block's first group
     int size;
 } Group;
 
@@ -176,7 +178,7 @@ static Group start_group(Reduction *reduction, Routine *routine, int size)
     Repeat batch = each_batch(routine->body, reduction->point_count, expr_index(per_block));
     group.block = batch.body;
     group.lane = group.thread;
-    group.point = batch.counter;
+    group.first = group.point = batch.counter;
     if (per_block > 1) {
         group.lane = stmt_let(group.block, "lane", modulo(group.thread, small(size)));
         group.point = stmt_let(group.block, "point",
@@ -195,6 +197,33 @@ static void end_group(Reduction *reduction, Routine *routine, Group group, Stmt 
     if (group.block != routine->body)
         stmt_append(group.block, barrier());
     routine->body = stmt_clone(routine->body);
+}
+
+// The few groups of a warp would each load their own row's bounds, so the block loads them all.
+static Stmt *with_bounds_on_chip(const Reduction *reduction, Routine *routine, Group group,
+                                 Stmt *work)
+{
+    Lowering *lowering = reduction->lowering;
+    if (list_count(reduction->points) != 1 || group.size >= lowering->target->warp_width ||
+        !((Range *)list_last(reduction->sums))->is_irregular || !may(lowering, "gpu-stage"))
+        return work;
+    const Range *row = list_last(reduction->points);
+    Expr *own = divide(group.thread, small(group.size));
+    List *sides = list_of(
+        side_new(row->counter, expr_add(row->start, group.first), routine->block[0] / group.size));
+    List *windows = list_new();
+    Stmt *declarations = stmt_block(NULL);
+    FOR_EACH (Window, window, windows_find(lowering, work, reduction->points))
+        if (window->array->rank == 1 && slope_in(window->base[0], row->counter) == 1 &&
+            window_has_halo(window, row->counter) && list_count(windows) == 0) {
+            window_fit(lowering, window, sides);
+            window_fill(lowering, window, sides, declarations, group.block, group.thread,
+                        routine->block[0]);
+            stmt_append(group.block, barrier());
+            g_ptr_array_insert(routine->body->children, 0, list_last(declarations->children));
+            list_add(windows, window);
+        }
+    return windows_read(windows, work, sides, &own);
 }
 
 static void add_row_finish(Reduction *reduction, Variant *variant, int size, const List *scratch,
@@ -283,6 +312,7 @@ static void add_rows(Reduction *reduction, int size, int groups, Expr *preferenc
     Stmt *work = stmt_block(NULL);
     stmt_splice(work, reduction->prelude);
     stmt_splice(work, traversal_run(traversal, group.lane, along, across));
+    work = with_bounds_on_chip(reduction, routine, group, work);
     stmt_append(when(group.block, group.is_point), stmt_clone(work));
     end_group(reduction, routine, group,
               finish_or_store(reduction, scratch, parts, part, group.point));

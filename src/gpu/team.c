@@ -179,6 +179,18 @@ static void spread_branches(Team *team, Stmt *block, Stmt *branch, Expr *is_reac
                       stmt_let(block, "is_skipped", expr_and(is_reached, expr_not(is_taken))));
 }
 
+// The barrier that ends one iteration serves to start the next.
+static void add_loop(Stmt *block, Stmt *loop)
+{
+    List *body = loop->loop.body->children;
+    if (list_count(body) > 1 && stmt_is_barrier(list_at(body, 0)) &&
+        stmt_is_barrier(list_last(body))) {
+        g_ptr_array_remove_index(body, 0);
+        add_barrier(block);
+    }
+    stmt_append(block, loop);
+}
+
 static void spread(Team *team, Stmt *block, Stmt *stmt)
 {
     bool is_better_inside = !team->is_on_chip && stmt->kind == STMT_FOR &&
@@ -196,6 +208,8 @@ static void spread(Team *team, Stmt *block, Stmt *stmt)
         spread_branches(team, block, stmt, expr_bool(true));
     } else if (stmt->kind == STMT_UPDATE) {
         spread(team, block, update_spelled_out(stmt));
+    } else if (stmt->kind == STMT_FOR && team->is_on_chip) {
+        add_loop(block, stmt_map_parts(stmt, spread_part, team));
     } else if (stmt->kind == STMT_BLOCK) {
         stmt_append(block, spread_part(stmt, team));
     } else {

@@ -319,7 +319,8 @@ void window_fill(Lowering *lowering, Window *window, const List *sides, Stmt *de
         list_add(cells, side_new(cell, window->origin[dimension], (int)window->extents[dimension]));
         place[dimension] = expr_variable(cell);
     }
-    constraints_add_box(readable, lowering, expr_load(window->array, place), window->readable);
+    constraints_add_box(readable, lowering, expr_load(window->array, place), window->readable,
+                        array->name);
     Stmt *whole = copy_window(window, thread, threads, 1, NULL), *masked = stmt_block(NULL);
     Mask mask = mask_new(masked, readable, cells);
     Stmt *part = copy_window(window, thread, threads, 1, &mask);

@@ -45,7 +45,8 @@ typedef struct {
 // with AVX-512), and "is_aligned" (a load, bytes): that element and each step by a window stride
 // are. "host_element" (a load) is that element's value, where "is_on_host" (a load) holds.
 // "held_bound" and "written_bound" (a load, a dimension, whether the upper end) bound what the
-// device holds of that array, and what the whole region may write of it.
+// device holds of that array, and what the whole region may write of it. "has_field" (two loads,
+// bytes): it holds the same elements of both arrays, that far apart.
 typedef struct {
     const char *name; // Stable, for tuning files: "128x128x16"
     Expr *requirement, *preference;

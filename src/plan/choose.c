@@ -108,7 +108,7 @@ static List *plan_prepared(Planner *planner, Scope scope, Stmt *loop)
 // A total over all points keeps them from being tiled, and a search even from forming wavefronts.
 static List *plan_with_row_totals(Planner *planner, Scope scope, Stmt *loop)
 {
-    bool may_gain = !planner->is_gpu;
+    bool may_gain = !planner->is_gpu || planner_allows(planner, "gpu-wave-tile");
     FOR_EACH (const Stmt, update, stmt_find(loop, STMT_UPDATE))
         may_gain |= update->update.on_win != NULL;
     if (!may_gain || planner->is_modest || planner->is_rescheduled ||

@@ -129,22 +129,16 @@ static Stmt *over_tile(const Overlap *overlap, const List *loops, const Span *ha
     const Stage *stage = overlap->stage;
     List *cut = list_new();
     for (int axis = 0; axis < list_count(loops); axis++) {
-        Stmt *loop = stmt_copy(list_at(loops, axis));
         Span span = halo ? halo[axis] : (Span){0, 0};
         int64_t points = stage->points[axis], size = overlap->pipeline->cells[axis] * points;
         Expr *origin = stage_origin(overlap, stage, axis);
-        Loop *own = &loop->loop;
-        own->lower = expr_maximum(own->lower, expr_offset(origin, span.lowest));
-        own->upper = expr_minimum(own->upper, expr_offset(origin, size + span.highest));
-        own->most_trips = size + span.highest - span.lowest;
+        Stmt *loop =
+            loop_within_tile(list_at(loops, axis), origin, span.lowest, size + span.highest);
         if (axis == 0 && overlap->step) {
             Expr *newest = expr_offset(expr_add(origin, expr_scale(overlap->step, points)),
                                        stage->halo[0].highest);
-            own->lower = expr_maximum(own->lower, newest);
-            own->upper = expr_minimum(own->upper, expr_offset(newest, points));
-            own->most_trips = points;
+            loop = loop_within_tile(loop, newest, 0, points);
         }
-        own->is_independent = true;
         list_add(cut, loop);
     }
     return stmt_clone(band_around(cut, body));

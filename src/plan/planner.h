@@ -47,6 +47,8 @@ Stmt *tidy_body(Scope scope, Stmt *body);
 List *perfect_band(Stmt *loop);
 // Copies of the loops, nested around a new body.
 Stmt *band_around(const List *band, Stmt *body);
+// A copy of a parallel loop that runs only from `first` up to `end` past a tile's origin.
+Stmt *loop_within_tile(const Stmt *loop, Expr *origin, int64_t first, int64_t end);
 Stmt *band_body(const List *band);
 List *band_counters(const List *band);
 // The product of the trip counts, or -1 if it is not a constant.

@@ -49,17 +49,10 @@ static Expr *load_from_tile(Expr *expr, void *context)
 static Stmt *over_tile(const Passes *passes, const List *loops, const Margin *margin, Stmt *body)
 {
     List *cut = list_new();
-    for (int axis = 0; axis < passes->step->rank; axis++) {
-        Stmt *stmt = stmt_copy(list_at(loops, axis));
-        Loop *loop = &stmt->loop;
-        int64_t end = passes->tile.size[axis] - margin->after[axis];
-        loop->lower =
-            expr_maximum(loop->lower, expr_offset(passes->origin[axis], margin->before[axis]));
-        loop->upper = expr_minimum(loop->upper, expr_offset(passes->origin[axis], end));
-        loop->most_trips = end - margin->before[axis];
-        loop->is_independent = true;
-        list_add(cut, stmt);
-    }
+    for (int axis = 0; axis < passes->step->rank; axis++)
+        list_add(cut,
+                 loop_within_tile(list_at(loops, axis), passes->origin[axis], margin->before[axis],
+                                  passes->tile.size[axis] - margin->after[axis]));
     return stmt_clone(band_around(cut, body));
 }
 

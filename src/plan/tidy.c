@@ -164,6 +164,16 @@ Stmt *band_around(const List *band, Stmt *body)
     return body;
 }
 
+Stmt *loop_within_tile(const Stmt *loop, Expr *origin, int64_t first, int64_t end)
+{
+    Stmt *cut = stmt_copy(loop);
+    cut->loop.lower = expr_maximum(loop->loop.lower, expr_offset(origin, first));
+    cut->loop.upper = expr_minimum(loop->loop.upper, expr_offset(origin, end));
+    cut->loop.most_trips = end - first;
+    cut->loop.is_independent = true;
+    return cut;
+}
+
 Stmt *band_body(const List *band)
 {
     const Stmt *innermost = list_last(band);

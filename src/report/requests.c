@@ -11,6 +11,7 @@ static const struct {
     {"processor_count", 132},   {"block_thread_limit", 1024},
     {"warp_width", 32},         {"shared_byte_limit", GPU_STATIC_SHARED_LIMIT},
     {"compute_capability", 90}, {"is_on_host", 1},
+    {"is_aligned", 1},          {"has_field", 1},
 };
 
 void requests_bind_device(const Plan *plan, GHashTable *bindings)

@@ -40,6 +40,10 @@ gains gpu-cooperate 'map(.sectors) | add' 3 rescale 256 32
 
 gains gpu-constant 'map(.global_load_bytes) | add' 1.5 masked 130
 gains gpu-time-tile 'map(.launches) | add' 3 steps 64 34
+gains gpu-wave-tile 'map(.launches) | add' 30 table 130
+gains gpu-panels 'map(.sectors) | add' 5 table 130
+gains gpu-stage-loose 'map(.global_load_bytes) | add' 2 wrapped 128
+gains gpu-fields 'map(.sectors) | add' 3 fields 128
 
 shows gpu-read-only 'const float *__restrict__ a' transpose
 shows gpu-shuffle __shfl_xor_sync total

@@ -100,6 +100,36 @@ KERNEL(running)
 }
 #endif
 
+#ifdef WITH_table
+KERNEL(table)
+{
+    for (int i = 1; i < n; i++)
+        for (int j = 1; j < n; j++)
+            c[i * n + j] = a[i * n + j] + fmaxf(c[(i - 1) * n + j], c[i * n + j - 1]);
+}
+#endif
+
+#ifdef WITH_wrapped
+KERNEL(wrapped)
+{
+    for (int y = 0; y < n; y++)
+        for (int x = 0; x < n; x++)
+            c[y * n + x] = a[(y + 1) % n * n + x] + a[(y + n - 1) % n * n + x] +
+                           a[y * n + (x + 1) % n] + a[y * n + (x + n - 1) % n];
+}
+#endif
+
+#ifdef WITH_fields
+KERNEL(fields)
+{
+    const struct {
+        Real x, y, z, w;
+    } *points = (const void *)a;
+    for (int i = 0; i < n * n / 4; i++)
+        c[0] += points[i].x * points[i].y - points[i].z * points[i].w;
+}
+#endif
+
 #ifdef WITH_total
 KERNEL(total)
 {
