@@ -196,6 +196,14 @@ Stmt *at_counter(Variable *counter, Expr *value, Stmt *body)
     return stmt_clone(block);
 }
 
+const char *array_names(const List *arrays)
+{
+    GString *names = arena_string();
+    FOR_EACH (const Array, array, arrays)
+        g_string_append_printf(names, "%s%s", names->len ? ", " : "", array->name);
+    return names->str;
+}
+
 void add_distinct(List *exprs, Expr *expr)
 {
     FOR_EACH (const Expr, other, exprs)

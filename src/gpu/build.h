@@ -67,6 +67,8 @@ Stmt *declaration_if(Expr *condition, Stmt *declaration);
 // A copy of `body` that starts by declaring `counter`, with names of its own.
 Stmt *at_counter(Variable *counter, Expr *value, Stmt *body);
 
+// "a, b, c"
+const char *array_names(const List *arrays);
 void add_distinct(List *exprs, Expr *expr);
 bool has_loads(Expr *expr);
 

@@ -91,6 +91,9 @@ static void place_block(TileBuilder *builder, Stmt *block, Expr *const *counts)
     Expr *index[] = {divide(tile, columns), modulo(tile, columns)};
     if (may(product->lowering, "gpu-block-order")) {
         Expr *group_size = expr_scale(columns, ROWS_PER_GROUP);
+        stmt_append(
+            block,
+            stmt_comment("Blocks go down groups of tile rows, to share operands in the L2 cache."));
         Expr *top = stmt_let(block, "top", expr_scale(divide(tile, group_size), ROWS_PER_GROUP));
         Expr *height = stmt_let(block, "height",
                                 expr_minimum(expr_subtract(rows, top), small(ROWS_PER_GROUP)));

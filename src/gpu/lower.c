@@ -85,12 +85,13 @@ static void drop_unused_host_values(Kernel *kernel)
 static void tell_of_read_only_arrays(Lowering *lowering)
 {
     Uses uses = stmt_uses(kernel_as_loops(lowering->kernel));
-    GString *names = arena_string();
+    List *arrays = list_new();
     FOR_EACH (const Array, array, uses.arrays_read)
         if (!arrays_may_meet(list_of(array), uses.arrays_written))
-            g_string_append_printf(names, "%s%s", names->len ? ", " : "", array->name);
-    if (names->len > 0 && may(lowering, "gpu-read-only"))
-        decide(lowering, "gpu-read-only", "loads of %s take the read-only cache", names->str);
+            list_add(arrays, array);
+    if (list_count(arrays) > 0 && may(lowering, "gpu-read-only"))
+        decide(lowering, "gpu-read-only", "loads of %s take the read-only cache",
+               array_names(arrays));
 }
 
 static void tell_of_variants(Lowering *lowering)

@@ -64,16 +64,27 @@ static void add_to_panels(List *panels, const Hull *hull, int shear)
     list_add(panels, own);
 }
 
+// Two loops may have one counter, and then a load's text would not tell its panel.
+static bool share_a_load(const Panel *first, const Panel *second)
+{
+    FOR_EACH (const Hull, one, first->hulls)
+        FOR_EACH (const Hull, other, second->hulls)
+            if (expr_equal(one->load, other->load))
+                return true;
+    return false;
+}
+
 // Whether each point alone stores to its written hulls, and has no second copy of them.
 static Expr *are_consistent(const List *panels, const List *ranges)
 {
     Expr *all = expr_bool(true);
     FOR_EACH (const Panel, panel, panels) {
-        if (!panel->written)
-            continue;
-        all = expr_and(all, expr_bool(hull_is_exclusive(panel->written, ranges)));
+        if (panel->written && !hull_is_exclusive(panel->written, ranges))
+            return expr_bool(false);
         FOR_EACH (const Panel, other, panels) {
-            if (other == panel)
+            if (other != panel && share_a_load(panel, other))
+                return expr_bool(false);
+            if (other == panel || !panel->written)
                 continue;
             all = expr_and(all, hulls_are_apart(panel->written, other->whole, ranges, true));
             if (other->written && list_find(panels, other) < list_find(panels, panel))

@@ -264,6 +264,14 @@ typedef struct {
     Expr *has_tile;
 } Team;
 
+static Stmt *tell_of_phase(Uses uses)
+{
+    const char *written = array_names(uses.arrays_written);
+    if (list_count(uses.arrays_read) == 0)
+        return stmt_comment(arena_printf("Set %s.", written));
+    return stmt_comment(arena_printf("Set %s from %s.", written, array_names(uses.arrays_read)));
+}
+
 static void run_phases(const Pipeline *pipeline, const List *windows, Stmt *outer, Team team)
 {
     List *read = list_new(), *written = list_new();
@@ -293,6 +301,7 @@ static void run_phases(const Pipeline *pipeline, const List *windows, Stmt *oute
         Expr *has_work = expr_and(team.has_tile, phase->condition);
         if (used < team.threads)
             has_work = expr_and(has_work, expr_less(team.thread, small(used)));
+        stmt_append(block, tell_of_phase(uses));
         stmt_append(block, stmt_if(has_work, work, NULL));
     }
     if (repeat)

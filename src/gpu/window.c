@@ -239,6 +239,12 @@ static Stmt *copy_window(const Window *window, Expr *thread, int threads, int la
     int most = BATCH_BYTES / MAX(lanes * (int)window->array->element->size, BANK_BYTES);
     int batches = (turns + most - 1) / most, per_batch = (turns + batches - 1) / batches;
     Stmt *block = stmt_block(NULL);
+    stmt_append(
+        block,
+        stmt_comment(
+            lanes > 1 ? arena_printf("By aligned runs of %d; loads go first, so that they overlap.",
+                                     lanes)
+                      : "By elements; loads go first, so that they overlap."));
     if (copy.turns_per_row == 1) {
         copy.own_row = stmt_let(block, "own_row", divide(thread, small(runs)));
         copy.own_run = stmt_let(block, "own_run", modulo(thread, small(runs)));

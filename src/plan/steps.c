@@ -62,12 +62,17 @@ typedef struct {
     Expr *place[MAX_RANK];
 } Copy;
 
-static Copy copy_over(const Passes *passes, const Box *box)
+static const char *axis_name(const Passes *passes, int axis)
 {
     static const char *const NAMES[] = {"column", "row", "plane"};
+    return NAMES[passes->step->rank - 1 - axis];
+}
+
+static Copy copy_over(const Passes *passes, const Box *box)
+{
     Copy copy = {.loops = list_new()};
     for (int axis = 0; axis < passes->step->rank; axis++) {
-        Variable *counter = variable_new(NAMES[passes->step->rank - 1 - axis], type_index);
+        Variable *counter = variable_new(axis_name(passes, axis), type_index);
         list_add(copy.loops, stmt_for(counter, box->lower[axis], box->upper[axis], NULL));
         copy.place[axis] = expr_variable(counter);
     }
@@ -137,10 +142,10 @@ static Box *name_box(const Passes *passes, const Box *box, const char *name)
     named->is_touched = box->is_touched;
     for (int axis = 0; axis < passes->step->rank; axis++) {
         named->lower[axis] =
-            stmt_let(passes->setup, arena_printf("%s_begin%d", name, axis),
+            stmt_let(passes->setup, arena_printf("%s_%s_begin", name, axis_name(passes, axis)),
                      expr_select(box->is_touched, box->lower[axis], expr_index(0)));
         named->upper[axis] =
-            stmt_let(passes->setup, arena_printf("%s_end%d", name, axis),
+            stmt_let(passes->setup, arena_printf("%s_%s_end", name, axis_name(passes, axis)),
                      expr_select(box->is_touched, box->upper[axis], expr_index(0)));
     }
     return named;
