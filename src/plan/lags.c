@@ -39,6 +39,20 @@ static List *long_counters(Stmt *tree)
     return counters;
 }
 
+// Then each pass walks down a column, as a recurrence by length does, and other tiles suit it
+// better.
+static bool steps_along_rows(const Survey *survey, const List *loads)
+{
+    FOR_EACH (const Expr, load, loads) {
+        const Expr *slope = load->count > 1 && list_has(survey->written, load->array)
+                                ? load_slope(load, survey->time)
+                                : NULL;
+        if (slope && expr_is_integer(slope, 1) && !expr_mentions(load->operands[0], survey->time))
+            return true;
+    }
+    return false;
+}
+
 // The grid's axes are the subscripts that long loops move in the written arrays of most rank.
 static bool find_axes(Survey *survey, Stmt *step)
 {
@@ -56,6 +70,8 @@ static bool find_axes(Survey *survey, Stmt *step)
         if (moves)
             survey->dimensions[lags->axis_count++] = dimension;
     }
+    if (steps_along_rows(survey, loads))
+        return false;
     List *arrays = list_new();
     FOR_EACH (const Expr, load, loads)
         if (load->count >= lags->axis_count && expr_mentions_any((Expr *)load, counters))
