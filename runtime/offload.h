@@ -74,18 +74,24 @@ typedef struct {
     Device *failed;
 } Offload;
 
-// The bytes of a box that a kernel writes, with short gaps filled where that is safe.
-View heddle_written_view(const OffloadArray *array, const HeddleBox *box);
-
-// The bytes of a box that a kernel reads, with short gaps filled.
-View heddle_read_view(const OffloadArray *array, const HeddleBox *box);
-
 // Takes the next `count` items of a block of memory, or with NULL only counts their bytes.
 static inline void *heddle_carve(char *memory, size_t *used, size_t count, size_t size)
 {
     *used += count * size;
     return memory != NULL ? memory + *used - count * size : NULL;
 }
+
+// placement.c
+
+// False, with a reason, if there is no room. `tile_room` is the plan's value of that name.
+bool heddle_place_arrays(Offload *offload, int64_t tile_room);
+// Whether the buffer may stay on its devices after the call.
+bool heddle_stays(const Offload *offload, const Buffer *buffer);
+// The bytes of a box that a kernel writes, with short gaps filled where that is safe.
+View heddle_written_view(const OffloadArray *array, const HeddleBox *box);
+
+// The bytes of a box that a kernel reads, with short gaps filled.
+View heddle_read_view(const OffloadArray *array, const HeddleBox *box);
 
 // cuts.c
 

@@ -79,13 +79,12 @@ static void narrow(Walk *walk, Expr *expr, Span limits)
         narrow(walk, expr->operands[0], span_wrapped(walk->lets, span, from));
 }
 
-// From here on, left + gap <= right.
-static void assume_below(Walk *walk, Expr *left, Expr *right, int gap)
+static void assume_order(Walk *walk, Ordering order)
 {
-    Span all = span_of_type(left->type);
-    narrow(walk, left,
-           (Span){all.lower, expr_subtract(span_of(walk, right).upper, span_number(gap))});
-    narrow(walk, right, (Span){expr_add(span_of(walk, left).lower, span_number(gap)), all.upper});
+    Span all = span_of_type(order.low->type);
+    Expr *gap = span_number(order.gap);
+    narrow(walk, order.low, (Span){all.lower, expr_subtract(span_of(walk, order.high).upper, gap)});
+    narrow(walk, order.high, (Span){expr_add(span_of(walk, order.low).lower, gap), all.upper});
 }
 
 static void assume(Walk *walk, Expr *condition, bool holds)
@@ -95,17 +94,13 @@ static void assume(Walk *walk, Expr *condition, bool holds)
         assume(walk, condition->operands[0], !holds);
     for (int side = 0; side < 2 && op == (holds ? OP_AND : OP_OR); side++)
         assume(walk, condition->operands[side], holds);
-    if (!operator_is_comparison(op) || condition->operands[0]->type->kind != TYPE_INTEGER)
-        return;
-    Expr *left = condition->operands[0], *right = condition->operands[1];
-    if (op == (holds ? OP_EQUAL : OP_NOT_EQUAL)) {
-        assume_below(walk, left, right, 0);
-        assume_below(walk, right, left, 0);
-    } else if (op != OP_EQUAL && op != OP_NOT_EQUAL) {
-        bool rises = (op == OP_LESS || op == OP_LESS_EQUAL) == holds;
-        bool is_strict = (op == OP_LESS || op == OP_GREATER) == holds;
-        assume_below(walk, rises ? left : right, rises ? right : left, is_strict);
-    }
+    Ordering order = ordering_of(condition, holds);
+    if (order.low)
+        assume_order(walk, order);
+    bool are_equal = op == (holds ? OP_EQUAL : OP_NOT_EQUAL) &&
+                     condition->operands[0]->type->kind == TYPE_INTEGER;
+    for (int side = 0; side < 2 && are_equal; side++)
+        assume_order(walk, (Ordering){condition->operands[side], condition->operands[1 - side], 0});
 }
 
 static Walk branch_of(const Walk *walk, Expr *condition, bool holds)

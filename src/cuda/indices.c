@@ -10,10 +10,6 @@
 
 #include "normal/algebra.h"
 
-enum {
-    MOST_BLOCK_THREADS = 1024
-};
-
 static const char *const COUNTER_NAMES[] = {"x", "y", "z"};
 static const char ODD_SHAPE[] = "the launch has another shape than the kernel's indices suggest";
 
@@ -245,19 +241,22 @@ static Index *add_index(Indexing *indexing, Variable *variable, Variable *extent
 // Where the body uses an axis's two sizes only as their product, that becomes the launch's extent.
 static void use_extent(Indexing *indexing, Index *index, int axis)
 {
-const ThreadCode *code = indexing->code;
-List *trees = list_new(), *leaves = list_new();
-stmt_visit_exprs(indexing->body, note_ring_tree, trees);
-Expr *size = ring_polynomial(expr_variable(code->block_size[axis]), leaves);
-Expr *blocks = ring_polynomial(expr_variable(code->grid_size[axis]), leaves);
-FOR_EACH (Expr, tree, trees) {
-Expr *value = ring_polynomial(tree, leaves);
-Expr *of_threads = expr_replace(value, size->variable, expr_index(1));
-if (!index_equal(value, expr_replace(of_threads, blocks->variable, expr_multiply(blocks, size)))) return;
-}
-index->extent = expr_cast(type_unsigned, index->count);
-Stmt *body = stmt_replace(indexing->body, code->block_size[axis], expr_integer(type_unsigned, 1));
-indexing->body = stmt_replace(body, code->grid_size[axis], index->extent);
+    const ThreadCode *code = indexing->code;
+    List *trees = list_new(), *leaves = list_new();
+    stmt_visit_exprs(indexing->body, note_ring_tree, trees);
+    Expr *size = ring_polynomial(expr_variable(code->block_size[axis]), leaves);
+    Expr *blocks = ring_polynomial(expr_variable(code->grid_size[axis]), leaves);
+    FOR_EACH (Expr, tree, trees) {
+        Expr *value = ring_polynomial(tree, leaves);
+        Expr *of_threads = expr_replace(value, size->variable, expr_index(1));
+        if (!index_equal(value,
+                         expr_replace(of_threads, blocks->variable, expr_multiply(blocks, size))))
+            return;
+    }
+    index->extent = expr_cast(type_unsigned, index->count);
+    Stmt *body =
+        stmt_replace(indexing->body, code->block_size[axis], expr_integer(type_unsigned, 1));
+    indexing->body = stmt_replace(body, code->grid_size[axis], index->extent);
 }
 
 static void add_axis(Indexing *indexing, int axis, int *assumed_size)
@@ -270,7 +269,9 @@ static void add_axis(Indexing *indexing, int axis, int *assumed_size)
     *assumed_size = assumed ? assumed : *assumed_size;
     if (is_joined || assumed) {
         thread->name = COUNTER_NAMES[axis];
-        join(indexing, block, thread, expr_variable(code->extent[axis])); if (is_joined) use_extent(indexing, thread, axis);
+        join(indexing, block, thread, expr_variable(code->extent[axis]));
+        if (is_joined)
+            use_extent(indexing, thread, axis);
     } else if (!code->is_bare) {
         split(indexing, thread);
         split(indexing, block);
@@ -299,15 +300,11 @@ static Expr *bound_in_test(const ThreadCode *code, Stmt **body, const Index *ind
         Expr *bound = bound_in_test(code, body, index, test->operands[0], holds);
         return bound ? bound : bound_in_test(code, body, index, test->operands[1], holds);
     }
-    if (test->kind != EXPR_BINARY || !operator_is_comparison(test->op) || test->op == OP_EQUAL ||
-        test->op == OP_NOT_EQUAL || test->operands[0]->type->kind != TYPE_INTEGER)
+    Ordering order = ordering_of(test, holds);
+    if (!order.low || !is_fixed(code, order.high))
         return NULL;
-    bool rises = (test->op == OP_LESS || test->op == OP_LESS_EQUAL) == holds;
-    bool is_strict = (test->op == OP_LESS || test->op == OP_GREATER) == holds;
-    Expr *moving = test->operands[!rises], *limit = test->operands[rises];
-    if (!is_fixed(code, limit))
-        return NULL;
-    Expr *bound = expr_offset(expr_cast(type_index, limit), !is_strict);
+    Expr *moving = order.low,
+         *bound = expr_offset(expr_cast(type_index, order.high), 1 - order.gap);
     if (is_index(moving, index)) {
         *body = stmt_replace_expr(*body, test, expr_bool(holds));
         return bound;

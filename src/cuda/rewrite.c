@@ -169,9 +169,10 @@ static void refuse_assembly(Rewriter *rewriter, int body)
 static const char *reference_captures(const KernelDefinition *definition)
 {
     GString *captures = arena_string();
-    const KernelInstance *first =
-        list_count(definition->instances) > 0 ? list_at(definition->instances, 0) : NULL;
-    FOR_EACH (const char, name, first ? definition->parameters : NULL)
+    if (list_count(definition->instances) == 0)
+        return "";
+    const KernelInstance *first = list_at(definition->instances, 0);
+    FOR_EACH (const char, name, definition->parameters)
         FOR_EACH (const Variable, parameter, first->function->parameters)
             if (parameter->declaration->is_reference && g_str_equal(parameter->name, name))
                 g_string_append_printf(captures, ", &%s", name);

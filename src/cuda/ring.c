@@ -45,3 +45,15 @@ Expr *ring_polynomial(Expr *expr, List *leaves)
         return expr_scale(first, (int64_t)1 << expr->operands[1]->integer);
     return expr_binary(expr->op, first, ring_polynomial(expr->operands[1], leaves));
 }
+
+Ordering ordering_of(const Expr *test, bool holds)
+{
+    bool is_less = expr_is_operation(test, OP_LESS) || expr_is_operation(test, OP_LESS_EQUAL);
+    bool is_greater =
+        expr_is_operation(test, OP_GREATER) || expr_is_operation(test, OP_GREATER_EQUAL);
+    if (!(is_less || is_greater) || test->operands[0]->type->kind != TYPE_INTEGER)
+        return (Ordering){0};
+    bool rises = is_less == holds;
+    return (Ordering){test->operands[!rises], test->operands[rises],
+                      (test->op == OP_LESS || test->op == OP_GREATER) == holds};
+}

@@ -19,14 +19,11 @@ static bool stops_at_bound(Stmt *loop, const Variable *item)
     if (test->kind != STMT_IF || list_count(stmt_own_breaks(loop->repeat.body)) != 1 ||
         list_count(stmt_own_breaks(test->branch.then)) != 1 || test->branch.otherwise)
         return false;
-    const Expr *passed = test->branch.condition;
-    bool is_left =
-        expr_is_operation(passed, OP_GREATER) || expr_is_operation(passed, OP_GREATER_EQUAL);
-    if (!is_left && !expr_is_operation(passed, OP_LESS) &&
-        !expr_is_operation(passed, OP_LESS_EQUAL))
+    Ordering order = ordering_of(test->branch.condition, false);
+    if (!order.low)
         return false;
-    const Expr *moving = expr_without_casts(passed->operands[!is_left]);
-    Expr *bound = passed->operands[is_left];
+    const Expr *moving = expr_without_casts(order.low);
+    Expr *bound = order.high;
     return moving->kind == EXPR_VARIABLE && moving->variable == item &&
            !expr_mentions_any(bound, stmt_variables_set(loop)) &&
            list_count(expr_find(bound, EXPR_DEREFERENCE)) == 0;

@@ -14,6 +14,10 @@
 #include "cuda/cuda.h"
 #include "normal/passes.h"
 
+enum {
+    MOST_BLOCK_THREADS = 1024
+};
+
 typedef struct {
     Variable *address;
     int64_t bytes; // -1 for the launch's dynamic shared memory
@@ -110,6 +114,15 @@ List *split_at_strides(const ThreadCode *code, Stmt *body);
 bool expr_is_ring_operation(const Expr *expr);
 // Such operations as a polynomial of type_index. `leaves` gives each other operand a variable.
 Expr *ring_polynomial(Expr *expr, List *leaves);
+
+// low + gap <= high.
+typedef struct {
+    Expr *low, *high;
+    int gap;
+} Ordering;
+
+// What a comparison of integers says where it `holds` or not. For any other test, `low` is NULL.
+Ordering ordering_of(const Expr *test, bool holds);
 
 // written.c
 

@@ -20,7 +20,7 @@ typedef enum {
 } Space;
 
 enum {
-    MOST_BLOCK_THREADS = 1024,
+
     MOST_SHARED_BYTES = 48 << 10,
     WARP_THREADS = 32,
 };
