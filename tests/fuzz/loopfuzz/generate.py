@@ -50,12 +50,15 @@ WEIGHTS: dict[Form, float] = {
     dependent.recurrence: 1,
     dependent.carried_scalar: 1.5,
     dependent.sparse: 0.6,
+}
+# Drawn last and apart, so that the seeds which tests name keep their nests.
+LAST_WEIGHTS: dict[Form, float] = {
     rearranged.in_place: 1,
     rearranged.spread: 0.7,
     rearranged.scratch_line: 0.7,
     rearranged.best_splits: 0.3,
 }
-FORMS = {form.__name__: form for form in WEIGHTS}
+FORMS = {form.__name__: form for form in WEIGHTS | LAST_WEIGHTS}
 
 # Unsigned integers come first: they are exact in any order, and every slip changes them.
 TYPES = {
@@ -95,6 +98,9 @@ def generate(draw: Draw, form_name: str | None = None) -> Source:
                 form(program, own)
         else:
             form(program, own)
+    last = draw.fork()
+    if last.chance(0.1) and not form_name:
+        last.weighted(LAST_WEIGHTS)(program, last)
     if is_scop:
         program.say("#pragma endscop")
     return finish(program, finishing)
