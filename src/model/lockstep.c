@@ -1,6 +1,5 @@
 #include "model/lockstep.h"
 
-#include "ir/print.h"
 #include "ir/walk.h"
 #include "model/affine.h"
 #include "model/dependence.h"
@@ -90,7 +89,9 @@ static Expr *lockstep_condition(const Assuming *assuming, const Lockstep *lockst
     if (!is_needed || !leaves_long_loop(assuming, &loop->loop, safe))
         return NULL;
     Expr *condition = expr_from_set(assuming->region.holds, isl_set_copy(safe));
-    return condition && !expr_mentions_any(condition, counters) ? condition : NULL;
+    bool is_of_entry = condition && !expr_mentions_any(condition, counters) &&
+                       list_count(expr_find(condition, EXPR_LOAD)) == 0;
+    return is_of_entry ? condition : NULL;
 }
 
 static Stmt *assume_of_innermost(const Assuming *assuming, Stmt *loop)

@@ -87,7 +87,8 @@ typedef struct {
 static Expr *number_within_batch(Expr *expr, void *context)
 {
     const Numbering *numbering = context;
-    if (expr->kind != EXPR_LOAD || list_has(numbering->known, expr->array))
+    if (expr->kind != EXPR_LOAD || expr->array->storage != STORAGE_TEMPORARY ||
+        list_has(numbering->known, expr->array))
         return expr;
     Variable *counter = numbering->part->counter;
     Expr *number = expr_subtract(expr_variable(counter), numbering->part->lower);
