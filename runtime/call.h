@@ -36,6 +36,7 @@ typedef struct {
     bool lacks_room; // On the devices that it was last given
     bool is_guarded; // The guard holds, so the footprints can be trusted
     char reason[MESSAGE_SIZE];
+    int64_t *row_order; // The memory of that array, if the region has one
     Record *record;
     Counts counts;
     struct Calculation *calculation; // If the call is only imagined; its arrays do not exist
@@ -80,6 +81,15 @@ View heddle_piece(const CallArray *array, const HeddleBox *box, int64_t index);
 // The subscripts that pick that row.
 void heddle_piece_subscripts(const CallArray *array, const HeddleBox *box, int64_t index,
                              int64_t *subscripts);
+
+// row_order.c
+
+// Whether the source swaps the pointers in this array's table.
+bool heddle_swaps_rows(const HeddleRegion *region, int index);
+// Gives a described call's row order its memory, if it has one.
+bool heddle_start_row_order(Call *call);
+// Frees that, and if the kernels' work stands, first puts the table in that order.
+void heddle_finish_row_order(Call *call, bool has_run);
 
 // launch.c
 

@@ -218,8 +218,10 @@ static int add_table_claims(const Call *call, int index, Claim *claims)
     for (int level = 0; level < array->table_depth; level++) {
         for (int64_t table = 0; table < heddle_table_count(array, level); table++) {
             View view = heddle_table_view(array, level, table);
-            claims[count++] = (Claim){
-                view.begin, heddle_view_end(&view), index, false, (int8_t)level, NULL, table};
+            claims[count++] = (Claim){view.begin,    heddle_view_end(&view),
+                                      index,         heddle_swaps_rows(call->region, index),
+                                      (int8_t)level, NULL,
+                                      table};
         }
     }
     return count;

@@ -81,18 +81,20 @@ typedef struct {
     // Bit d: stride d is part of the text of CPU or GPU routines, so every window keeps it.
     uint8_t cpu_fixed_strides, gpu_fixed_strides;
     bool must_hold_numbers; // Kernels would keep a NaN that fmax or fmin drops
+    int orders; // Of a row order, which the runtime allocates: 1 + the index of its row table; or 0
 } HeddleArray;
+
+typedef struct {
+    int64_t lower, upper; // The upper bound is outside
+} HeddleRange;
 
 // Where an array lies in this call. Of a temporary, only the fixed strides are given.
 typedef struct {
     void *base;
     int64_t strides[HEDDLE_MAX_RANK]; // In elements
     int64_t declared_extent;          // In elements past the base, or 0
+    HeddleRange swapped;              // Of a row order: the columns in which kernels swap rows
 } HeddleLayout;
-
-typedef struct {
-    int64_t lower, upper; // The upper bound is outside
-} HeddleRange;
 
 typedef struct {
     bool is_touched;

@@ -145,7 +145,7 @@ static bool accelerate(Call *call)
     const Settings *settings = &call->state->settings;
     if (call->iterations > HEDDLE_SMALL_ITERATIONS)
         heddle_look_for_user_cuda();
-    bool is_described = heddle_describe(call);
+    bool is_described = heddle_describe(call) && heddle_start_row_order(call);
     find_device_pointers(call, is_described);
     if (call->cuda_owner >= 0)
         heddle_note_user_cuda();
@@ -196,7 +196,9 @@ static HeddleOutcome run_call(Call *call)
     bool is_timed = call->state->settings.statistics_path != NULL;
     double start = is_timed ? heddle_seconds() : 0;
     heddle_verify_promises(call->thread);
-    if (accelerate(call)) {
+    bool has_run = accelerate(call);
+    heddle_finish_row_order(call, has_run);
+    if (has_run) {
         call->counts.calls = 1;
         call->counts.seconds = is_timed ? heddle_seconds() - start : 0;
         heddle_record_add(call->record, &call->counts);

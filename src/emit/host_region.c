@@ -47,8 +47,9 @@ static unsigned fixed_strides(const Array *array, RoutineTarget target)
     return fixed;
 }
 
-static const char *array_entry(const Program *program, const Array *array, List *families)
+static const char *array_entry(const HostRegion *region, const Array *array, List *families)
 {
+    const Program *program = region->program;
     const Type *element = array->element;
     const char *kind = type_is_float(element) ? "REAL" : element->is_signed ? "SIGNED" : "UNSIGNED";
     GString *text = arena_string();
@@ -74,6 +75,9 @@ static const char *array_entry(const Program *program, const Array *array, List 
                                array->veto == OP_MINIMUM   ? "MINIMUM"
                                : array->veto == OP_MAXIMUM ? "MAXIMUM"
                                                            : "BIT_OR");
+    if (array->ordered != NULL)
+        g_string_append_printf(text, ", .orders = %d",
+                               list_find(region->arrays, array->ordered) + 1);
     if (array->is_read_ahead)
         g_string_append(text, ", .is_read_ahead = true");
     if (array->must_hold_numbers)
@@ -104,6 +108,10 @@ static void print_layout(HostFunction *function, const Array *array)
         if (!is_temporary || array_stride_is_fixed(array, dimension))
             printer_line(printer, "%s.strides[%d] = %s;", layout, dimension,
                          host_function_expr(function, array->strides[dimension]));
+    if (array->ordered != NULL)
+        printer_line(printer, "%s.swapped = (HeddleRange){%s, %s};", layout,
+                     host_function_expr(function, array->swapped[0]),
+                     host_function_expr(function, array->swapped[1]));
     if (array->declared_extent != NULL)
         printer_line(printer, "%s.declared_extent = %s;", layout,
                      host_function_expr(function, array->declared_extent));
@@ -222,7 +230,7 @@ static void print_tables(HostRegion *region, const char *cpu, const char *ranks,
         region->box_slots + list_count(region->slots), list_count(region->arrays), peek_count);
     List *families = list_new();
     FOR_EACH (Array, array, region->arrays)
-        g_string_append_printf(output, "        %s,\n", array_entry(program, array, families));
+        g_string_append_printf(output, "        %s,\n", array_entry(region, array, families));
     g_string_append(output, "    },\n");
     if (list_count(program->coinciding) > 0) {
         g_string_append_printf(output,

@@ -66,6 +66,10 @@ typedef struct Array {
     // always wins, the original must run after all. With BIT_OR, it must unless the cell ends as 0.
     // Else OP_NONE.
     Operator veto;
+    // Of Region.row_order, which the runtime allocates: the row table, and once the plan has set
+    // them, the first column that kernels swap and the one after the last.
+    struct Array *ordered;
+    Expr *swapped[2];
     bool is_read_ahead;     // The body reads elements that the source may stop short of
     bool must_hold_numbers; // The guard checks that no element which may be written is a NaN
     bool has_range;         // Of a private array: every value in it is from `least` to `most`

@@ -61,9 +61,10 @@ typedef struct Region {
     List *facts;        // Expr: what the user promised of the entry's values
     bool may_run_twice; // A cell has a veto, so no store may reach what the body reads
     // If the source may leave its one nest early, the body goes on, and sets the element of `exits`
-    // for that pass of the outer loop. `exit_refusal` is what to say if that cannot be undone.
+    // for that pass of the outer loop. Else NULL.
     Array *exits;
-    Remark exit_refusal;
+    Array *row_order; // The body swaps its elements where the source swaps row pointers; or NULL
+    Remark fallback;  // With either: why the nest is left alone if it is no factorisation
     Stmt *body;
     Stmt *epilogue; // Runs on the host last, and sets written captures such as final counters
     // A region over pixels may have versions for fixed numbers of channels. The glue enters the

@@ -12,6 +12,9 @@ List *model_footprints(Scope scope, const List *accesses);
 // write; or NULL if they have no bounds. Some access must write the array.
 List *model_loops_over_writes(Scope scope, const List *accesses, const Array *array);
 
+// One over the last subscript of all that they may touch, whatever the others are.
+Stmt *model_loop_over_columns(Scope scope, const List *accesses, const Array *array);
+
 // Adds a Clause for each STMT_REQUIRE that may fail. Gives one that no clause can stand for, or
 // NULL.
 const Stmt *model_add_requirements(Scope scope, Stmt *tree, List *clauses);

@@ -70,7 +70,7 @@ static void weigh_access(const Draft *draft, const Expr *load, const Variable *c
 
 void find_channels(Draft *draft)
 {
-    if (draft->version || draft->lower_special || draft->region->exit_refusal.text ||
+    if (draft->version || draft->lower_special || draft->region->fallback.text ||
         !options_enable(draft->options, "channel-versions"))
         return;
     List *loads = stmt_find_exprs(draft->body, EXPR_LOAD), *counts = list_new();

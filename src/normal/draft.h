@@ -6,13 +6,14 @@
 // entry, or a load from a table of rows.
 //
 // Until declare_scalars, a variable is set by STMT_ASSIGN and has no scope; a STMT_DECLARE only
-// says that its value is forgotten. Six intrinsics stand as statements:
+// says that its value is forgotten. Seven intrinsics stand as statements:
 //
 //     "declare" (address)        a local object starts its life
 //     "assume" (condition)       the user's promise
 //     "extent" (pointer, count)  likewise
 //     "check" (condition, line)  the program stops if it is false
 //     "exit" ()                  the source leaves the nest here; see exits.c
+//     "swap_rows" (first, second) the rows of these elements trade pointers; see row_swaps.c
 //     "result" (capture, value)  at the very end: what the user's variable must become
 #ifndef HEDDLE_NORMAL_DRAFT_H
 #define HEDDLE_NORMAL_DRAFT_H
@@ -151,14 +152,19 @@ bool expr_may_trap(const Expr *expr);
 // From forward.c: a copy in which no load follows a store to its element in a plain way.
 Stmt *stmt_with_stores_forwarded(Stmt *stmt);
 
-// From exits.c: whether the nest may run on past a way out, and the statement that stands for one.
-bool draft_may_exit(const Draft *draft);
+// From exits.c. Whether the region is one nest that is as deep as a factorisation.
+bool draft_may_factorise(const Draft *draft);
+// Sets Region.fallback unless it is set, and abandons the draft for that reason.
+void draft_fall_back_with(Draft *draft, const char *advice, const char *reason);
+G_NORETURN void draft_fall_back(Draft *draft);
+// The statement that stands for a way out of such a nest, or NULL.
 Stmt *draft_exit(Draft *draft, const char *advice, const char *reason);
 
 // The passes, in order.
 void lower_statements(Draft *draft);
 void promote_objects(Draft *draft);
 void settle_folds(Draft *draft);
+void find_row_swaps(Draft *draft);
 void propagate(Draft *draft);
 void fix_channels(Draft *draft);
 void remove_dead_code(Draft *draft);
@@ -166,6 +172,7 @@ void promise_triangles(Draft *draft);
 void unflatten_loops(Draft *draft);
 void recover_arrays(Draft *draft);
 void privatise_arrays(Draft *draft);
+void record_row_swaps(Draft *draft);
 void record_exits(Draft *draft);
 void move_results_to_host(Draft *draft);
 void remember_winners(Draft *draft);

@@ -28,23 +28,36 @@ static int nest_depth(const Stmt *stmt, int calls)
     return depth + (stmt->kind == STMT_SOURCE_LOOP);
 }
 
-bool draft_may_exit(const Draft *draft)
+bool draft_may_factorise(const Draft *draft)
 {
     const List *statements = draft->region->statements;
     const Stmt *only = list_count(statements) == 1 ? list_at(statements, 0) : NULL;
     return only && only->kind == STMT_SOURCE_LOOP && !draft->lower_special &&
            nest_depth(only, 0) <= FACTORISATION_DEPTH &&
-           nest_depth(only, FOLLOWED_CALLS) >= FACTORISATION_DEPTH &&
-           options_enable(draft->options, "run-on");
+           nest_depth(only, FOLLOWED_CALLS) >= FACTORISATION_DEPTH;
+}
+
+void draft_fall_back_with(Draft *draft, const char *advice, const char *reason)
+{
+    Region *region = draft->region;
+    if (!region->fallback.text)
+        region->fallback = (Remark){REMARK_LEFT_ALONE, region->location, NULL, reason, advice};
+}
+
+void draft_fall_back(Draft *draft)
+{
+    const Remark *refusal = &draft->region->fallback;
+    draft->refusal->location = refusal->location;
+    draft_refuse(draft, refusal->advice, "%s", refusal->text);
 }
 
 Stmt *draft_exit(Draft *draft, const char *advice, const char *reason)
 {
-    if (!draft->region->exit_refusal.text)
-        draft->region->exit_refusal = (Remark){.kind = REMARK_LEFT_ALONE,
-                                               .location = draft->region->location,
-                                               .text = reason,
-                                               .advice = advice};
+    if (!draft_may_factorise(draft) || !options_enable(draft->options, "run-on"))
+        return NULL;
+    draft_fall_back_with(draft, advice, reason);
+    if (!draft->region->exits)
+        draft->region->exits = array_new_temporary("exits", type_int, 1);
     return stmt_marker("exit", 0, NULL);
 }
 
@@ -64,8 +77,8 @@ Stmt *lower_exit(Lowering *lowering, Stmt *arm)
 {
     const char *word =
         arm && lowering->frame == lowering->root ? leaving_word(lowering, arm) : NULL;
-    if (!word || lowering->is_threaded || !draft_may_exit(lowering->draft) ||
-        list_count(stmt_find(arm, STMT_LABEL)) > 0 || list_count(stmt_find(arm, STMT_CASE)) > 0)
+    if (!word || lowering->is_threaded || list_count(stmt_find(arm, STMT_LABEL)) > 0 ||
+        list_count(stmt_find(arm, STMT_CASE)) > 0)
         return NULL;
     return draft_exit(
         lowering->draft, "let the loop run to its end, and test a flag after it",
@@ -77,13 +90,6 @@ typedef struct {
     Stmt *steps;
     bool is_rare; // Only some data lead to this place
 } Exits;
-
-static G_NORETURN void refuse(Draft *draft)
-{
-    const Remark *refusal = &draft->region->exit_refusal;
-    draft->refusal->location = refusal->location;
-    draft_refuse(draft, refusal->advice, "%s", refusal->text);
-}
 
 // Whether only some data give the condition this value. One that counters decide would be met in
 // every call.
@@ -105,7 +111,7 @@ static Stmt *mark_exits(Stmt *stmt, void *context)
     Exits exits = *(const Exits *)context;
     if (stmt_is_marker(stmt, "exit")) {
         if (!exits.is_rare)
-            refuse(exits.draft);
+            draft_fall_back(exits.draft);
         Expr *step = expr_variable(exits.steps->loop.counter);
         return stmt_assign(expr_load(exits.draft->region->exits, &step), expr_integer(type_int, 1));
     }
@@ -134,21 +140,20 @@ static bool walks_a_matrix(Stmt *steps)
 
 void record_exits(Draft *draft)
 {
-    if (!draft->region->exit_refusal.text)
+    if (!draft->region->exits)
         return;
     Exits exits = {draft, NULL, false};
     Stmt *body = stmt_block(NULL);
-    draft->region->exits = array_new_temporary("exits", type_int, 1);
     FOR_EACH (Stmt, stmt, draft->body->children) {
         if (!stmt_has_loops(stmt)) {
             FOR_EACH (const Stmt, marker, stmt_find(stmt, STMT_EVALUATE))
                 if (stmt_is_marker(marker, "exit"))
-                    refuse(draft);
+                    draft_fall_back(draft);
             stmt_append(body, stmt);
             continue;
         }
         if (exits.steps || stmt->kind != STMT_FOR || !walks_a_matrix(stmt))
-            refuse(draft);
+            draft_fall_back(draft);
         exits.steps = stmt;
         stmt_append(body, mark_exits(stmt, &exits));
     }

@@ -42,12 +42,14 @@ static void check_loops(Draft *draft)
 
 // These follow the lowering, which inlines calls and takes effects out of expressions.
 static Pass *const PASSES[] = {
-    promote_objects,                // Out-parameters and struct values become scalars
-    settle_folds,        propagate, // Count loops; fold indices and pointers
-    fix_channels,        remove_dead_code, check_loops,   promise_triangles,    unflatten_loops,
-    privatise_arrays,    recover_arrays,   record_exits,  move_results_to_host, remember_winners,
-    forward_subscripts,  free_flags,       free_restarts, free_extremes,        find_updates,
-    isolate_last_values, clamp_indices,    find_channels, declare_scalars,      build_entry,
+    promote_objects, // Out-parameters and struct values become scalars
+    find_row_swaps,      settle_folds,         propagate, // Count loops; fold indices and pointers
+    fix_channels,        remove_dead_code,     check_loops,      promise_triangles,
+    unflatten_loops,     privatise_arrays,     recover_arrays,   record_row_swaps,
+    record_exits,        move_results_to_host, remember_winners, forward_subscripts,
+    free_flags,          free_restarts,        free_extremes,    find_updates,
+    isolate_last_values, clamp_indices,        find_channels,    declare_scalars,
+    build_entry,
 };
 
 Draft *draft_new(const Setting *setting, List *statements)

@@ -286,12 +286,13 @@ static void leave_unless(Symbolic *symbolic, Expr *condition, int line)
     Draft *draft = symbolic->draft;
     const char *advice = "test the data before the nest, or define NDEBUG if it is an assertion";
     const char *reason = arena_printf("its data decides whether line %d stops the program", line);
-    if (!draft_may_exit(draft)) {
+    Stmt *exit = draft_exit(draft, advice, reason);
+    if (!exit) {
         draft->refusal->location = (Location){draft->region->location.file, line, G_MAXINT};
         draft_refuse(draft, advice, "%s", reason);
     }
-    Stmt *exit = stmt_block(list_of(draft_exit(draft, advice, reason)));
-    stmt_splice(symbolic->block, stmt_if(expr_not(condition), exit, NULL));
+
+    stmt_splice(symbolic->block, stmt_if(expr_not(condition), stmt_block(list_of(exit)), NULL));
 }
 
 static void run_check(Symbolic *symbolic, Expr *condition, int line)
@@ -313,6 +314,14 @@ static void run_check(Symbolic *symbolic, Expr *condition, int line)
                      reason};
         symbolic_require(symbolic, list_of(&need));
     }
+}
+
+static void run_row_swap(Symbolic *symbolic, const Expr *swap)
+{
+    Expr *elements[2];
+    for (int side = 0; side < 2; side++)
+        elements[side] = symbolic_value(symbolic, swap->operands[side]);
+    stmt_append(symbolic->block, stmt_marker("swap_rows", 2, elements));
 }
 
 static void run_declaration(Symbolic *symbolic, Variable *variable)
@@ -339,6 +348,8 @@ void symbolic_run(Symbolic *symbolic, Stmt *stmt)
         symbolic_run_loop(symbolic, stmt);
     else if (stmt_is_marker(stmt, "result"))
         run_result(symbolic, stmt->expr->operands[0], stmt->expr->operands[1]);
+    else if (stmt_is_marker(stmt, "swap_rows"))
+        run_row_swap(symbolic, stmt->expr);
     else if (stmt_is_marker(stmt, "check"))
         run_check(symbolic, stmt->expr->operands[0], (int)stmt->expr->operands[1]->integer);
     else if (stmt_is_marker(stmt, "assume") || stmt_is_marker(stmt, "extent"))

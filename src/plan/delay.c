@@ -101,12 +101,17 @@ static Stmt *apply_steps(const Delay *delay, const Product *product, const Span 
     }
     Stmt *point = stmt_block(NULL), *code = stmt_copy(product->update);
     Expr *element = expr_load(product->matrix, subscripts);
-    code->update.target = stmt_let(point, arena_printf("%s_total", product->matrix->name), element);
+    // A contraction keeps its own totals.
+    bool is_line = !spans[0]->counter || !spans[1]->counter;
+    code->update.target =
+        is_line ? stmt_let(point, arena_printf("%s_total", product->matrix->name), element)
+                : element;
     code->update.value = expr_multiply(factors[product->outer], factors[!product->outer]);
     // Equal rows must stay equal, so that a singular matrix shows itself by an exact zero.
     code->update.is_ordered = true;
     stmt_append(point, loop_like(product->update, slot, since, slot_of(delay, end), code));
-    stmt_append(point, stored_like(product, element, code->update.target));
+    if (is_line)
+        stmt_append(point, stored_like(product, element, code->update.target));
     code = point;
     for (int depth = 1; depth >= 0; depth--) {
         int dimension = product->outer ^ depth;

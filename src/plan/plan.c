@@ -251,6 +251,15 @@ static bool has_skewed_tiles(const Plan *plan)
     return false;
 }
 
+// NULL if the region has exits or swaps pointers, and cannot be made to do without.
+static Stmt *prepare_factorisations(const Planner *planner, Scope scope, Region *region, Stmt *body)
+{
+    body = with_bounded_pivots(planner, scope, body);
+    if (region->row_order)
+        body = with_swapped_contents(scope, region->row_order, body);
+    return body && region->exits ? with_undo(scope, region, body) : body;
+}
+
 static bool plan_program(Scope scope, Program *program, const Options *options, Remark *refusal)
 {
     start_phase(scope, program->region->body);
@@ -261,17 +270,16 @@ static bool plan_program(Scope scope, Program *program, const Options *options, 
     Planner planner = {.options = options, .refusal = refusal};
     body = with_checked_pivots(&planner, program->region, body);
     planner.has_exits = program->region->exits != NULL;
-    bool may_coincide = !program->region->may_run_twice && !planner.has_exits &&
+    bool may_coincide = !program->region->may_run_twice && !program->region->fallback.text &&
                         options_enable(options, "in-place");
     program->coinciding = may_coincide ? find_coinciding(scope, body) : list_new();
     program->iterations = estimate_iterations(body);
     if (!is_within_budget(scope, program, refusal))
         return false;
-    body = with_bounded_pivots(&planner, scope, body);
-    body = planner.has_exits ? with_undo(scope, program->region, body) : body;
+    body = prepare_factorisations(&planner, scope, program->region, body);
     program->cpu = body ? plan_target(planner, scope, program, body) : NULL;
-    if (planner.has_exits && !(program->cpu && plan_repays_undo(program->cpu))) {
-        *refusal = program->region->exit_refusal;
+    if (program->region->fallback.text && !(program->cpu && plan_repays_undo(program->cpu))) {
+        *refusal = program->region->fallback;
         return false;
     }
     if (!program->cpu && planner_allows(&planner, "lockstep"))

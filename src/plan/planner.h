@@ -134,6 +134,9 @@ Stmt *with_bounded_pivots(const Planner *planner, Scope scope, Stmt *stmt);
 // The same for a search that may find nothing, which then counts as one of the region's exits.
 Stmt *with_checked_pivots(const Planner *planner, Region *region, Stmt *body);
 
+// row_contents.c: the body of a region with a row order, made to swap the rows too; or NULL.
+Stmt *with_swapped_contents(Scope scope, Array *order, Stmt *body);
+
 // undo.c: the body of a region with exits, made to leave no trace if it takes one; or NULL.
 Stmt *with_undo(Scope scope, Region *region, Stmt *body);
 // Whether the plan is so much faster than the original that a run in vain matters little.

@@ -200,9 +200,10 @@ Stmt *with_checked_pivots(const Planner *planner, Region *region, Stmt *body)
         if (!search || !host_can_evaluate(bounds) ||
             expr_mentions_any(bounds, varying_in(nest->loop.body)))
             continue;
-        if (!region->exits) {
+        if (!region->exits)
             region->exits = array_new_temporary("exits", type_int, 1);
-            region->exit_refusal =
+        if (!region->fallback.text) {
+            region->fallback =
                 (Remark){.kind = REMARK_LEFT_ALONE,
                          .location = stmt_location(nest),
                          .text = arena_printf("its own results decide which elements '%s' picks",
