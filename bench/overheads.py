@@ -21,6 +21,8 @@ RANK_CASES: dict[str, tuple[str, list[str], dict[str, str]]] = {
     "n-body": ("n_body.c", ["-DSINGLE", "-DSTRUCTS"], {"BODIES": "20000"}),
     "stencil, 300": ("stencil_2d.c", [], {"KERNEL": "swap", "SIZE": "300", "STEPS": "4000"}),
     "stencil, 360": ("stencil_2d.c", [], {"KERNEL": "swap", "SIZE": "360", "STEPS": "4000"}),
+    "stencil, 512": ("stencil_2d.c", [], {"KERNEL": "swap", "SIZE": "512", "STEPS": "4000"}),
+    "stencil, 1000": ("stencil_2d.c", [], {"KERNEL": "swap", "SIZE": "1000", "STEPS": "1000"}),
 }
 # Shared memory and loopback only, with one thread for each rank.
 RANK_VARIABLES = {

@@ -72,9 +72,7 @@ static void model_time(const Call *call, Calculation *calculation)
     HeddleCost cost = {0};
     call->region->gpu->estimate(call->values, &cost);
     Machine machine = {.device = HEDDLE_FAST_DEVICE};
-    Work work = {.device = &cost,
-                 .uses_doubles = heddle_uses_doubles(call->region),
-                 .joins_steps = call->region->gpu->tile_room_slot > 0};
+    Work work = {.device = &cost, .uses_doubles = heddle_uses_doubles(call->region)};
     calculation->copy_seconds = heddle_copy_seconds(
         &machine, (double)(counts->bytes_to_device + counts->bytes_from_device));
     counts->seconds = heddle_device_seconds(&machine, &work, (int)GREATEST(counts->devices, 1)) +

@@ -23,24 +23,30 @@ static size_t lay_out(const Offload *offload, Cut *cut, char *memory)
     return used;
 }
 
+// One device's cut costs less than the search.
+Cut *heddle_find_cut(Offload *offload, const HeddleKernel *kernel)
+{
+    size_t bytes = offload->call->region->value_count * sizeof(HeddleValue);
+    for (Cut *cut = offload->cuts; cut < offload->cuts + KEPT_CUTS && offload->device_count > 1;
+         cut++)
+        if (cut->kernel == kernel && memcmp(cut->values, offload->call->values, bytes) == 0)
+            return cut;
+    return NULL;
+}
+
 bool heddle_recall_cut(Offload *offload, const HeddleKernel *kernel)
 {
-    const HeddleValue *values = offload->call->values;
-    size_t bytes = offload->call->region->value_count * sizeof *values;
-    // One device's cut costs less than the search.
+    offload->cut = heddle_find_cut(offload, kernel);
+    if (offload->cut != NULL)
+        return true;
     int room = offload->device_count > 1 ? KEPT_CUTS : 1;
-    for (Cut *cut = offload->cuts; cut < offload->cuts + room && room > 1; cut++) {
-        if (cut->kernel == kernel && memcmp(cut->values, values, bytes) == 0) {
-            offload->cut = cut;
-            return true;
-        }
-    }
     Cut *cut = offload->cut = &offload->cuts[offload->cuts_made++ % room];
     if (cut->values == NULL)
         lay_out(offload, cut, heddle_allocate(lay_out(offload, cut, NULL), 1));
     cut->kernel = kernel;
     cut->has_interiors = false;
-    memcpy(cut->values, values, bytes);
+    memcpy(cut->values, offload->call->values,
+           offload->call->region->value_count * sizeof(HeddleValue));
     return false;
 }
 

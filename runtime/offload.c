@@ -118,6 +118,7 @@ static bool run_plan(Offload *offload)
         heddle_cuda_follow_stream(offload->devices[0], call->thread->stream);
     offload->launcher.launch = heddle_run_launch;
     offload->launcher.plan->run(call->values, &offload->launcher);
+    heddle_finish_pass(offload);
     if (call->cuda_owner >= 0)
         heddle_cuda_lead_stream(offload->devices[0], call->thread->stream);
     if (offload->failed == NULL && call->calculation == NULL)
@@ -216,6 +217,7 @@ bool heddle_run_on_devices(Call *call, const HeddlePlan *plan, Device **devices,
     }
     release_arrays(&offload, has_run);
     heddle_free_cuts(&offload);
+    free(offload.pass.inside);
     free(memory);
     return has_run;
 }

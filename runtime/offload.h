@@ -47,8 +47,23 @@ typedef struct {
 } Cut;
 
 enum {
-    KEPT_CUTS = 16
+    KEPT_CUTS = 16,
+    LEAST_HELD_LAUNCHES = 12,
+    MOST_HELD_LAUNCHES = 24,
 };
+
+// Launches that are held back, to run in bands.
+typedef struct {
+    Cut *cuts[MOST_HELD_LAUNCHES];
+    int count;
+    bool is_given_up;
+    // The rest is of the last launches that were looked into.
+    Cut *known[MOST_HELD_LAUNCHES];
+    int known_count;
+    int64_t known_cuts_made;
+    int skew; // Or 0 if they cannot run in bands
+    View *inside;
+} Pass;
 
 typedef struct {
     HeddleLauncher launcher;
@@ -64,6 +79,7 @@ typedef struct {
     Cut *cut; // Of the launch in hand
     Cut cuts[KEPT_CUTS];
     int64_t cuts_made;
+    Pass pass;
     Access *accesses;     // Room for those of one buffer in one launch
     bool tracks_launches; // Copies are planned for each launch, and not once for the call
     bool is_one_launch;
@@ -95,6 +111,8 @@ View heddle_read_view(const OffloadArray *array, const HeddleBox *box);
 
 // cuts.c
 
+// That of the launch in the call's values, or NULL.
+Cut *heddle_find_cut(Offload *offload, const HeddleKernel *kernel);
 // Sets the cut in hand for the launch in the call's values. False if it has yet to be worked out.
 bool heddle_recall_cut(Offload *offload, const HeddleKernel *kernel);
 void heddle_free_cuts(Offload *offload);
@@ -114,10 +132,23 @@ HeddleFootprint heddle_folded_footprint(const Offload *offload, int array);
 // step.c
 
 void heddle_run_launch(HeddleLauncher *launcher, const HeddleKernel *kernel);
-// Makes the copies for the whole plan.
+// These three are of the cut in hand. `values` has a part's box, or a piece of it.
+void heddle_run_cut(Offload *offload);
+void heddle_run_box(Offload *offload, int part, HeddleValue *values);
+void heddle_count_parts(Offload *offload, int64_t folded_bytes);
+// Where a part finds an array.
+int heddle_place_of(const Offload *offload, int part, const OffloadArray *array);
+// Makes the copies for the cut in hand or, if launches are not tracked, for the whole plan.
 void heddle_move_data(Offload *offload);
 // Keeps the first device that is seen to have failed. `device` may be NULL.
 void heddle_note_failure(Offload *offload, Device *device);
+
+// passes.c
+
+// Gives true if the launch in the call's values will run later. If not, all before it have run.
+bool heddle_hold_launch(Offload *offload, const HeddleKernel *kernel);
+// Runs the launches that are held.
+void heddle_finish_pass(Offload *offload);
 
 // fold.c
 

@@ -17,7 +17,7 @@ void heddle_note_failure(Offload *offload, Device *device)
         offload->failed = device;
 }
 
-static int place_of(const Offload *offload, int part, const OffloadArray *array)
+int heddle_place_of(const Offload *offload, int part, const OffloadArray *array)
 {
     return part == 0 && array->is_in_place ? PLACE_HOST : offload->devices[part]->place;
 }
@@ -41,7 +41,7 @@ static int add_accesses(Access *accesses, int place, const OffloadArray *array,
 static int list_accesses(const Offload *offload, int index, Access *accesses)
 {
     const OffloadArray *array = &offload->arrays[index];
-    int first_place = place_of(offload, 0, array), count = 0;
+    int first_place = heddle_place_of(offload, 0, array), count = 0;
     if (!offload->tracks_launches) {
         View read = heddle_read_view(array, &array->footprint.read);
         return add_accesses(accesses, first_place, array, &array->footprint, &read,
@@ -57,7 +57,7 @@ static int list_accesses(const Offload *offload, int index, Access *accesses)
         const Part *part = &offload->cut->parts[p];
         if (part->has_points)
             count +=
-                add_accesses(accesses + count, place_of(offload, p, array), array,
+                add_accesses(accesses + count, heddle_place_of(offload, p, array), array,
                              &part->footprints[index], &part->read[index], &part->written[index]);
     }
     return count;
@@ -97,9 +97,9 @@ void heddle_move_data(Offload *offload)
         make_copies(offload);
 }
 
-// `values` has the part's box, or a piece of it.
-static void run_box(Offload *offload, const HeddleKernel *kernel, int part, HeddleValue *values)
+void heddle_run_box(Offload *offload, int part, HeddleValue *values)
 {
+    const HeddleKernel *kernel = offload->cut->kernel;
     Device *device = offload->devices[part];
     Launch launch = {.call = offload->call,
                      .device = device,
@@ -113,16 +113,16 @@ static void run_box(Offload *offload, const HeddleKernel *kernel, int part, Hedd
     heddle_note_failure(offload, device);
     Part *own = &offload->cut->parts[part];
     own->steps = GREATEST(own->steps, launch.steps);
-    own->threads += launch.threads;
+    own->threads = GREATEST(own->threads, launch.threads);
     own->scratch_bytes = GREATEST(own->scratch_bytes, launch.scratch_bytes);
 }
 
 // The host's own cores return only when they are done, so they start last.
-static void run_parts(Offload *offload, const HeddleKernel *kernel)
+static void run_parts(Offload *offload)
 {
     for (int p = offload->cut->part_count - 1; p >= 0 && offload->failed == NULL; p--)
         if (offload->cut->parts[p].has_points)
-            run_box(offload, kernel, p, offload->cut->parts[p].values);
+            heddle_run_box(offload, p, offload->cut->parts[p].values);
 }
 
 // The launch's copies of an array's buffer, or NULL if there are none.
@@ -152,7 +152,7 @@ static bool is_arriving(const CopyPlan *plan, int place, const View *view)
 // A part's interior is its box less an edge along each cut.
 static void find_interior(const Offload *offload, const HeddleKernel *kernel, Part *part)
 {
-    const HeddleValue *whole = offload->call->values;
+    const HeddleValue *whole = offload->cut->values;
     HeddleValue *box = part->interior;
     memcpy(box, part->values, offload->call->region->value_count * sizeof *box);
     for (int at = 0; at < 2 * kernel->axis_count; at += 2) {
@@ -174,27 +174,27 @@ static bool interior_needs_copy(const Offload *offload, int part)
     for (int i = 0; i < offload->array_count; i++) {
         const OffloadArray *array = &offload->arrays[i];
         const CopyPlan *plan = copies_of(offload, array);
-        if (plan != NULL &&
-            is_arriving(plan, place_of(offload, part, array), &offload->cut->parts[part].inside[i]))
+        if (plan != NULL && is_arriving(plan, heddle_place_of(offload, part, array),
+                                        &offload->cut->parts[part].inside[i]))
             return true;
     }
     return false;
 }
 
 // Peels the part's box down to its interior, one side at a time.
-static void run_edges(Offload *offload, const HeddleKernel *kernel, int part)
+static void run_edges(Offload *offload, int part)
 {
     int count = offload->call->region->value_count;
     const HeddleValue *interior = offload->cut->parts[part].interior;
     HeddleValue box[count];
     memcpy(box, offload->cut->parts[part].values, sizeof box);
-    for (int side = 0; side < 2 * kernel->axis_count; side++) {
+    for (int side = 0; side < 2 * offload->cut->kernel->axis_count; side++) {
         if (box[side].i64 == interior[side].i64)
             continue;
         int opposite = side ^ 1;
         HeddleValue kept = box[opposite];
         box[opposite] = interior[side];
-        run_box(offload, kernel, part, box);
+        heddle_run_box(offload, part, box);
         box[opposite] = kept;
         box[side] = interior[side];
     }
@@ -231,23 +231,23 @@ static bool can_overlap(Offload *offload, const HeddleKernel *kernel)
 }
 
 // Cores run a launch to its end, so their copies must be under way before it.
-static void run_overlapped(Offload *offload, const HeddleKernel *kernel)
+static void run_overlapped(Offload *offload)
 {
     bool copies_first = offload->devices[0]->runs_cpu_routines;
     set_aside(offload, true);
     if (copies_first)
         make_copies(offload);
     for (int p = offload->cut->part_count - 1; p >= 0; p--)
-        run_box(offload, kernel, p, offload->cut->parts[p].interior);
+        heddle_run_box(offload, p, offload->cut->parts[p].interior);
     if (!copies_first)
         make_copies(offload);
     set_aside(offload, false);
     for (int p = offload->cut->part_count - 1; p >= 0 && offload->failed == NULL; p--)
-        run_edges(offload, kernel, p);
+        run_edges(offload, p);
 }
 
 // Gives the bytes that the copies took on each device.
-static int64_t run_folded(Offload *offload, const HeddleKernel *kernel, int fold_count)
+static int64_t run_folded(Offload *offload, int fold_count)
 {
     Fold *folds = heddle_allocate(fold_count, sizeof *folds);
     int64_t bytes = 0;
@@ -257,14 +257,14 @@ static int64_t run_folded(Offload *offload, const HeddleKernel *kernel, int fold
             bytes += folds[next++].span;
         }
     }
-    run_parts(offload, kernel);
+    run_parts(offload);
     for (int i = 0; i < fold_count; i++)
         heddle_fold_end(offload, &folds[i]);
     free(folds);
     return bytes;
 }
 
-static void count_parts(Offload *offload, int64_t folded_bytes)
+void heddle_count_parts(Offload *offload, int64_t folded_bytes)
 {
     Counts *counts = &offload->call->counts;
     int64_t steps = 0, threads = 0, devices = 0;
@@ -284,26 +284,33 @@ static void count_parts(Offload *offload, int64_t folded_bytes)
     counts->devices = GREATEST(counts->devices, devices);
 }
 
-void heddle_run_launch(HeddleLauncher *launcher, const HeddleKernel *kernel)
+void heddle_run_cut(Offload *offload)
 {
-    Offload *offload = (Offload *)launcher;
-    if (offload->failed != NULL || heddle_launch_is_empty(kernel, offload->call->values))
-        return;
-    heddle_split_launch(offload, kernel);
+    const HeddleKernel *kernel = offload->cut->kernel;
     int fold_count = 0;
     for (int i = 0; i < offload->array_count; i++)
         fold_count += offload->cut->is_folded[i];
     bool needs_copies = offload->tracks_launches && plan_copies(offload);
     int64_t folded_bytes = 0;
     if (needs_copies && fold_count == 0 && can_overlap(offload, kernel)) {
-        run_overlapped(offload, kernel);
+        run_overlapped(offload);
     } else {
         if (needs_copies)
             make_copies(offload);
         if (fold_count > 0)
-            folded_bytes = run_folded(offload, kernel, fold_count);
+            folded_bytes = run_folded(offload, fold_count);
         else
-            run_parts(offload, kernel);
+            run_parts(offload);
     }
-    count_parts(offload, folded_bytes);
+    heddle_count_parts(offload, folded_bytes);
+}
+
+void heddle_run_launch(HeddleLauncher *launcher, const HeddleKernel *kernel)
+{
+    Offload *offload = (Offload *)launcher;
+    if (offload->failed != NULL || heddle_launch_is_empty(kernel, offload->call->values) ||
+        heddle_hold_launch(offload, kernel))
+        return;
+    heddle_split_launch(offload, kernel);
+    heddle_run_cut(offload);
 }

@@ -35,6 +35,11 @@ expect_equal "$(HEDDLE_DEVICE=cpu HEDDLE_DEVICE_COUNT=2 ranks ./heat 4200 3)" "$
 expect_equal "$(OMPI_MCA_osc=^sm HEDDLE_DEVICE=cpu ranks ./stencil | cksum)" "$want"
 expect_equal "$(HEDDLE_DEVICE=cpu HEDDLE_DEVICE_COUNT=9 ranks ./stencil | cksum)" "$want"
 
+# Slices larger than a core's cache take several steps at a time, band by band.
+CUDA_PATH=/none build waves --mpi -march=native
+expect_equal "$(HEDDLE_DEVICE=cpu HEDDLE_DEVICE_COUNT=3 ranks ./waves 701 20) $(stat sound devices)" \
+    "$(./waves-cc 701 20) 3"
+
 echo '#include <mpi.h>
 int main(void) { return MPI_Init(0, 0); }' >own.c
 read -ra flags <<<"$(mpicc --showme:compile)"
