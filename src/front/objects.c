@@ -271,6 +271,21 @@ static Expr *construct_elements(Reader *reader, CXCursor constructor, const Type
     return constructor_call(reader, constructor, type, arguments);
 }
 
+// std::vector<T>(count) or (count, value) of numbers, whose last argument is its allocator; or
+// NULL.
+static Expr *sized_vector(Reader *reader, CXType type, const List *arguments)
+{
+    const Type *element = reader->request->is_cuda ? NULL : vector_element(reader, type);
+    int count = list_count(arguments);
+    if (!element || !is_arithmetic_type(element) || count < 2 || count > 3)
+        return NULL;
+    Expr *operands[] = {list_at(arguments, 0),
+                        count == 3 ? make_dereference(list_at(arguments, 1)) : make_zero(element)};
+    if (operands[0]->type->kind != TYPE_INTEGER || operands[1]->type != element)
+        return NULL;
+    return make_opaque(read_type(reader, type), "a std::vector", 2, operands);
+}
+
 Expr *read_construction(Reader *reader, CXCursor call, bool may_stay_unset)
 {
     CXCursor constructor = clang_getCursorReferenced(call);
@@ -291,6 +306,9 @@ Expr *read_construction(Reader *reader, CXCursor call, bool may_stay_unset)
         list_add(arguments,
                  read_argument(reader, call, index,
                                clang_getArgType(clang_getCursorType(constructor), index)));
+    Expr *vector = type.kind == CXType_Record ? sized_vector(reader, type, arguments) : NULL;
+    if (vector)
+        return vector;
     if (!is_plain)
         return make_opaque(own, "an object that is not plain", count, (Expr **)arguments->pdata);
     return construct_elements(reader, constructor, own, arguments);

@@ -1,7 +1,6 @@
 // Needs a range-based for over an array, a std::array or a std::vector; gives a counted loop.
 //
-//     for (float &x : v) body      for (first = v.data(), count = v.size(), at = 0; at < count;
-//     at++)
+//     for (float &x : v) body      for (first = v.data(), at = 0; at < v.size(); at++)
 //                                      { float &x = first[at]; body }
 #include "front/reader.h"
 
@@ -17,7 +16,7 @@ static Expr *declare_own(Stmt *block, const char *name, Expr *value, const Sourc
 }
 
 // In libstdc++ and libc++ alike, such a vector starts with pointers to its two ends.
-static const Type *vector_element(Reader *reader, CXType type)
+const Type *vector_element(Reader *reader, CXType type)
 {
     CXCursor declaration = clang_getTypeDeclaration(type);
     if (!g_str_equal(cursor_qualified_name(declaration), "std::vector") ||

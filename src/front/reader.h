@@ -170,6 +170,8 @@ bool type_is_lambda(CXType type);
 
 // ranges.c
 
+// Of a std::vector that starts with pointers to its two ends; else NULL.
+const Type *vector_element(Reader *reader, CXType type);
 // A loop whose body is a block that so far only declares the element; NULL for any other range.
 Stmt *read_range_header(Reader *reader, CXCursor cursor, const Source *source);
 

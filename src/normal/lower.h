@@ -147,6 +147,8 @@ Expr *lower_bit_function(Lowering *lowering, Expr *call);
 Expr *lower_call(Lowering *lowering, Expr *call);
 // Handles a value that is a constructor's call, or gives false.
 bool lower_construction(Lowering *lowering, Expr *place, Expr *value);
+// Handles the value of a std::vector that lives and dies within the region, or gives false.
+bool lower_vector(Lowering *lowering, Expr *place, const char *name, const Expr *value);
 // Whether a kept statement gives the pointer its memory.
 bool lower_is_kept(const Lowering *lowering, const Variable *pointer);
 // Handles `pointer = malloc(...)`, or gives false.

@@ -274,6 +274,35 @@ bool lower_allocation(Lowering *lowering, Variable *pointer, Expr *value)
     return true;
 }
 
+// Its elements are a local object. The library's own functions then find them through its two ends.
+bool lower_vector(Lowering *lowering, Expr *place, const char *name, const Expr *value)
+{
+    const Expr *vector =
+        value->kind == EXPR_OPAQUE && value->count == 2 ? value->operands[1] : value;
+    if (vector->kind != EXPR_OPAQUE || !g_str_equal(vector->name, "a std::vector") ||
+        (!lowering->loop && !lowering->frame->caller))
+        return false;
+    Expr *values[2];
+    lower_values(lowering, 2, vector->operands, values);
+    Expr *count = lower_temporary(lowering, "count", expr_cast(type_index, values[0]));
+    Expr *start = lower_temporary(lowering, "start", values[1]),
+         *size = expr_index(start->type->size);
+    Type type = {.kind = TYPE_ARRAY, .size = -1, .count = -1, .element = start->type};
+    Expr *first = lower_new_object(lowering, name, arena_copy(&type, sizeof type))->operands[0];
+    HiddenLoop loop = lower_open_loop(lowering, count);
+    lower_copy(lowering,
+               place_at(start->type, pointer_advanced(first, expr_multiply(loop.counter, size))),
+               start);
+    lower_close_loop(lowering, loop);
+    for (int end = 0; end < 3; end++)
+        lower_copy(lowering,
+                   place_at(type_pointer(start->type),
+                            pointer_advanced(place->operands[0],
+                                             expr_index(end * (int64_t)sizeof(void *)))),
+                   end ? pointer_advanced(first, expr_multiply(count, size)) : first);
+    return true;
+}
+
 static bool is_kept_call(const Lowering *lowering, const Expr *call)
 {
     FOR_EACH (const Stmt, stmt, lowering->draft->region->kept)

@@ -261,7 +261,8 @@ static void lower_declaration(Lowering *lowering, const Stmt *stmt)
 {
     Variable *variable = stmt->declare.variable;
     Expr *place = lower_declare(lowering, variable), *value = stmt->declare.value;
-    if (!value || lower_allocation(lowering, variable, value))
+    if (!value || lower_allocation(lowering, variable, value) ||
+        lower_vector(lowering, place, variable->name, value))
         return;
     if (value->kind == EXPR_LIST && variable->declaration->is_const &&
         !type_is_scalar(place->type) && expr_is_constant_table(value))

@@ -27,6 +27,26 @@ static void scores(int n, int m, const float *a, Pair *out)
     }
 }
 
+static void smooth_rows(int n, int m, float *a)
+{
+    for (int i = 0; i < n; i++) { /* accelerated */
+        std::vector<float> row(m + 1), twos(m, 2.0f);
+        for (int j = 0; j < m; j++)
+            row[j + 1] = a[i * m + j] * twos[j];
+        for (size_t j = 0; j < twos.size(); j++)
+            a[i * m + j] = row[j] + row[m - j];
+    }
+}
+
+static void grow_rows(int n, int m, float *a)
+{
+    for (int i = 0; i < n; i++) { /* original */
+        std::vector<float> row(m);
+        row.push_back(a[i]);
+        a[i] += row.back() + row.size();
+    }
+}
+
 // The library's own classes must not trouble the rest of the file.
 static void sort_rows(int n, int m, float *a)
 {
@@ -46,6 +66,8 @@ int main()
     for (int i = 0; i < N * M; i++)
         a[i] = i * i % 23;
     scores(N, M, a.data(), out.data());
+    smooth_rows(N, M, a.data());
+    grow_rows(N, M, a.data());
     sort_rows(N, M, a.data());
     for (int i = 0; i < N; i++)
         printf("%f %f %f\n", out[i].x, out[i].y, a[i]);

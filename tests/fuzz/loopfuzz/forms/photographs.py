@@ -13,6 +13,8 @@ from loopfuzz.values import Value, combine, either, load, of_type, storable
 BORDERS = {
     "nearest": "return x < 0 ? 0 : x >= length ? length - 1 : x;",
     "round": "return (x % length + length) % length;",
+    "mirror": "while (x < 0 || x >= length)\n"
+    "        x = x < 0 ? -x - 1 : 2 * length - 1 - x;\n    return x;",
     "turn": "x %= length;\n    return x < 0 ? x + length : x;",
     "fold": "x = (x % (2 * length) + 2 * length) % (2 * length);\n"
     "    return x < length ? x : 2 * length - 1 - x;",
@@ -136,6 +138,32 @@ class Studio:
             self.program.say(f"{test}{target.at(*pixel)} {draw.one_of(['=', '+='])} {value};")
         return target
 
+    def parts(self, draw: Draw, like: Image) -> Image:
+        """Its edges and its interior have loops of their own, in any order."""
+        target = self.allocate(replace(like, channels=1))
+        rows, columns = target.length(0), target.length(1)
+
+        def fill(y: str, x: str) -> None:
+            value = self.total(draw, lambda own: self.tap(own, target, (y, x, "0")))
+            self.program.say(f"{target.at(y, x, '0')} = {value};")
+
+        first = draw.between(0, 2)
+        # Without pixels there is no first or last one.
+        self.program.declarations.append(f"if ({rows.text} < 1 || {columns.text} < 1) return;")
+        for part in (first, (first + 1) % 3, (first + 2) % 3):
+            if part == 0:
+                with self.pixels(draw, target, 1) as (y, x, _):
+                    fill(y, x)
+            elif part == 1:
+                with loop(self.program, draw, rows, is_plain=True) as row:
+                    fill(row.signed, "0")
+                    fill(row.signed, f"({columns.text} - 1)")
+            else:
+                with loop(self.program, draw, columns, is_plain=True) as column:
+                    fill(f"({rows.text} - 1)", column.signed)
+                    fill("0", column.signed)
+        return target
+
     def window(self, draw: Draw, like: Image) -> Image:
         target, radius = self.allocate(like), draw.one_of(["2", "step", "steps", "steps / 2"])
         kind, name, axis = self.program.type, self.program.name("d"), draw.between(0, 1)
@@ -192,7 +220,8 @@ def photograph(program: Program, draw: Draw) -> None:
         value = storable(program, load(source, *subscripts(image, pixel)))
         program.say(f"{image.at(*pixel)} = {value};")
     studio.images.append(image)
-    kinds = [studio.stencil, studio.interior, studio.window, studio.flat, *[studio.resample] * 2]
+    kinds = [studio.stencil, studio.interior, studio.parts, studio.window, studio.flat]
+    kinds += [studio.resample] * 2
     for own in draw.several(5, 0.55):
         image = own.one_of(kinds)(own, image)
         studio.images.append(image)
