@@ -9,18 +9,38 @@ Expr *read_argument(Reader *reader, CXCursor call, int index, CXType parameter)
     return is_reference_type(parameter) ? make_address(argument) : argument;
 }
 
+// The two arguments, or the items of the one braced list.
+static Cursors compared_values(CXCursor call)
+{
+    int count = clang_Cursor_getNumArguments(call);
+    CXCursor *values = ARENA_ARRAY(CXCursor, 2);
+    for (int index = 0; index < count && index < 2; index++)
+        values[index] = clang_Cursor_getArgument(call, index);
+    if (count != 1)
+        return (Cursors){count == 2 ? 2 : 0, values};
+    CXCursor list = values[0];
+    while (list.kind == CXCursor_UnexposedExpr && cursor_children(list).count == 1)
+        list = cursor_children(list).at[0];
+    return list.kind == CXCursor_InitListExpr ? cursor_children(list) : (Cursors){0};
+}
+
 // std::min and std::max of numbers choose exactly as our operators do.
 static Expr *read_extremum(Reader *reader, CXCursor call, const char *name)
 {
-    if (!word_is_among(name, "std::min std::max") || clang_Cursor_getNumArguments(call) != 2 ||
-        !is_arithmetic_type(read_type(reader, clang_getCursorType(call))))
+    const Type *type = type_of(reader, call);
+    if (!word_is_among(name, "std::min std::max") || !is_arithmetic_type(type))
         return NULL;
-    Expr *left = read_expression(reader, clang_Cursor_getArgument(call, 0));
-    Expr *right = read_expression(reader, clang_Cursor_getArgument(call, 1));
-    if (left->type != right->type || !is_arithmetic_type(left->type))
-        return NULL;
-    return expr_raw_binary(g_str_equal(name, "std::min") ? OP_MINIMUM : OP_MAXIMUM, left->type,
-                           left, right);
+    Cursors values = compared_values(call);
+    Expr *best = NULL;
+    for (int index = 0; index < values.count; index++) {
+        Expr *value = read_expression(reader, values.at[index]);
+        if (value->type != type)
+            return NULL;
+        best = best ? expr_raw_binary(g_str_equal(name, "std::min") ? OP_MINIMUM : OP_MAXIMUM, type,
+                                      best, value)
+                    : value;
+    }
+    return values.count >= 2 ? best : NULL;
 }
 
 // The compiler's own copy constructor or assignment of a plain struct.

@@ -13,6 +13,25 @@ static Expr *read_listed(Reader *reader, CXCursor cursor, const Type *type)
     return value->type == type && value->kind != EXPR_OPAQUE ? value : NULL;
 }
 
+// {1, 2, 3} for a struct that holds just an array of numbers, as a std::array does; else NULL.
+static Expr *read_wrapped_array(Reader *reader, Cursors children, const Type *type)
+{
+    const Type *array =
+        list_count(type->fields) == 1 ? ((const Field *)list_at(type->fields, 0))->type : NULL;
+    if (!array || array->kind != TYPE_ARRAY || !is_arithmetic_type(array->element) ||
+        children.count > array->count)
+        return NULL;
+    Expr **elements = ARENA_ARRAY(Expr *, children.count);
+    for (int index = 0; index < children.count; index++) {
+        Expr *element = read_expression(reader, children.at[index]);
+        if (!is_arithmetic_type(element->type))
+            return NULL;
+        elements[index] = make_conversion(array->element, element);
+    }
+    Expr *member = expr_new(EXPR_LIST, array, children.count, elements);
+    return expr_new(EXPR_LIST, type, 1, &member);
+}
+
 static Expr *read_struct_list(Reader *reader, CXCursor list, const Type *type)
 {
     Cursors children = cursor_children(list);
@@ -65,6 +84,8 @@ Expr *read_list(Reader *reader, CXCursor cursor)
         Expr *members = is_union && children.count == 1 && !reader->request->is_cuda
                             ? read_union_list(reader, cursor)
                             : read_struct_list(reader, cursor, type);
+        if (!members && !is_union)
+            members = read_wrapped_array(reader, children, type);
         return members ? members : read_opaque(reader, cursor, "the initialiser of a struct");
     }
     if (reader->request->is_cxx && children.count < type->count &&

@@ -1,3 +1,4 @@
+// Builds and compares expressions; see expr.h.
 #include "ir/expr.h"
 
 #include <math.h>

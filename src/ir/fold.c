@@ -1,3 +1,4 @@
+// Needs an operation; gives its value or a plainer form where constants decide that, or NULL.
 #include "ir/fold.h"
 
 // Whether dropping the expression loses no effect.

@@ -1,3 +1,4 @@
+// A kernel as plain loops, and questions about it; see kernel.h.
 #include "ir/kernel.h"
 
 #include "ir/polynomial.h"

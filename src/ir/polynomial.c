@@ -1,3 +1,4 @@
+// Takes integer expressions apart into terms, and puts them together; see polynomial.h.
 #include "ir/polynomial.h"
 
 #include "ir/walk.h"

@@ -1,3 +1,4 @@
+// Builds remarks and clauses; see region.h.
 #include "ir/region.h"
 
 Remark *remark_add(List *remarks, RemarkKind kind, Location location, const char *format, ...)

@@ -1,3 +1,4 @@
+// Small questions about routines; see routine.h.
 #include "ir/routine.h"
 
 enum {

@@ -182,6 +182,15 @@ static bool look_for_loop(Stmt *stmt, void *is_found)
     return !*(bool *)is_found;
 }
 
+List *stmt_targets(Stmt *stmt)
+{
+    List *stores = stmt_find(stmt, STMT_ASSIGN), *targets = list_new();
+    list_add_all(stores, stmt_find(stmt, STMT_UPDATE));
+    FOR_EACH (const Stmt, store, stores)
+        list_add(targets, stmt_target(store));
+    return targets;
+}
+
 bool stmt_has_loops(Stmt *stmt)
 {
     bool is_found = false;

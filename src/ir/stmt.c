@@ -1,3 +1,4 @@
+// Builds statements; see stmt.h.
 #include "ir/stmt.h"
 
 Stmt *stmt_new(StmtKind kind)
@@ -37,6 +38,12 @@ List *stmt_children(const Stmt *stmt)
     if (!stmt)
         return list_new();
     return stmt->kind == STMT_BLOCK ? stmt->children : list_of(stmt);
+}
+
+Stmt *stmt_only_child(const Stmt *stmt)
+{
+    const List *children = stmt_children(stmt);
+    return list_count(children) == 1 ? list_at(children, 0) : NULL;
 }
 
 bool stmt_is_empty(const Stmt *stmt)

@@ -129,6 +129,8 @@ void stmt_append(Stmt *block, Stmt *child);
 void stmt_splice(Stmt *block, Stmt *children);
 // The children of a block, or a list of the one statement; empty for NULL.
 List *stmt_children(const Stmt *stmt);
+// The one statement that a block holds, or any other statement itself; else NULL.
+Stmt *stmt_only_child(const Stmt *stmt);
 bool stmt_is_empty(const Stmt *stmt);
 // The Variable or Array that a declaration or a STMT_FOR brings in, or NULL.
 void *stmt_declared(const Stmt *stmt);

@@ -1,3 +1,4 @@
+// The one copy of each scalar, vector, pointer and complex type.
 #include "ir/type.h"
 
 #define INTEGER(bytes, signedness)                                                                 \

@@ -46,6 +46,8 @@ Stmt *stmt_clone(Stmt *stmt);
 List *expr_find(Expr *expr, ExprKind kind);
 List *stmt_find(Stmt *stmt, StmtKind kind);
 List *stmt_find_exprs(Stmt *stmt, ExprKind kind);
+// What the assignments and then the updates under a statement store to.
+List *stmt_targets(Stmt *stmt);
 bool stmt_has_loops(Stmt *stmt);
 // Each SourceLoop that it took work from, and only the outermost of those.
 List *stmt_source_loops(Stmt *stmt);

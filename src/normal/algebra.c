@@ -1,3 +1,4 @@
+// Sums, quotients and extremes of polynomials; see algebra.h.
 #include "normal/algebra.h"
 
 #include "ir/walk.h"

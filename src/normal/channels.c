@@ -44,10 +44,8 @@ static bool walks_channels(const Draft *draft, const Expr *subscript, const Vari
               subscript->kind == EXPR_VARIABLE ? stmt_find(draft->body, STMT_FOR) : NULL) {
         if (loop->loop.counter != subscript->variable || !expr_mentions(loop->loop.upper, count))
             continue;
-        List *stores = stmt_find(loop, STMT_ASSIGN);
-        list_add_all(stores, stmt_find(loop, STMT_UPDATE));
-        FOR_EACH (const Stmt, store, stores)
-            if (expr_mentions(stmt_target(store), subscript->variable))
+        FOR_EACH (Expr, target, stmt_targets(loop))
+            if (expr_mentions(target, subscript->variable))
                 return true;
     }
     return false;

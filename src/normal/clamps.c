@@ -111,10 +111,9 @@ static Expr *clamp_subscripts(Expr *expr, void *clamping)
 // What one variable ends as, if the statement only chooses a value for it; else NULL.
 static Expr *chosen_value(const Stmt *stmt, Variable *variable)
 {
-    const List *children = stmt_children(stmt);
-    const Stmt *only = list_count(children) == 1 ? list_at(children, 0) : NULL;
+    const Stmt *only = stmt_only_child(stmt);
     if (!only)
-        return list_count(children) == 0 ? expr_variable(variable) : NULL;
+        return stmt_is_empty(stmt) ? expr_variable(variable) : NULL;
     if (only->kind == STMT_ASSIGN)
         return stmt_variable_set(only) == variable ? only->assign.value : NULL;
     Expr *then = only->kind == STMT_IF ? chosen_value(only->branch.then, variable) : NULL;

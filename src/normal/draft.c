@@ -218,6 +218,13 @@ List *stmt_own_breaks(Stmt *stmt)
     return breaks;
 }
 
+Expr *stmt_exit_test(const Stmt *stmt)
+{
+    bool is_branch = stmt && stmt->kind == STMT_IF && !stmt->branch.otherwise;
+    const Stmt *then = is_branch ? stmt_only_child(stmt->branch.then) : NULL;
+    return then && then->kind == STMT_BREAK ? stmt->branch.condition : NULL;
+}
+
 static void add_conjuncts(List *conjuncts, Expr *condition, bool holds)
 {
     if (expr_is_operation(condition, OP_NOT)) {

@@ -143,6 +143,8 @@ Variable *stmt_variable_set(const Stmt *stmt);
 List *stmt_variables_set(Stmt *stmt);
 // The breaks under a statement that leave the loop around it.
 List *stmt_own_breaks(Stmt *stmt);
+// The test of `if (test) break;`, or NULL for any other statement.
+Expr *stmt_exit_test(const Stmt *stmt);
 // The parts of a condition that must all hold.
 List *expr_conjuncts(Expr *condition);
 int expr_size(const Expr *expr, int limit);
@@ -159,6 +161,10 @@ void draft_fall_back_with(Draft *draft, const char *advice, const char *reason);
 G_NORETURN void draft_fall_back(Draft *draft);
 // The statement that stands for a way out of such a nest, or NULL.
 Stmt *draft_exit(Draft *draft, const char *advice, const char *reason);
+
+// From extremes.c.
+// For `x = fmax(x, e)` or fmin, perhaps by way of doubles: the call, with e in `other`; else NULL.
+const Expr *extreme_call(const Expr *target, Expr *value, Expr **other);
 
 // The passes, in order.
 void lower_statements(Draft *draft);

@@ -51,13 +51,10 @@ static Expr *make_wrapping(Expr *expr, void *context)
 static void move_test_to_head(Stmt *loop)
 {
     List *children = stmt_children(loop->repeat.body);
-    const Stmt *first = list_count(children) > 0 ? list_at(children, 0) : NULL;
-    if (!first || first->kind != STMT_IF || first->branch.otherwise)
+    Expr *ends = list_count(children) > 0 ? stmt_exit_test(list_at(children, 0)) : NULL;
+    if (!ends)
         return;
-    const List *then = stmt_children(first->branch.then);
-    if (list_count(then) != 1 || ((const Stmt *)list_at(then, 0))->kind != STMT_BREAK)
-        return;
-    loop->repeat.condition = expr_not(first->branch.condition);
+    loop->repeat.condition = expr_not(ends);
     g_ptr_array_remove_index(children, 0);
 }
 

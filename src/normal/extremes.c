@@ -1,8 +1,8 @@
 // Needs assignments over arrays; frees fmax and fmin of their order where the start may be a NaN.
 //
-//     m = a[0];                        first = a[0]; seen = first == first; m = seen ? first :
-//     -inf; for (...) m = fmax(m, a[i]);     for (...) { v = a[i]; m max= v; seen |= v == v; }
-//                                      m = seen ? m : first;
+//     m = a[0];                    first = a[0]; seen = first == first; m = seen ? first : -inf;
+//     for (...)                    for (...) { v = a[i]; m max= v; seen |= v == v; }
+//         m = fmax(m, a[i]);       m = seen ? m : first;
 #include <math.h>
 
 #include "normal/draft.h"
@@ -14,31 +14,37 @@ typedef struct {
     Operator op;
 } Extreme;
 
-static Expr *as_best(Expr *value, const Expr *best)
+static Expr *as_type(Expr *value, const Type *type)
 {
-    bool is_widened = value->kind == EXPR_CAST && value->operands[0]->type == best->type;
-    return is_widened ? value->operands[0] : value;
+    return value->kind == EXPR_CAST && value->operands[0]->type == type ? value->operands[0]
+                                                                        : value;
+}
+
+const Expr *extreme_call(const Expr *target, Expr *value, Expr **other)
+{
+    const Expr *call = as_type(value, type_double);
+    for (int side = 0;
+         side < 2 && call->kind == EXPR_MATH && word_is_among(call->name, "fmin fmax"); side++) {
+        *other = as_type(call->operands[!side], target->type);
+        if (expr_equal(as_type(call->operands[side], target->type), target))
+            return call;
+    }
+    return NULL;
 }
 
 // For `best = fmax(best, value)`, the value; else NULL. It sets the operator if there is none yet.
 static Expr *folded_value(const Stmt *stmt, Extreme *extreme)
 {
-    if (stmt->kind != STMT_ASSIGN || !expr_equal(stmt->assign.target, extreme->best))
-        return NULL;
-    Expr *call = stmt->assign.value;
-    call = call->kind == EXPR_CAST && call->operands[0]->type == type_double ? call->operands[0]
-                                                                             : call;
-    if (call->kind != EXPR_MATH || !word_is_among(call->name, "fmin fmax"))
+    Expr *value = NULL, *best = extreme->best;
+    bool sets_best = stmt->kind == STMT_ASSIGN && expr_equal(stmt->assign.target, best);
+    const Expr *call = sets_best ? extreme_call(best, stmt->assign.value, &value) : NULL;
+    if (!call)
         return NULL;
     Operator op = g_str_equal(call->name, "fmin") ? OP_MINIMUM : OP_MAXIMUM;
     extreme->op = extreme->op == OP_NONE ? op : extreme->op;
-    for (int side = 0; side < 2 && op == extreme->op; side++) {
-        Expr *value = as_best(call->operands[!side], extreme->best);
-        if (expr_equal(as_best(call->operands[side], extreme->best), extreme->best) &&
-            value->type == extreme->best->type && !expr_mentions(value, extreme->best->variable))
-            return value;
-    }
-    return NULL;
+    return op == extreme->op && value->type == best->type && !expr_mentions(value, best->variable)
+               ? value
+               : NULL;
 }
 
 static Expr *is_number(Expr *value)

@@ -1,5 +1,4 @@
-// Needs assignments over arrays; gives `if (!c) ok = 0` for each `ok = ok && c`, and the like for
-// ||.
+// Needs assignments over arrays; gives `if (!c) ok = 0` for each `ok = ok && c`, and so for ||.
 //
 // The source stops reading c once the flag has fallen, and kernels do not. So the guard must find
 // that all of what c reads is there.

@@ -9,12 +9,9 @@
 // The test under which the loop ends, if that stands first and is its only way out; else NULL.
 static Expr *exit_test(const Stmt *loop)
 {
-    const List *breaks = stmt_own_breaks(loop->repeat.body);
-    const Stmt *first =
-        list_count(breaks) == 1 ? list_at(stmt_children(loop->repeat.body), 0) : NULL;
-    const List *then = first && first->kind == STMT_IF ? stmt_children(first->branch.then) : NULL;
-    return list_count(then) == 1 && list_has(then, list_at(breaks, 0)) ? first->branch.condition
-                                                                       : NULL;
+    Stmt *body = loop->repeat.body;
+    return list_count(stmt_own_breaks(body)) == 1 ? stmt_exit_test(list_at(stmt_children(body), 0))
+                                                  : NULL;
 }
 
 // The limit that an ordering sets on its left side, from above or from below; else NULL.

@@ -5,14 +5,6 @@ enum {
     MAX_PERIOD = 4
 };
 
-static bool is_exit(const Stmt *stmt)
-{
-    if (stmt->kind != STMT_IF || stmt->branch.otherwise)
-        return false;
-    const List *then = stmt_children(stmt->branch.then);
-    return list_count(then) == 1 && ((const Stmt *)list_at(then, 0))->kind == STMT_BREAK;
-}
-
 static bool only_sets_variables(const List *statements)
 {
     Stmt *block = stmt_block(list_copy(statements));
@@ -27,7 +19,7 @@ static void find_exit(Recurrence *recurrence)
     Stmt *body = recurrence->loop->repeat.body;
     bool has_one_exit = list_count(stmt_own_breaks(body)) == 1;
     FOR_EACH (Stmt, stmt, body->children) {
-        if (has_one_exit && is_exit(stmt))
+        if (has_one_exit && stmt_exit_test(stmt))
             recurrence->goes_on = expr_not(stmt->branch.condition);
         else
             list_add(recurrence->goes_on ? recurrence->rest : recurrence->head, stmt);

@@ -33,7 +33,7 @@ Stmt *lower_close(Lowering *lowering, Stmt *outer)
 
 static const Stmt *only_assignment(const Stmt *block)
 {
-    const Stmt *only = list_count(block->children) == 1 ? list_at(block->children, 0) : NULL;
+    const Stmt *only = stmt_only_child(block);
     return only && only->kind == STMT_ASSIGN && stmt_variable_set(only) ? only : NULL;
 }
 

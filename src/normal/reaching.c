@@ -1,3 +1,4 @@
+// Needs a tree whose variables have no scopes; gives the assignments that reach each use.
 #include "normal/reaching.h"
 
 typedef struct {

@@ -192,11 +192,10 @@ static bool is_extreme_call(const Expr *expr)
     return expr->kind == EXPR_MATH && word_is_among(expr->name, "fmin fmax");
 }
 
-static bool keeps_extreme(const Expr *target, const Expr *value)
+static bool keeps_extreme(const Expr *target, Expr *value)
 {
-    const Expr *call = value->kind == EXPR_CAST ? value->operands[0] : value;
-    return is_extreme_call(call) && (expr_equal(unwidened(call->operands[0]), target) ||
-                                     expr_equal(unwidened(call->operands[1]), target));
+    Expr *other;
+    return extreme_call(target, value, &other) != NULL;
 }
 
 // Whether some long loop gives each iteration an element of its own, and so is parallel anyway.
@@ -224,7 +223,7 @@ static bool has_guard_look(const Finder *finder, Expr *target)
     if (finder->draft->lower_special || has_own_elements(finder, target))
         return false;
     FOR_EACH (const Stmt, assignment, stmt_find(finder->draft->body, STMT_ASSIGN)) {
-        const Expr *place = assignment->assign.target, *value = assignment->assign.value;
+        Expr *place = assignment->assign.target, *value = assignment->assign.value;
         if (place_object(place) == array && !keeps_extreme(place, value) &&
             (value->kind != EXPR_REAL || isnan(value->real)))
             return false;

@@ -29,13 +29,10 @@ typedef struct {
 
 static List *stores_of(Stmt *stmt)
 {
-    List *stores = stmt_find(stmt, STMT_ASSIGN), *places = list_new();
-    list_add_all(stores, stmt_find(stmt, STMT_UPDATE));
-    FOR_EACH (const Stmt, store, stores) {
-        Expr *target = stmt_target(store);
+    List *places = list_new();
+    FOR_EACH (Expr, target, stmt_targets(stmt))
         if (target->kind == EXPR_LOAD && target->array->storage != STORAGE_PRIVATE)
             list_add(places, target);
-    }
     return places;
 }
 

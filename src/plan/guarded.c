@@ -46,19 +46,13 @@ static Expr *harmless_sum(Expr *value)
 }
 
 // The only statement of a block, or NULL.
-static Stmt *only_child(const Stmt *block)
-{
-    const List *children = stmt_children(block);
-    return list_count(children) == 1 ? list_at(children, 0) : NULL;
-}
-
 // `tests` are those that stand around the loop, and keep their answers all through it.
 static Stmt *unguarded_loop(Stmt *loop, List *tests, const List *locals)
 {
-    Stmt *only = only_child(loop_as_one_update(loop, NULL)->loop.body);
+    Stmt *only = stmt_only_child(loop_as_one_update(loop, NULL)->loop.body);
     if (only && only->kind == STMT_IF && !only->branch.otherwise) {
         list_add_all(tests, expr_operands_of(only->branch.condition, OP_AND));
-        only = only_child(only->branch.then);
+        only = stmt_only_child(only->branch.then);
     }
     if (!only || only->kind != STMT_UPDATE || only->update.on_win || list_count(tests) == 0 ||
         !is_plain_load(only->update.target) || !host_can_evaluate(loop->loop.lower) ||
@@ -88,7 +82,7 @@ typedef struct {
 // A test before the loop keeps its element in a scalar, since the loop may overwrite it.
 static Stmt *unguarded_branch(const Stmt *branch, Unguarding *unguarding)
 {
-    Stmt *loop = only_child(branch->branch.then), *block = stmt_block(NULL);
+    Stmt *loop = stmt_only_child(branch->branch.then), *block = stmt_block(NULL);
     Expr *test = branch->branch.condition;
     if (branch->branch.otherwise || !loop || loop->kind != STMT_FOR ||
         !tests_one_datum(test, unguarding->locals))
@@ -133,5 +127,5 @@ Stmt *nest_without_guard(Scope scope, Stmt *nest)
     Stmt *changed = loop_depth(nest) >= 3 ? unguard(nest, &unguarding) : nest;
     if (!unguarding.has_changed || !touches_all_anyway(scope, nest, changed))
         return nest;
-    return only_child(tidy_body(scope, stmt_block(list_of(changed))));
+    return stmt_only_child(tidy_body(scope, stmt_block(list_of(changed))));
 }

@@ -19,8 +19,7 @@ static bool find_definition(const Piece *piece, Definition *definition)
     const Kernel *kernel = piece->kernel;
     if (!piece_is_map(piece))
         return false;
-    const List *children = inline_block_scalars(kernel->body)->children;
-    const Stmt *store = list_count(children) == 1 ? list_at(children, 0) : NULL;
+    const Stmt *store = stmt_only_child(inline_block_scalars(kernel->body));
     if (!store || store->kind != STMT_ASSIGN || !store->assign.target->array->is_dead_after)
         return false;
     *definition = (Definition){store->assign.target, store->assign.value, list_new()};

@@ -164,8 +164,7 @@ static const char *refuse_stray(const Product *product)
                         product->array->name);
 }
 
-// Whether the access stays among the elements of one point, along the subscripts that are asked
-// for.
+// Whether the access stays among the elements of one point, along the subscripts asked for.
 static bool is_within_point(const Product *product, const Reach *reach, bool asks_for_axes)
 {
     for (int dimension = 0; dimension < product->array->rank; dimension++) {

@@ -1,3 +1,4 @@
+// Memory that lives until the compiler exits; see arena.h.
 #include "support/arena.h"
 
 #include <stdalign.h>

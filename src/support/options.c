@@ -1,3 +1,4 @@
+// Answers which optimisations and dumps the options ask for.
 #include "support/options.h"
 
 const Optimisation OPTIMISATIONS[] = {

@@ -1,5 +1,6 @@
 // What everyday C++ takes from its library.
 #include <algorithm>
+#include <array>
 #include <complex>
 #include <cstdio>
 #include <numeric>
@@ -38,6 +39,16 @@ static void smooth_rows(int n, int m, float *a)
     }
 }
 
+static void spread(int n, float *a)
+{
+    for (int i = 0; i < n; i++) { /* accelerated */
+        std::array<float, 4> near{a[i], 9, a[i] / 2};
+        double weights[2][2] = {0};
+        weights[i % 2][1] = near[2];
+        a[i] = std::max({near[0], near[1], 1.0f}) - std::min({near[3], near[0], 5.0f}) + weights[1][1];
+    }
+}
+
 static void grow_rows(int n, int m, float *a)
 {
     for (int i = 0; i < n; i++) { /* original */
@@ -67,6 +78,7 @@ int main()
         a[i] = i * i % 23;
     scores(N, M, a.data(), out.data());
     smooth_rows(N, M, a.data());
+    spread(N, a.data());
     grow_rows(N, M, a.data());
     sort_rows(N, M, a.data());
     for (int i = 0; i < N; i++)
