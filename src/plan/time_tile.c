@@ -70,7 +70,7 @@ static void add_sweep_effort(Effort *effort, const Sweep *sweep)
 
 static Effort effort_of(const TimeStep *step)
 {
-    Effort effort = {0};
+    Effort effort = {.per_sector = 1};
     FOR_EACH (const Sweep, sweep, step->sweeps)
         add_sweep_effort(&effort, sweep);
     FOR_EACH (const Grid, grid, step->grids) {

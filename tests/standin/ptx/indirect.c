@@ -36,7 +36,7 @@ static bool pass_data_on(const Instruction *instruction, bool *holds_data)
 
 void kernel_mark_indirect(Kernel *kernel)
 {
-    g_autofree bool *holds_data = g_new0(bool, kernel->slot_count);
+    bool *holds_data = g_new0(bool, kernel->slot_count);
     GArray *instructions = kernel->instructions;
     for (bool has_changed = true; has_changed;) {
         has_changed = false;
@@ -48,4 +48,5 @@ void kernel_mark_indirect(Kernel *kernel)
         if (access->opcode == OP_LD || access->opcode == OP_ST)
             access->is_indirect = holds_data[access->operands[result_count(access)].slot];
     }
+    g_free(holds_data);
 }
