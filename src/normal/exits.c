@@ -70,7 +70,9 @@ static const char *leaving_word(const Lowering *lowering, Stmt *stmt)
     const Frame *frame = lowering->frame;
     if (stmt->kind == STMT_BREAK && frame->loop_depth == 1 && !frame->break_ends_case)
         return "break";
-    return stmt->kind == STMT_RETURN ? "return" : stmt->kind == STMT_GOTO ? "goto" : NULL;
+    if (stmt->kind == STMT_GOTO)
+        return g_strcmp0(stmt->text, frame->label) == 0 ? NULL : "goto";
+    return stmt->kind == STMT_RETURN ? "return" : NULL;
 }
 
 Stmt *lower_exit(Lowering *lowering, Stmt *arm)
