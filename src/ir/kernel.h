@@ -84,8 +84,9 @@ typedef struct Kernel {
     const char *optimisation; // The one that gave its loops a new order, or NULL
     List *notes;              // Remark: the plan's decisions about it
     Stmt *stands_for;         // If its axes count tiles: the same work as plain loops, or NULL
-    List *axes;               // Outermost first; memory is most nearly contiguous along the last
-    List *sum_axes;           // In the source's order
+    int block_steps; // Of a GPU's serial kernel: the steps of an elimination that it runs; or 0
+    List *axes;      // Outermost first; memory is most nearly contiguous along the last
+    List *sum_axes;  // In the source's order
     Stmt *before, *body, *after;
 
     List *accumulators;

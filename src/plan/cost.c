@@ -177,8 +177,12 @@ static Expr *measure_reordered(Estimate *estimate, const Loop *loop)
     // and how many operations a tile does for each byte that it moves.
     const double tiled_share = 0.9, operations_per_byte = 8;
     const List *launches = stmt_find(loop->body, STMT_LAUNCH);
+    // Each step within a block of threads waits at many barriers, for about two launches' time.
+    int count = 0;
+    FOR_EACH (const Stmt, launch, launches)
+        count += 1 + 2 * launch->kernel->block_steps;
     if (estimate->measure == MEASURE_LAUNCHES)
-        return times(enter_loop(estimate, loop), real(list_count(launches)));
+        return times(enter_loop(estimate, loop), real(count));
     bool contracts = false, is_tiled = false;
     FOR_EACH (const Stmt, launch, launches) {
         contracts |= launch->kernel->shape == SHAPE_CONTRACT;

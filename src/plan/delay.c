@@ -186,19 +186,26 @@ static Expr *has_lines(const Side *side)
     return expr_and(has_any, has_other);
 }
 
+// The code, with the counter of the side's loop at the step's own line, if the loop comes to that.
+static Stmt *at_own_line(const Side *side, Stmt *code)
+{
+    if (!code || !side->line || (side->shrinks && !index_equal(side->lower, side->line)))
+        return NULL;
+    const Loop *loop = &side->loop->loop;
+    Expr *at = expr_simplify(expr_add(loop->lower, expr_subtract(side->line, side->lower)));
+    return stmt_if(holds_own_line(side),
+                   stmt_block(stmt_children(stmt_replace(code, loop->counter, at))), NULL);
+}
+
 // What is left of the inner loop. The step's own line is up to date, and stays so.
 static Stmt *replace_inner_loop(const Delay *delay, const Product *product)
 {
     const Side *outer = &product->sides[product->outer], *inner = &product->sides[!product->outer];
-    Stmt *code = stmt_block(list_of(save_factor(delay, product, product->outer, outer->factor)));
-    if (inner->line && expr_is_integer(inner->condition, true) &&
-        (!inner->shrinks || index_equal(inner->lower, inner->line))) {
-        const Loop *loop = &inner->loop->loop;
-        Expr *at = expr_simplify(expr_add(loop->lower, expr_subtract(inner->line, inner->lower)));
-        Stmt *own = stmt_block(list_of(stmt_replace(product->update, loop->counter, at)));
-        stmt_splice(code, inner->shrinks ? own : stmt_if(holds_own_line(inner), own, NULL));
-    }
-    return stmt_if(has_lines(inner), code, NULL);
+    Stmt *save = stmt_block(list_of(save_factor(delay, product, product->outer, outer->factor)));
+    Stmt *code = stmt_block(list_of(stmt_if(has_lines(inner), save, NULL)));
+    if (expr_is_integer(inner->condition, true))
+        stmt_append(code, at_own_line(inner, product->update));
+    return code;
 }
 
 // A step that skips its update saves factors whose product, -0, changes no number.
@@ -251,7 +258,7 @@ static Stmt *rewrite_arm(const Delay *delay, Stmt *branch, Stmt *arm)
 
 static void add_rewritten(const Delay *delay, Stmt *block, Stmt *stmt)
 {
-    bool is_replaced = false;
+    const Side *replaced = NULL;
     FOR_EACH (const Product, product, delay->products) {
         const Side *outer = &product->sides[product->outer],
                    *inner = &product->sides[!product->outer];
@@ -261,10 +268,10 @@ static void add_rewritten(const Delay *delay, Stmt *block, Stmt *stmt)
         }
         if (stmt == inner->loop)
             stmt_splice(block, replace_inner_loop(delay, product));
-        is_replaced |= stmt == inner->loop;
+        replaced = stmt == inner->loop ? inner : replaced;
     }
-    if (!is_replaced)
-        stmt_append(block, rewrite_stmt(stmt, (void *)delay));
+    stmt_append(block, replaced ? at_own_line(replaced, replaced->instead)
+                                : rewrite_stmt(stmt, (void *)delay));
     FOR_EACH (const Product, product, delay->products) {
         FOR_EACH (const LineSwap, swap, product->swaps)
             if (swap->loop == stmt)
@@ -397,6 +404,7 @@ List *plan_delayed(const Planner *planner, Scope scope, Stmt *loop, bool only_ir
     Stmt *steps = launch_steps(planner, scope, &delay, loop), *body = piece->host->loop.body;
     kernel_note(steps->kernel, "delay", stmt_location(loop),
                 arena_printf("the updates of %d steps wait, and run as one contraction", size));
+    steps->kernel->block_steps = planner->is_gpu ? size : 0;
     stmt_append(body, steps);
     FOR_EACH (const Product, product, products)
         if (!add_contraction(planner, scope, &delay, product, body))

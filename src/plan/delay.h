@@ -8,6 +8,7 @@
 typedef struct {
     Stmt *loop;
     Expr *condition;     // Leaves the step's own line out; or true
+    Stmt *instead;       // Of the inner loop: what it does at that line, or NULL
     Expr *factor;        // The one that varies along `loop`
     Expr *lower, *upper; // Of the subscript
     Expr *line;          // The step's own, which moves on by one with each step; or NULL

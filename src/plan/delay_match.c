@@ -44,16 +44,6 @@ static Expr *at_most(Expr *left, Expr *right)
     return expr_binary(OP_LESS_EQUAL, left, right);
 }
 
-// Steps into a block that is nothing but an `if` without `else`, and notes its condition.
-static Stmt *inside_condition(Stmt *block, Expr **condition)
-{
-    const Stmt *only = list_count(block->children) == 1 ? list_at(block->children, 0) : NULL;
-    if (!only || only->kind != STMT_IF || only->branch.otherwise)
-        return block;
-    *condition = only->branch.condition;
-    return only->branch.then;
-}
-
 static bool is_product(const Stmt *stmt)
 {
     if (stmt->kind != STMT_UPDATE || stmt->update.op != OP_ADD)
@@ -64,14 +54,26 @@ static bool is_product(const Stmt *stmt)
            expr_is_operation(value, OP_MULTIPLY);
 }
 
-// The statements of an innermost loop, if all of them are products; else NULL.
-static List *products_of_loop(const Stmt *loop, Expr **condition)
+static bool are_products(const Stmt *block)
 {
-    const List *children = inside_condition(loop->loop.body, condition)->children;
-    FOR_EACH (const Stmt, child, children)
+    FOR_EACH (const Stmt, child, stmt_children(block))
         if (!is_product(child))
-            return NULL;
-    return list_copy(children);
+            return false;
+    return block != NULL;
+}
+
+// The products of an innermost loop that has nothing else, or that has them in one arm of an `if`.
+static List *products_of_loop(Side *inner)
+{
+    Stmt *body = inner->loop->loop.body;
+    const Stmt *only = list_count(body->children) == 1 ? list_at(body->children, 0) : NULL;
+    if (only && only->kind == STMT_IF) {
+        bool is_first = are_products(only->branch.then);
+        inner->condition = is_first ? only->branch.condition : expr_not(only->branch.condition);
+        inner->instead = is_first ? only->branch.otherwise : only->branch.then;
+        body = is_first ? only->branch.then : only->branch.otherwise;
+    }
+    return are_products(body) ? stmt_children(body) : NULL;
 }
 
 static Expr *find_line(const Search *search, const Array *matrix, int dimension)
@@ -177,8 +179,7 @@ static void search_outer_loop(Search *search, Stmt *stmt, Side outer, const List
 {
     FOR_EACH (Stmt, child, stmt_children(stmt)) {
         Side inner = {.loop = child, .condition = expr_bool(true)};
-        FOR_EACH (Stmt, update,
-                  child->kind == STMT_FOR ? products_of_loop(child, &inner.condition) : NULL)
+        FOR_EACH (Stmt, update, child->kind == STMT_FOR ? products_of_loop(&inner) : NULL)
             add_product(search, update, outer, inner, ancestors);
         for (int arm = 0; child->kind == STMT_IF && arm < 2; arm++) {
             Side within = outer;
@@ -297,6 +298,17 @@ static bool swaps_lines(const Search *search, Scope scope, const Product *produc
     return scope_implies(scope, expr_and(covers, expr_or(both_wait, are_one)));
 }
 
+static Scope scope_in_part(const Search *search, Scope scope, const Stmt *stmt, const Stmt *part)
+{
+    if (stmt->kind == STMT_FOR)
+        return scope_enter_loop(scope, &stmt->loop);
+    Expr *condition = stmt->kind == STMT_IF ? stmt->branch.condition : NULL;
+    if (!condition || !host_can_evaluate(condition) ||
+        expr_mentions_any(condition, stmt_assigned(search->steps)))
+        return scope;
+    return scope_assume(scope, part == stmt->branch.then ? condition : expr_not(condition));
+}
+
 static bool skips_product(const Product *product, const Stmt *stmt, const Stmt *part)
 {
     return stmt->kind == STMT_IF && list_has(product->ancestors, stmt) &&
@@ -321,10 +333,9 @@ static bool find_swaps(const Search *search, Scope scope, Product *product, Stmt
             product->late = dimension;
             break;
         }
-    if (stmt->kind == STMT_FOR)
-        scope = scope_enter_loop(scope, &stmt->loop);
     FOR_EACH (Stmt, part, stmt->kind != STMT_UPDATE ? stmt_parts(stmt) : NULL)
-        if (!skips_product(product, stmt, part) && !find_swaps(search, scope, product, part))
+        if (!skips_product(product, stmt, part) &&
+            !find_swaps(search, scope_in_part(search, scope, stmt, part), product, part))
             return false;
     if (list_count(product->swaps) > known)
         product->anchor = stmt;
@@ -349,7 +360,8 @@ static bool is_up_to_date(Scope scope, const Product *product, const Expr *load,
     return scope_implies(scope, holds);
 }
 
-static bool sees_no_delay(Scope scope, const Product *product, Stmt *stmt, bool *has_both_lines)
+static bool sees_no_delay(const Search *search, Scope scope, const Product *product, Stmt *stmt,
+                          bool *has_both_lines)
 {
     bool is_swap = false;
     FOR_EACH (const LineSwap, swap, product->swaps)
@@ -360,10 +372,9 @@ static bool sees_no_delay(Scope scope, const Product *product, Stmt *stmt, bool 
             if (load->array == product->matrix &&
                 !is_up_to_date(scope, product, load, *has_both_lines))
                 return false;
-    if (stmt->kind == STMT_FOR)
-        scope = scope_enter_loop(scope, &stmt->loop);
     FOR_EACH (Stmt, part, is_swap ? NULL : stmt_parts(stmt))
-        if (!sees_no_delay(scope, product, part, has_both_lines))
+        if (!sees_no_delay(search, scope_in_part(search, scope, stmt, part), product, part,
+                           has_both_lines))
             return false;
     *has_both_lines |= stmt == product->anchor;
     return true;
@@ -399,7 +410,7 @@ List *products_find(Scope scope, Stmt *steps)
     FOR_EACH (Product, product, search.products) {
         find_swaps(&search, search.scope, product, steps->loop.body);
         bool has_both_lines = !product->anchor;
-        if (!sees_no_delay(search.scope, product, steps->loop.body, &has_both_lines))
+        if (!sees_no_delay(&search, search.scope, product, steps->loop.body, &has_both_lines))
             return NULL;
     }
     return search.products;

@@ -88,12 +88,44 @@ static List *varying_in(Stmt *step)
     return varying;
 }
 
+// The statements from `first` on, with `choice` in place of a copy of it, as far as both stay the
+// same.
+static void use_choice(List *statements, int first, Expr *copy, Expr *choice)
+{
+    for (int at = first; at < list_count(statements); at++) {
+        const List *assigned = stmt_assigned(list_at(statements, at));
+        if (list_has(assigned, place_object(copy)) || list_has(assigned, choice->variable) ||
+            expr_mentions_any(copy, assigned))
+            return;
+        statements->pdata[at] = stmt_replace_expr(list_at(statements, at), copy, choice);
+    }
+}
+
+// `pivots[k] = p; row = pivots[k];` would hide that the row is p.
+static Stmt *without_copies(const Stmt *step)
+{
+    List *statements = list_copy(step->children);
+    for (int at = 0; at < list_count(statements); at++) {
+        const Stmt *stmt = list_at(statements, at);
+        bool declares = stmt->kind == STMT_DECLARE;
+        if (!declares && stmt->kind != STMT_ASSIGN)
+            continue;
+        Expr *copy = declares ? expr_variable(stmt->declare.variable) : stmt->assign.target;
+        Expr *value = declares ? stmt->declare.value : stmt->assign.value;
+        bool is_plain = copy->kind == EXPR_VARIABLE ||
+                        (!copy->array->may_coincide && list_count(expr_find(copy, EXPR_LOAD)) == 1);
+        if (value && value->kind == EXPR_VARIABLE && value->type->kind == TYPE_INTEGER && is_plain)
+            use_choice(statements, at + 1, copy, value);
+    }
+    return stmt_block(statements);
+}
+
 // A subscript that a search chose is clamped to the values that it can have anyway, so that the
 // model knows them.
 static Stmt *bound_in_step(Scope scope, const Loop *steps)
 {
-    Stmt *body = steps->body;
-    FOR_EACH (const Stmt, child, steps->body->children) {
+    Stmt *body = without_copies(steps->body);
+    FOR_EACH (const Stmt, child, body->children) {
         if (!is_choice(child, body))
             continue;
         Range range = {scope, child->declare.variable, varying_in(body), NULL, NULL, false};

@@ -104,6 +104,34 @@ static void with_helpers(int n, double *a)
     }
 }
 
+static int find_pivot(int n, double a[n][n], int k)
+{
+    int p = k;
+    for (int i = k + 1; i < n; i++)
+        if (fabs(a[i][k]) > fabs(a[p][k]))
+            p = i;
+    return p;
+}
+
+// The pivot goes through an array, and the step's own column is set apart in the inner loop.
+static void with_zeros(int n, double a[n][n], int *pivots)
+{
+    for (int k = 0; k < n; k++) { /* accelerated */
+        pivots[k] = find_pivot(n, a, k);
+        int row = pivots[k];
+        for (int j = k; j < n; j++)
+            swap(&a[row][j], &a[k][j]);
+        for (int i = k + 1; i < n; i++) {
+            double factor = -a[i][k] / a[k][k];
+            for (int j = k; j < n; j++)
+                if (j == k)
+                    a[i][j] = 0;
+                else
+                    a[i][j] += factor * a[k][j];
+        }
+    }
+}
+
 // The swap leaves the last column alone, and then the step looks at a row that is not its own.
 static void cannot_wait(int n, double a[n][n], double b[n][n], double *seen)
 {
@@ -136,6 +164,9 @@ static void run(int n, Kind kind)
     a = matrix(n, n, kind);
     with_helpers(n, a);
     print_matrix("echelon", a, n * n);
+    a = matrix(n, n, kind);
+    with_zeros(n, (void *)a, ints(n));
+    print_matrix("zeros", a, n * n);
     invert_in_place(n, (void *)b);
     print_matrix("inverse", b, n * n);
     for (int extra = -5; extra <= 5 && n > 5; extra += 10) {
