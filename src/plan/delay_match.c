@@ -12,6 +12,7 @@ typedef struct {
     Scope scope; // Of one step
     Stmt *steps;
     List *varying; // Variable: all that the steps declare or assign
+    List *results; // The arrays that they write, and the variables that depend on those
     List *products;
     bool has_failed;
 } Search;
@@ -191,19 +192,38 @@ static void search_outer_loop(Search *search, Stmt *stmt, Side outer, const List
     }
 }
 
-// The model knows nothing of such a test, so the guard's boxes cover both of its arms.
-static bool tests_data(const Search *search, Expr *condition)
+static bool reads_results(const Search *search, Expr *expr)
+{
+    FOR_EACH (const Array, array, expr_uses(expr).arrays_read)
+        if (list_has(search->results, array))
+            return true;
+    FOR_EACH (const Variable, variable, expr_uses(expr).variables_read)
+        if (list_has(search->results, variable))
+            return true;
+    return false;
+}
+
+static bool note_results(Stmt *stmt, void *context)
+{
+    Search *search = context;
+    FOR_EACH (Expr, expr, stmt_own_exprs(stmt))
+        if (stmt->kind != STMT_FOR && reads_results(search, expr))
+            list_add_all(search->results, stmt->kind == STMT_DECLARE
+                                              ? list_of(stmt->declare.variable)
+                                              : stmt_assigned(stmt));
+    return true;
+}
+
+// Neither the model nor an inspector can follow a test of the steps' own results, so the guard's
+// boxes cover both of its arms.
+static bool tests_results(const Search *search, Expr *condition)
 {
     if (expr_is_operation(condition, OP_NOT))
-        return tests_data(search, condition->operands[0]);
+        return tests_results(search, condition->operands[0]);
     if (expr_is_operation(condition, OP_AND) || expr_is_operation(condition, OP_OR))
-        return tests_data(search, condition->operands[0]) &&
-               tests_data(search, condition->operands[1]);
-    if (expr_mentions_any(condition, stmt_assigned(search->steps)))
-        return true;
-    return condition->count > 0 && condition->kind != EXPR_LOAD &&
-           type_is_float(condition->operands[0]->type) &&
-           (!host_can_evaluate(condition) || expr_mentions_any(condition, search->varying));
+        return tests_results(search, condition->operands[0]) &&
+               tests_results(search, condition->operands[1]);
+    return reads_results(search, condition);
 }
 
 static void search_step(Search *search, Stmt *stmt, const List *around)
@@ -214,7 +234,7 @@ static void search_step(Search *search, Stmt *stmt, const List *around)
         search_outer_loop(search, stmt->loop.body,
                           (Side){.loop = stmt, .condition = expr_bool(true)}, ancestors);
     else if (stmt->kind == STMT_BLOCK ||
-             (stmt->kind == STMT_IF && tests_data(search, stmt->branch.condition)))
+             (stmt->kind == STMT_IF && tests_results(search, stmt->branch.condition)))
         FOR_EACH (Stmt, part, stmt_parts(stmt))
             search_step(search, part, ancestors);
 }
@@ -401,8 +421,9 @@ bool products_may_be_in(Stmt *steps)
 
 List *products_find(Scope scope, Stmt *steps)
 {
-    Search search = {scope_enter_loop(scope, &steps->loop), steps, declared_variables(steps),
-                     list_new(), false};
+    Search search = {scope_enter_loop(scope, &steps->loop), steps,      declared_variables(steps),
+                     stmt_uses(steps).arrays_written,       list_new(), false};
+    stmt_visit(steps, note_results, &search);
     list_add_all(search.varying, stmt_uses(steps).variables_written);
     search_step(&search, steps->loop.body, NULL);
     if (search.has_failed || list_count(search.products) == 0)

@@ -73,11 +73,10 @@ static bool add_copies(List *loops, Array *array, Expr *has_left, Stmt *save, St
         array_new_temporary(arena_printf("%s_before", array->name), array->element, array->rank);
     Expr *element = expr_load(array, subscripts), *saved = expr_load(copy, subscripts);
     stmt_append(save, stmt_clone(band_around(loops, stmt_assign(saved, element))));
-    List *rows = array->rank > 1 ? list_of(g_ptr_array_steal_index(loops, 0)) : list_new();
-    List *inner = array->rank > 1 ? loops : list_new();
-    Stmt *back = stmt_block(list_of(band_around(inner, stmt_assign(element, saved))));
-    stmt_append(restore,
-                band_around(array->rank > 1 ? rows : loops, stmt_if(has_left, back, NULL)));
+    // One test for each row costs next to nothing where there is no mark.
+    const List *outer = array->rank > 0 ? list_of(g_ptr_array_steal_index(loops, 0)) : NULL;
+    Stmt *back = stmt_block(list_of(band_around(loops, stmt_assign(element, saved))));
+    stmt_append(restore, band_around(outer, stmt_if(has_left, back, NULL)));
     return true;
 }
 

@@ -25,12 +25,13 @@ failed:
     return 0;
 }
 
-static int without_pivots(int n, double a[n][n], double *b)
+static int without_pivots(int n, double a[n][n], double *b, double *least)
 {
     for (int k = 0; k < n; k++) { /* accelerated */
         assert(!isnan(a[k][k]));
         if (a[k][k] == 0)
             return k + 1;
+        *least = fmin(*least, fabs(a[k][k]));
         for (int i = k + 1; i < n; i++) {
             double factor = a[i][k] / a[k][k];
             for (int j = k + 1; j < n; j++)
@@ -99,7 +100,9 @@ static void run(int n, Kind definite, Kind general)
     printf("definite %d\n", by_rows(n, a, l));
     print_matrix("triangle", l, n * n);
     a = matrix(n, n, general);
-    printf("status %d\n", without_pivots(n, (void *)a, b));
+    double *least = matrix(1, 1, DOMINANT);
+    printf("status %d\n", without_pivots(n, (void *)a, b, least));
+    print_matrix("least pivot", least, 1);
     print_matrix("echelon", a, n * n);
     print_matrix("right side", b, n);
     int *pivots = ints(n);
