@@ -184,6 +184,15 @@ static int64_t rows_before(const Layout *layout, Expr *rest, int64_t length)
     return middle / length - (middle % length < 0);
 }
 
+// A counter that ran through a loop of w - 2 iterations has moved by max(w - 2, 0): about a row.
+static Expr *without_floor(Expr *expr, void *context)
+{
+    (void)context;
+    bool is_count = expr->type == type_index && expr_is_operation(expr, OP_MAXIMUM) &&
+                    expr_is_integer(expr->operands[1], 0);
+    return is_count ? expr->operands[0] : expr;
+}
+
 // Takes one dimension out of a position, and gives its subscript.
 static Expr *take_dimension(const Layout *layout, Expr **position, Expr *stride)
 {
@@ -195,6 +204,11 @@ static Expr *take_dimension(const Layout *layout, Expr **position, Expr *stride)
             subscript = expr_add(subscript, expr_multiply(quotient, part->varying));
     }
     Expr *fixed = index_divide(parts.fixed, stride).quotient;
+    if (is_constant(fixed) && fixed->integer < 0)
+        fixed =
+            index_divide(index_sum(expr_rewrite(parts.fixed, without_floor, NULL), expr_index(0)),
+                         stride)
+                .quotient;
     subscript = index_sum(subscript, fixed);
     Expr *rest = index_difference(*position, expr_multiply(subscript, stride));
     int64_t carry = 0;

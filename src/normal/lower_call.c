@@ -44,9 +44,9 @@ static Expr *as_direct_call(Lowering *lowering, const Expr *call)
 static Expr *inline_call(Lowering *lowering, Expr *call, Expr *self)
 {
     const Function *function = call->function;
-    int depth = 0;
-    bool is_recursive = false;
-    for (const Frame *frame = lowering->frame; frame; frame = frame->caller, depth++)
+    int depth = 1;
+    bool is_recursive = lowering->frame->function == function;
+    for (const Frame *frame = lowering->frame->caller; frame; frame = frame->caller, depth++)
         is_recursive |= frame->function == function;
     // A recursion that constants steer, as over the levels of a pyramid, may come to an end.
     if (is_recursive && (depth > MAX_INLINE_DEPTH || !lowering->frame->has_constants))

@@ -62,11 +62,11 @@ static bool add_fills(Stmt *stmt, const List *loops, List *fills)
             continue;
         }
         stmt_append(work, child);
+        if (!place)
+            continue;
         FOR_EACH (const Expr, other, places)
             if (!is_same_place(place, other))
                 return false;
-        if (!place)
-            continue;
         if (!open || !is_same_place(open->place, place))
             list_add(fills,
                      open = arena_copy(&(Fill){stmt_block(NULL), place, loops}, sizeof(Fill)));

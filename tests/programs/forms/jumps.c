@@ -72,6 +72,18 @@ static void push(int w, int h, const int *a, int *out)
             out[(y - 1 + h) % h * w + (x + 1 + w) % w] = a[y * w + x];
 }
 
+// The counter runs on from the border through the interior to the other border.
+static void walk(int w, int h, int r, const int *a, int *out)
+{
+    for (int y = 0; y < h; y++) { /* accelerated */
+        int at = y * w, total = 0;
+        for (int x = 0; x < w - r; x++, at++)
+            out[at] = total += a[at];
+        for (int x = w - r; x < w; x++)
+            out[at++] = --total;
+    }
+}
+
 // Two iterations meet in each element.
 static void overlap(int n, const int *a, int *out)
 {
@@ -89,6 +101,8 @@ int main(void)
         filter(n, 4, a, out);
         push(n % W, H, out, a);
     }
+    walk(W, H, 3, a, out);
+    print_ints("walk", out, N);
     overlap(N / 2, a, out);
     again(N, a);
     enter(N, a);
