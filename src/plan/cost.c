@@ -28,6 +28,7 @@ typedef struct {
     List *unknown;       // Scalars that the host cannot work out
     bool is_in_kernel;
     bool is_static; // It must come out as a constant
+    bool is_on_cpu;
 } Estimate;
 
 static Expr *real(double value)
@@ -148,6 +149,17 @@ static Expr *measure_bytes(Estimate *estimate, Stmt *work, Uses uses)
     return bytes;
 }
 
+// CPU threads each need a copy of a scattered array, which takes bounds.
+static bool runs_in_one_thread(const Estimate *estimate, const Kernel *kernel)
+{
+    FOR_EACH (const Array, array, estimate->is_on_cpu ? kernel->scattered : NULL) {
+        const Footprint *footprint = kernel_footprint(kernel, array);
+        if (footprint && footprint->is_unbounded)
+            return true;
+    }
+    return kernel->shape == SHAPE_SERIAL;
+}
+
 static Expr *measure_launch(const Estimate *outer, const Kernel *kernel)
 {
     Estimate estimate = *outer;
@@ -165,7 +177,7 @@ static Expr *measure_launch(const Estimate *outer, const Kernel *kernel)
     if (estimate.measure == MEASURE_BYTES)
         return measure_bytes(&estimate, work, stmt_uses(kernel_as_loops(kernel)));
     if ((estimate.measure == MEASURE_SERIAL_OPERATIONS &&
-         (kernel->shape != SHAPE_SERIAL || runs_steps)) ||
+         (!runs_in_one_thread(&estimate, kernel) || runs_steps)) ||
         (estimate.measure == MEASURE_TILED_OPERATIONS && kernel->shape != SHAPE_CONTRACT))
         return real(0);
     return measure_stmt(&estimate, work);
@@ -193,7 +205,8 @@ static Expr *measure_reordered(Estimate *estimate, const Loop *loop)
         share = contracts || is_tiled ? 1 / operations_per_byte : 2;
     else if (estimate->measure != MEASURE_OPERATIONS)
         share = estimate->measure == MEASURE_TILED_OPERATIONS && contracts ? tiled_share : 0;
-    Estimate inside = {MEASURE_OPERATIONS, estimate->typical, estimate->unknown, true, false};
+    Estimate inside = {
+        MEASURE_OPERATIONS, estimate->typical, estimate->unknown, true, false, false};
     return times(measure_stmt(&inside, loop->stands_for), real(share));
 }
 
@@ -233,34 +246,34 @@ static Expr *measure_stmt(Estimate *estimate, Stmt *stmt)
     return total;
 }
 
-static Expr *measure_tree(Stmt *tree, Measure measure)
+static Expr *measure_tree(Stmt *tree, Measure measure, bool is_on_cpu)
 {
-    Estimate estimate = {measure, table_new(), list_new(), false, false};
+    Estimate estimate = {measure, table_new(), list_new(), false, false, is_on_cpu};
     return measure_stmt(&estimate, tree);
 }
 
-Cost estimate_cost(Stmt *host)
+Cost estimate_cost(Stmt *host, bool is_on_cpu)
 {
-    return (Cost){.operations = measure_tree(host, MEASURE_OPERATIONS),
-                  .serial_operations = measure_tree(host, MEASURE_SERIAL_OPERATIONS),
-                  .tiled_operations = measure_tree(host, MEASURE_TILED_OPERATIONS),
-                  .bytes = measure_tree(host, MEASURE_BYTES),
-                  .launches = measure_tree(host, MEASURE_LAUNCHES)};
+    return (Cost){.operations = measure_tree(host, MEASURE_OPERATIONS, is_on_cpu),
+                  .serial_operations = measure_tree(host, MEASURE_SERIAL_OPERATIONS, is_on_cpu),
+                  .tiled_operations = measure_tree(host, MEASURE_TILED_OPERATIONS, is_on_cpu),
+                  .bytes = measure_tree(host, MEASURE_BYTES, is_on_cpu),
+                  .launches = measure_tree(host, MEASURE_LAUNCHES, is_on_cpu)};
 }
 
 Expr *estimate_iterations(Stmt *tree)
 {
-    return measure_tree(tree, MEASURE_ITERATIONS);
+    return measure_tree(tree, MEASURE_ITERATIONS, false);
 }
 
 Expr *estimate_steps(Stmt *tree)
 {
-    Estimate estimate = {MEASURE_OPERATIONS, table_new(), list_new(), true, false};
+    Estimate estimate = {MEASURE_OPERATIONS, table_new(), list_new(), true, false, false};
     return plus(estimate_iterations(tree), measure_stmt(&estimate, tree));
 }
 
 double estimate_point_operations(Stmt *tree)
 {
-    Estimate estimate = {MEASURE_OPERATIONS, table_new(), list_new(), true, true};
+    Estimate estimate = {MEASURE_OPERATIONS, table_new(), list_new(), true, true, false};
     return measure_stmt(&estimate, tree)->real;
 }

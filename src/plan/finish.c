@@ -232,6 +232,6 @@ Plan *plan_finish(const Planner *planner, Scope scope, Stmt *host, const Program
                              &(Finish){planner, program->name, plan, scope});
     if (!planner->is_gpu)
         mark_exact_kernels(plan->kernels);
-    plan->cost = estimate_cost(plan->host);
+    plan->cost = estimate_cost(plan->host, !planner->is_gpu);
     return plan;
 }

@@ -237,7 +237,7 @@ Plan *plan_finish(const Planner *planner, Scope scope, Stmt *host, const Program
 void plan_join_steps(Scope scope, Program *program);
 
 // cost.c
-Cost estimate_cost(Stmt *host);
+Cost estimate_cost(Stmt *host, bool is_on_cpu);
 // A double: how often the innermost statements of a tree run.
 Expr *estimate_iterations(Stmt *tree);
 // The same, and one more for each operation.
