@@ -66,6 +66,7 @@ typedef struct Array {
     // always wins, the original must run after all. With BIT_OR, it must unless the cell ends as 0.
     // Else OP_NONE.
     Operator veto;
+    const struct Box *bounds; // Of a temporary: around all that is touched of it, if that is known
     // Of Region.row_order, which the runtime allocates: the row table, and once the plan has set
     // them, the first column that kernels swap and the one after the last.
     struct Array *ordered;

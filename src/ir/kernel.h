@@ -62,7 +62,7 @@ typedef struct {
 } Contraction;
 
 // Subscript d of every element lies in [lower[d], upper[d]). It is empty if `is_touched` is false.
-typedef struct {
+typedef struct Box {
     Expr *is_touched;
     Expr *lower[MAX_RANK], *upper[MAX_RANK];
 } Box;

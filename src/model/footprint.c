@@ -335,8 +335,22 @@ static Box *footprint_box(Scope scope, Footprint *footprint, const List *touches
     return box;
 }
 
+static Footprint *known_footprint(Array *array, const List *accesses)
+{
+    Footprint footprint = {.array = array, .fills_written = expr_bool(false)};
+    FOR_EACH (const Access, access, accesses) {
+        if (access->object == array && access->reads)
+            footprint.read = arena_copy(array->bounds, sizeof(Box));
+        if (access->object == array && access->writes)
+            footprint.written = arena_copy(array->bounds, sizeof(Box));
+    }
+    return arena_copy(&footprint, sizeof footprint);
+}
+
 static Footprint *array_footprint(Scope scope, Array *array, const List *accesses)
 {
+    if (array->bounds)
+        return known_footprint(array, accesses);
     Footprint *footprint = ARENA_NEW(Footprint);
     List *reads = list_new(), *writes = list_new(), *all = list_new();
     FOR_EACH (const Access, access, accesses) {

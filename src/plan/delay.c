@@ -24,6 +24,7 @@ typedef struct {
     Variable *step;
     Expr *first, *end; // The block's steps
     List *products;
+    bool is_gpu;
 } Delay;
 
 // Some lines along one dimension, which all wait for the steps from `since` on.
@@ -142,8 +143,14 @@ static Stmt *update_line(const Delay *delay, const Product *product, int dimensi
     const Span *spans[2];
     spans[dimension] = &(Span){.subscript = side->line, .since = expr_index(0)};
     spans[!dimension] = ahead;
-    if (passed == ahead)
-        return stmt_if(holds_own_line(side), apply_steps(delay, product, spans, step), NULL);
+    if (passed == ahead || delay->is_gpu) {
+        Stmt *loops = stmt_block(NULL);
+        FOR_EACH (const Span, span, waiting) {
+            spans[!dimension] = span;
+            stmt_append(loops, apply_steps(delay, product, spans, step));
+        }
+        return stmt_if(holds_own_line(side), loops, NULL);
+    }
     // What lies before the block waits for every step too, so it runs in the same vector loop.
     Variable *part = variable_new("part", type_index);
     Expr *is_before = expr_binary(OP_EQUAL, expr_variable(part), expr_index(0));
@@ -230,8 +237,11 @@ static Stmt *swap_factors(const Delay *delay, const Product *product, const Line
     Expr *held = stmt_let(body, "held", places[0]);
     stmt_append(body, stored_like(product, places[0], places[1]));
     stmt_append(body, stored_like(product, places[1], held));
-    return loop_like(swap->loop, slot, expr_index(0), slot_of(delay, expr_variable(delay->step)),
-                     body);
+    Stmt *loop = loop_like(swap->loop, slot, expr_index(0),
+                           slot_of(delay, expr_variable(delay->step)), body);
+    // A line that is swapped with itself may have no factors.
+    return stmt_if(expr_binary(OP_NOT_EQUAL, swap->lines[0], swap->lines[1]),
+                   stmt_block(list_of(loop)), NULL);
 }
 
 static Stmt *rewrite_stmt(Stmt *stmt, void *context);
@@ -364,6 +374,23 @@ bool planner_may_delay(const Planner *planner, Stmt *loop)
            planner_allows(planner, "contract") && products_may_be_in(loop);
 }
 
+// Its bounds are stated, since the model takes seconds to find them.
+static Array *new_factors(const Product *product, int dimension, const Loop *steps, int size,
+                          const List *locals)
+{
+    const Side *side = &product->sides[dimension];
+    Array *factors = array_new_temporary(
+        arena_printf("%s_%s_factors", product->matrix->name, dimension ? "column" : "row"),
+        product->matrix->element, 2);
+    Expr *lower = expr_simplify(expr_replace(side->lower, steps->counter, steps->lower));
+    Box box = {
+        expr_less(lower, side->upper), {expr_index(0), lower}, {expr_index(size), side->upper}};
+    if (!expr_mentions_any(box.is_touched, locals) &&
+        expr_without_traps(box.is_touched) == box.is_touched)
+        factors->bounds = arena_copy(&box, sizeof box);
+    return factors;
+}
+
 static Stmt *loop_over_blocks(Stmt *loop, int size, Delay *delay)
 {
     const Loop *steps = &loop->loop;
@@ -391,13 +418,12 @@ List *plan_delayed(const Planner *planner, Scope scope, Stmt *loop, bool only_ir
     List *products = planner_may_delay(planner, loop) ? products_find(scope, loop) : NULL;
     if (!products || (only_irregular && !planner->has_exits && !is_irregular(products)))
         return NULL;
+    int size = planner->is_gpu ? GPU_BLOCK : CPU_BLOCK;
     FOR_EACH (Product, product, products)
         for (int dimension = 0; dimension < 2; dimension++)
-            product->sides[dimension].saved = array_new_temporary(
-                arena_printf("%s_%s_factors", product->matrix->name, dimension ? "column" : "row"),
-                product->matrix->element, 2);
-    int size = planner->is_gpu ? GPU_BLOCK : CPU_BLOCK;
-    Delay delay = {.step = loop->loop.counter, .products = products};
+            product->sides[dimension].saved =
+                new_factors(product, dimension, &loop->loop, size, planner->locals);
+    Delay delay = {.step = loop->loop.counter, .products = products, .is_gpu = planner->is_gpu};
     Piece *piece = piece_new(loop);
     piece->host = loop_over_blocks(loop, size, &delay);
     scope = scope_enter_loop(scope, &piece->host->loop);

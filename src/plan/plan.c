@@ -276,6 +276,7 @@ static bool plan_program(Scope scope, Program *program, const Options *options, 
     program->iterations = estimate_iterations(body);
     if (!is_within_budget(scope, program, refusal))
         return false;
+    planner.locals = declared_variables(body);
     body = prepare_factorisations(&planner, scope, program->region, body);
     program->cpu = body ? plan_target(planner, scope, program, body) : NULL;
     if (program->region->fallback.text && !(program->cpu && plan_repays_undo(program->cpu))) {

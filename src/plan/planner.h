@@ -18,6 +18,7 @@ typedef struct {
     bool is_prepared;            // The loops were already freed of scalars and cut at tests
     bool is_rescheduled;         // The loops already come from a new schedule
     int block_level, block_size; // How often they were blocked, and the last size
+    const List *locals;          // Variable: all that the region's body declares
     Remark *refusal;             // Its text is set once the region must be turned down
 } Planner;
 
