@@ -1,7 +1,7 @@
 // Factorisations that stop at a bad pivot. They run to the end, and are undone if they met one.
 // disable: run-on
 // targets: cpu standin
-#include "eliminations.h"
+#include "../eliminations.h"
 
 // Its rows are only as long as the triangle.
 static int cholesky(int n, double **a)

@@ -3,7 +3,7 @@
 // strict
 // disable: delay
 // targets: cpu opencl standin
-#include "eliminations.h"
+#include "../eliminations.h"
 
 static void whole_rows(int n, double *a, int *pivots)
 {

@@ -2,7 +2,7 @@
 // column may lie before, in or after what it updates.
 // strict
 // targets: cpu standin
-#include "eliminations.h"
+#include "../eliminations.h"
 
 enum { N = 110, CASES = 40 };
 

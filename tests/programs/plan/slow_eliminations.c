@@ -2,7 +2,7 @@
 // strict
 // disable: delay
 // targets: cpu opencl standin
-#include "eliminations.h"
+#include "../eliminations.h"
 
 static void swap(double *x, double *y)
 {

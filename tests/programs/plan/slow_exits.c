@@ -1,7 +1,7 @@
 // More ways out of a factorisation, and loops that must not run on past theirs.
 // disable: run-on delay
 // targets: cpu opencl standin
-#include "eliminations.h"
+#include "../eliminations.h"
 
 #include <assert.h>
 

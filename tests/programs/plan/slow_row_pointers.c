@@ -3,7 +3,7 @@
 // strict
 // disable: row-pointers
 // targets: cpu opencl standin
-#include "eliminations.h"
+#include "../eliminations.h"
 
 static int decompose(double **a, int n, double tolerance, int *order)
 {

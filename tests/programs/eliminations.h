@@ -1,6 +1,6 @@
 // Matrices for eliminations, and sums to print of them. Results round differently in another order,
 // so only --fp=strict is held to their bits.
-#include "../exact_data.h"
+#include "exact_data.h"
 
 typedef enum {
     RANDOM,
