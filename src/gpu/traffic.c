@@ -45,6 +45,17 @@ static bool keeps_record(const Stmt *stmt)
     return false;
 }
 
+// Whether only a flag that an earlier kernel raised lets it run, as when work must be undone.
+static bool needs_flag(const Stmt *stmt)
+{
+    Expr *test = stmt->kind == STMT_IF ? stmt->branch.condition : NULL;
+    if (!test || !stmt_is_empty(stmt->branch.otherwise) || !expr_is_operation(test, OP_NOT_EQUAL))
+        return false;
+    const Expr *flag = test->operands[0];
+    return flag->kind == EXPR_LOAD && flag->count == 0 &&
+           flag->array->storage == STORAGE_TEMPORARY && expr_is_integer(test->operands[1], 0);
+}
+
 static bool collect_level(Stmt *stmt, void *context)
 {
     Level *level = context;
@@ -56,7 +67,7 @@ static bool collect_level(Stmt *stmt, void *context)
         FOR_EACH (Expr, expr, stmt_own_exprs(stmt))
             FOR_EACH (const Access, access, accesses_of(stmt_evaluate(expr)))
                 add_distinct(level->read, access->load);
-        return !keeps_record(stmt);
+        return !keeps_record(stmt) && !needs_flag(stmt);
     }
     FOR_EACH (const Access, access, accesses_of(stmt)) {
         bool is_known = false;
