@@ -52,8 +52,7 @@ static bool needs_flag(const Stmt *stmt)
     if (!test || !stmt_is_empty(stmt->branch.otherwise) || !expr_is_operation(test, OP_NOT_EQUAL))
         return false;
     const Expr *flag = test->operands[0];
-    return flag->kind == EXPR_LOAD && flag->count == 0 &&
-           flag->array->storage == STORAGE_TEMPORARY && expr_is_integer(test->operands[1], 0);
+    return flag->kind == EXPR_LOAD && flag->count == 0 && expr_is_integer(test->operands[1], 0);
 }
 
 static bool collect_level(Stmt *stmt, void *context)
