@@ -12,12 +12,13 @@ static size_t lay_out(const Offload *offload, Cut *cut, char *memory)
     cut->parts = heddle_carve(memory, &used, offload->device_count, sizeof(Part));
     for (int d = 0; d < offload->device_count; d++) {
         Part counted, *part = memory != NULL ? &cut->parts[d] : &counted;
+        *part = (Part){0};
         part->values = heddle_carve(memory, &used, values, sizeof(HeddleValue));
         part->interior = heddle_carve(memory, &used, values, sizeof(HeddleValue));
         part->footprints = heddle_carve(memory, &used, arrays, sizeof(HeddleFootprint));
         part->read = heddle_carve(memory, &used, arrays, sizeof(View));
         part->written = heddle_carve(memory, &used, arrays, sizeof(View));
-        part->inside = heddle_carve(memory, &used, arrays, sizeof(View));
+        part->inside = heddle_carve(memory, &used, arrays, sizeof(HeddleBox));
     }
     cut->is_folded = heddle_carve(memory, &used, arrays, sizeof(bool));
     return used;
@@ -41,8 +42,13 @@ bool heddle_recall_cut(Offload *offload, const HeddleKernel *kernel)
         return true;
     int room = offload->device_count > 1 ? KEPT_CUTS : 1;
     Cut *cut = offload->cut = &offload->cuts[offload->cuts_made++ % room];
-    if (cut->values == NULL)
-        lay_out(offload, cut, heddle_allocate(lay_out(offload, cut, NULL), 1));
+    if (cut->values == NULL) {
+        // Each item is set before it is read, and clearing them would show in a launch's time.
+        char *memory = malloc(lay_out(offload, cut, NULL));
+        if (memory == NULL)
+            heddle_fail("out of memory");
+        lay_out(offload, cut, memory);
+    }
     cut->kernel = kernel;
     cut->has_interiors = false;
     memcpy(cut->values, offload->call->values,

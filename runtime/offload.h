@@ -32,7 +32,8 @@ typedef struct {
     HeddleValue *values, *interior;
     // One of each for every array. `inside` is all that the interior touches.
     HeddleFootprint *footprints;
-    View *read, *written, *inside;
+    View *read, *written;
+    HeddleBox *inside;
     int64_t steps, threads, scratch_bytes; // Of what it has queued
 } Part;
 

@@ -52,8 +52,12 @@ static void touch_part(Offload *offload, const HeddleKernel *kernel, Part *part)
 {
     heddle_touch_box(offload, kernel, part->values, part->footprints);
     for (int i = 0; i < offload->array_count; i++) {
-        part->read[i] = heddle_read_view(&offload->arrays[i], &part->footprints[i].read);
-        part->written[i] = heddle_written_view(&offload->arrays[i], &part->footprints[i].written);
+        const HeddleFootprint *footprint = &part->footprints[i];
+        part->read[i].run = part->written[i].run = 0;
+        if (footprint->read.is_touched)
+            part->read[i] = heddle_read_view(&offload->arrays[i], &footprint->read);
+        if (footprint->written.is_touched)
+            part->written[i] = heddle_written_view(&offload->arrays[i], &footprint->written);
     }
 }
 

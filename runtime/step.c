@@ -165,7 +165,7 @@ static void find_interior(const Offload *offload, const HeddleKernel *kernel, Pa
     for (int i = 0; i < offload->array_count; i++) {
         const Grid *grid = &offload->arrays[i].grid;
         heddle_box_join(&footprints[i].read, &footprints[i].written, grid->rank);
-        part->inside[i] = heddle_view_of(grid, &footprints[i].read);
+        part->inside[i] = footprints[i].read;
     }
 }
 
@@ -174,8 +174,10 @@ static bool interior_needs_copy(const Offload *offload, int part)
     for (int i = 0; i < offload->array_count; i++) {
         const OffloadArray *array = &offload->arrays[i];
         const CopyPlan *plan = copies_of(offload, array);
-        if (plan != NULL && is_arriving(plan, heddle_place_of(offload, part, array),
-                                        &offload->cut->parts[part].inside[i]))
+        if (plan == NULL)
+            continue;
+        View inside = heddle_view_of(&array->grid, &offload->cut->parts[part].inside[i]);
+        if (is_arriving(plan, heddle_place_of(offload, part, array), &inside))
             return true;
     }
     return false;
