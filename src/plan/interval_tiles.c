@@ -196,7 +196,8 @@ Stmt *tile_intervals(const Planner *planner, Scope scope, Stmt *loop)
     scope = scope_enter_loop(scope, &diagonals->loop);
     Expr *diagonal = expr_variable(tiles.diagonal), *one = expr_index(1);
     Expr *has_far_splits = intervals->is_ordered ? expr_bool(false) : expr_less(one, diagonal);
-    if (!intervals->is_ordered && !add_launch(block, has_far_splits,
+    if (!intervals->is_ordered &&
+        !add_launch(block, has_far_splits,
                     piece_from_nest(planner, scope_assume(scope, has_far_splits),
                                     stmt_clone(far_splits(&tiles)))))
         return NULL;
