@@ -33,10 +33,18 @@ static Expr *fold_real(Expr *expr, void *context)
     return expr;
 }
 
+// Whether an expression may be evaluated wherever its part `value` may.
+static bool needs_only(Expr *expr, Expr *value)
+{
+    Expr *rest = expr_replace_expr(expr, value, expr_variable(variable_new("value", value->type)));
+    return list_count(expr_find(rest, EXPR_LOAD)) == 0 && expr_without_traps(rest) == rest;
+}
+
 // Whether `other` comes to `chosen` where `value` is at its limit.
 static bool meet_at_limit(Expr *value, Expr *limit, Expr *chosen, Expr *other)
 {
-    if (is_constant(value) || !is_constant(limit) || !is_constant(chosen))
+    if (is_constant(value) || !is_constant(limit) || !is_constant(chosen) ||
+        !needs_only(other, value))
         return false;
     const Expr *there = expr_rewrite(expr_replace_expr(other, value, limit), fold_real, NULL);
     return expr_equal(there, chosen) &&

@@ -54,6 +54,13 @@ static void narrow_types(int n, const uint8_t *a, const int16_t *b, uint8_t *low
     }
 }
 
+// The choice looks like a lower limit on the count, but it also guards a load.
+static void weigh(int n, const int *counts, const int *places, const int *table, int *out)
+{
+    for (int i = 0; i < n; i++) /* accelerated */
+        out[i] = counts[i] <= 0 ? 0 : counts[i] * table[places[i]];
+}
+
 // Each offset is the same in all lanes, and is loaded only if some lane needs it.
 static void chosen_offset(int n, const uint8_t *a, const uint8_t *offsets, uint8_t *out)
 {
@@ -102,6 +109,14 @@ int main(void)
         print_shorts("high", other, n);
         chosen_offset(n, bytes(n), bytes(2), out);
         print_bytes("chosen offset", out, n);
+        int *counts = ints(n), *places = ints(n);
+        for (int i = 0; i < n; i++) {
+            counts[i] = i % 3;
+            places[i] = counts[i] ? i % 10 : -2000000000;
+        }
+        out = ints(n);
+        weigh(n, counts, places, ints(10), out);
+        print_ints("weighed", out, n);
         out = floats(2 * n);
         interleaved(n, floats(2 * n), out);
         print_floats("interleaved", out, 2 * n);
