@@ -45,12 +45,10 @@ bool loop_is_over_channels(const Loop *loop)
 
 Stmt *loop_join_channels(const Loop *loop)
 {
-    List *children = stmt_children(loop->body);
-    const Stmt *only = list_count(children) == 1 ? list_at(children, 0) : NULL;
-    if (!loop->is_independent || !only || only->kind != STMT_FOR ||
-        !loop_is_over_channels(&only->loop) || !is_only_in_subscripts(loop->body, loop->counter))
+    const Loop *inner = only_inner_loop(loop);
+    if (!loop->is_independent || !inner || !loop_is_over_channels(inner) ||
+        !is_only_in_subscripts(loop->body, loop->counter))
         return NULL;
-    const Loop *inner = &only->loop;
     int64_t count = inner->upper->integer - inner->lower->integer, slope;
     FOR_EACH (Expr, load, stmt_find_exprs(inner->body, EXPR_LOAD))
         if (!load_constant_slope(load, loop->counter, &slope) ||

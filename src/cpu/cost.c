@@ -144,18 +144,11 @@ static Expr *add_work(Expr *left, Expr *right)
 
 static Expr *find_work(Estimate *estimate, const Stmt *stmt);
 
-static bool count_any_node(Expr *expr, void *count)
-{
-    (void)expr;
-    return ++*(int *)count <= LARGEST_BOUNDS;
-}
-
 // Whether the host can afford to evaluate the bounds at each launch.
 static bool are_simple(const Estimate *estimate, Expr *bounds)
 {
-    int count = 0;
-    expr_visit(bounds, count_any_node, &count);
-    return count <= LARGEST_BOUNDS && !expr_mentions_any(bounds, estimate->unknown) &&
+    return !expr_size_exceeds(bounds, LARGEST_BOUNDS) &&
+           !expr_mentions_any(bounds, estimate->unknown) &&
            list_count(expr_find(bounds, EXPR_LOAD)) == 0 && expr_without_traps(bounds) == bounds;
 }
 

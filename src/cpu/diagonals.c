@@ -1,16 +1,15 @@
 // Needs two loops whose points each depend on neighbours above and to the left, as in an alignment
 // or a Gauss-Seidel sweep; gives vector loops along the diagonals of a skewed, transposed copy.
 //
-//     for (i) for (j)                          copy in;
-//         a[i][j] = f(a[i - 1][j],      =>     for (wave) for (i)    // independent, contiguous
-//                     a[i][j - 1]);                t[wave][i] = f(t[wave - 1][i - 1], t[wave -
-//                     1][i]);
-//                                              copy out;
+//     for (i) for (j)                   copy in;
+//         a[i][j] = f(a[i - 1][j],  =>  for (wave) for (i)    // independent, contiguous
+//                     a[i][j - 1]);         t[wave][i] = f(t[wave - 1][i - 1], t[wave - 1][i]);
+//                                       copy out;
 #include "cpu/loops.h"
 
+#include "cpu/access.h"
 #include "cpu/cost.h"
 #include "cpu/team.h"
-#include "cpu/widen.h"
 #include "ir/polynomial.h"
 #include "ir/walk.h"
 
@@ -111,10 +110,8 @@ static bool belongs_to_row(const Sweep *sweep, const Expr *target)
 static bool add_written_grids(Sweep *sweep)
 {
     Uses uses = stmt_uses(sweep->body);
-    List *stores = stmt_find(sweep->body, STMT_ASSIGN);
-    list_add_all(stores, stmt_find(sweep->body, STMT_UPDATE));
-    FOR_EACH (const Stmt, store, stores) {
-        Expr *target = stmt_target(store);
+    List *targets = stmt_targets(sweep->body);
+    FOR_EACH (Expr, target, targets) {
         Offset offset;
         if (target->kind != EXPR_LOAD || belongs_to_row(sweep, target))
             continue;
@@ -125,10 +122,9 @@ static bool add_written_grids(Sweep *sweep)
             add_grid(sweep, target, true);
     }
     // Each grid has one place that is stored to.
-    FOR_EACH (const Stmt, store, stores)
+    FOR_EACH (const Expr, target, targets)
         FOR_EACH (const Grid, grid, sweep->grids)
-            if (place_object(stmt_target(store)) == grid->centre->array &&
-                !expr_equal(stmt_target(store), grid->centre))
+            if (place_object(target) == grid->centre->array && !expr_equal(target, grid->centre))
                 return false;
     return list_count(uses.variables_written) == 0 && list_count(sweep->grids) > 0;
 }

@@ -6,6 +6,8 @@
 // A load also reads the gaps between elements that the source reads. A store never writes a gap.
 #include "cpu/widener.h"
 
+#include "cpu/access.h"
+
 #include <string.h>
 
 enum {
@@ -88,16 +90,9 @@ static Expr *spread_mask(const Widener *widener, const Type *vector, int stride,
 static bool offset_between(const Expr *place, const Expr *other, int64_t *offset)
 {
     const Array *array = place->array;
-    *offset = 0;
-    if (other->count != place->count || array->rank == 0 ||
-        (array->storage != STORAGE_PRIVATE && !expr_is_integer(array->strides[array->rank - 1], 1)))
-        return false;
-    for (int dimension = 0; dimension < place->count; dimension++)
-        if (!expr_constant_difference(other->operands[dimension], place->operands[dimension],
-                                      offset) ||
-            ABS(*offset) > (dimension == place->count - 1 ? FARTHEST_NEIGHBOUR : 0))
-            return false;
-    return true;
+    bool is_dense = array->rank > 0 && (array->storage == STORAGE_PRIVATE ||
+                                        expr_is_integer(array->strides[array->rank - 1], 1));
+    return is_dense && loads_share_row(place, other, FARTHEST_NEIGHBOUR, offset);
 }
 
 // The offsets of the farthest neighbours that are read too. Loads that agree on these agree on
@@ -109,7 +104,7 @@ static void find_neighbours(const Widener *widener, Expr *load, int *least, int 
         return;
     FOR_EACH (const Expr, other, widener->sure_loads) {
         int64_t offset;
-        if (other->array == load->array && offset_between(load, other, &offset)) {
+        if (offset_between(load, other, &offset)) {
             *least = MIN(*least, (int)offset);
             *most = MAX(*most, (int)offset);
         }
@@ -220,8 +215,7 @@ static bool find_field_stores(const List *children, int *places, int stride)
             return false;
         const Expr *target = child->kind == STMT_ASSIGN ? child->assign.target : NULL;
         int64_t offset;
-        if (target && target->kind == EXPR_LOAD && target->array == first->array &&
-            offset_between(first, target, &offset) && offset == field)
+        if (target && offset_between(first, target, &offset) && offset == field)
             places[field++] = index;
     }
     return field == stride;
@@ -269,26 +263,4 @@ List *widener_join_field_stores(Widener *widener, const List *statements)
             join_stores(widener, children, places, stride);
     }
     return children;
-}
-
-static bool note_sure_load(Expr *expr, void *loads)
-{
-    bool is_lazy = expr->kind == EXPR_SELECT ||
-                   (expr->kind == EXPR_BINARY && (expr->op == OP_AND || expr->op == OP_OR));
-    if (is_lazy)
-        expr_visit(expr->operands[0], note_sure_load, loads);
-    else if (expr->kind == EXPR_LOAD)
-        list_add(loads, expr);
-    return !is_lazy;
-}
-
-void note_sure_loads(const List *statements, List *loads)
-{
-    FOR_EACH (Stmt, child, statements) {
-        if (list_count(stmt_find(child, STMT_BREAK)) > 0 && child->kind != STMT_WHILE)
-            return;
-        if (child->kind != STMT_EVALUATE)
-            FOR_EACH (Expr, expr, stmt_own_exprs(child))
-                expr_visit(expr, note_sure_load, loads);
-    }
 }

@@ -1,12 +1,19 @@
 // Needs a loop; moves out of it what stays the same, where the host compiler would not.
 #include "cpu/loops.h"
 
+List *declared_scalars(Stmt *body)
+{
+    List *variables = list_new();
+    FOR_EACH (const Stmt, declaration, stmt_find(body, STMT_DECLARE))
+        list_add(variables, declaration->declare.variable);
+    return variables;
+}
+
 List *changing_variables(Stmt *body)
 {
-    List *locals = list_copy(stmt_uses(body).variables_written);
-    FOR_EACH (const Stmt, declaration, stmt_find(body, STMT_DECLARE))
-        list_add(locals, declaration->declare.variable);
-    return locals;
+    List *variables = declared_scalars(body);
+    list_add_all(variables, stmt_uses(body).variables_written);
+    return variables;
 }
 
 typedef struct {

@@ -6,7 +6,6 @@
 enum {
     LONG_LOOP = 32,
     JAMMED_ROWS = 4,
-
     JAMMED_SIZE = 240,
     // Larger bodies stay scalar, because compiling them would take too long.
     LARGEST_VECTORISED = 4000,
@@ -130,7 +129,7 @@ static Choice vectorise_phases(Lowering *lowering, const Loop *loop)
     return choice;
 }
 
-static const Loop *only_inner_loop(const Loop *loop)
+const Loop *only_inner_loop(const Loop *loop)
 {
     List *children = stmt_children(loop->body);
     const Stmt *only = list_count(children) == 1 ? list_at(children, 0) : NULL;
@@ -156,8 +155,7 @@ static bool updates_one_row(const Loop *loop)
             return false;
     int accesses = 0;
     FOR_EACH (const Expr, load, stmt_find_exprs(loop->body, EXPR_LOAD))
-        accesses += load->array == target->array ||
-                    (load->array->may_coincide && target->array->may_coincide);
+        accesses += arrays_may_meet(list_of(load->array), list_of(target->array));
     return accesses == 1;
 }
 
@@ -180,8 +178,7 @@ static int rows_to_jam(const Lowering *lowering, const Loop *loop)
         (!loop->is_independent && !updates_one_row(loop)))
         return 1;
     List *own = list_of(loop->counter);
-    FOR_EACH (const Stmt, declaration, stmt_find(loop->body, STMT_DECLARE))
-        list_add(own, declaration->declare.variable);
+    list_add_all(own, declared_scalars(loop->body));
     bool pays = !loop->is_independent;
     FOR_EACH (Stmt, inner, stmt_find(loop->body, STMT_FOR)) {
         if (stmt_has_loops(inner->loop.body) ||

@@ -20,6 +20,9 @@ Stmt *independent_loop(Variable *counter, Range range, Stmt *body);
 // The same loop over another range and body.
 Stmt *loop_remade(const Loop *loop, Range range, Stmt *body);
 
+// The loop that is the whole body of this one, or NULL.
+const Loop *only_inner_loop(const Loop *loop);
+
 // Replaces short loops with constant bounds by copies of their bodies.
 Stmt *loops_unroll(Lowering *lowering, Stmt *stmt, bool spares_channels);
 // Whether a short loop treats consecutive elements alike, as one over the colours of a pixel does.
@@ -47,7 +50,8 @@ Stmt *loops_level(Stmt *body, Variable *counter, Range range);
 // Moves the clamped subscripts, divisions and library calls that stay the same all through a loop
 // to the end of `block`.
 Stmt *loop_hoist_fixed_values(const Loop *loop, Stmt *block);
-// Those that a body assigns or declares, apart from counters.
+// The variables that a body declares, apart from counters; and with them those that it assigns.
+List *declared_scalars(Stmt *body);
 List *changing_variables(Stmt *body);
 
 // A loop cut at the places where its conditions on the counter change.

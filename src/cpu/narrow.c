@@ -275,11 +275,9 @@ Stmt *body_narrow(Stmt *body, Variable *counter, int size)
 
 static int count_stores(Stmt *tree, const Array *array)
 {
-    List *stores = stmt_find(tree, STMT_ASSIGN);
-    list_add_all(stores, stmt_find(tree, STMT_UPDATE));
     int count = 0;
-    FOR_EACH (const Stmt, store, stores)
-        count += place_object(stmt_target(store)) == array;
+    FOR_EACH (const Expr, target, stmt_targets(tree))
+        count += place_object(target) == array;
     return count;
 }
 

@@ -50,8 +50,7 @@ static bool is_uneven(const Kernel *kernel)
     List *varying = list_new();
     FOR_EACH (const Axis, axis, kernel->axes)
         list_add(varying, axis->counter);
-    FOR_EACH (const Stmt, declaration, stmt_find(loops, STMT_DECLARE))
-        list_add(varying, declaration->declare.variable);
+    list_add_all(varying, declared_scalars(loops));
     FOR_EACH (const Stmt, loop, stmt_find(loops, STMT_FOR))
         if (expr_mentions_any(range_extent((Range){loop->loop.lower, loop->loop.upper}), varying))
             return true;

@@ -91,8 +91,7 @@ static Stmt *note_trips(Stmt *stmt, void *context)
 static bool rows_run_alike(const Panel *panel, Stmt *body)
 {
     List *varying = list_of(panel->row);
-    FOR_EACH (const Stmt, declaration, stmt_find(body, STMT_DECLARE))
-        list_add(varying, declaration->declare.variable);
+    list_add_all(varying, declared_scalars(body));
     List *steering = list_new();
     FOR_EACH (const Stmt, loop, stmt_find(body, STMT_FOR))
         list_add(steering, expr_add(loop->loop.lower, loop->loop.upper));

@@ -35,11 +35,10 @@ static bool may_reorder(const Kernel *kernel)
 static Range sum_range(const Kernel *kernel, const Axis *axis)
 {
     Range range = {axis->lower, axis->upper};
+    Expr *bounds = expr_add(axis->lower, axis->upper);
     bool has_hull = axis->hull_lower && axis->hull_upper &&
-                    list_count(expr_find(expr_add(axis->lower, axis->upper), EXPR_LOAD)) == 0;
-    FOR_EACH (const Stmt, declaration, stmt_find(kernel->before, STMT_DECLARE))
-        has_hull &=
-            !expr_mentions(expr_add(axis->lower, axis->upper), declaration->declare.variable);
+                    list_count(expr_find(bounds, EXPR_LOAD)) == 0 &&
+                    !expr_mentions_any(bounds, declared_scalars(kernel->before));
     return has_hull ? axis_within(axis, axis_launched(kernel, axis)) : range;
 }
 

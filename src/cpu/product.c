@@ -23,15 +23,6 @@ static bool is_short(Range range)
     return range_is_constant(range, &extent) && extent < SHORTEST_SIDE;
 }
 
-static bool has_integer_division(Expr *expr)
-{
-    FOR_EACH (const Expr, part, expr_find(expr, EXPR_BINARY))
-        if ((part->op == OP_DIVIDE || part->op == OP_REMAINDER || part->op == OP_FLOOR_DIVIDE) &&
-            type_is_integral(part->type) && part->operands[1]->kind != EXPR_INTEGER)
-            return true;
-    return false;
-}
-
 // Whether `after` needs something that `before` declares.
 static bool after_needs_before(const Kernel *kernel)
 {
@@ -62,7 +53,8 @@ static bool suits(const Kernel *kernel)
     }
     bool can_repeat_before = list_count(stmt_uses(kernel->before).arrays_written) == 0;
     return accumulator->op != OP_NONE && accumulator->total->type != type_bool &&
-           list_count(kernel->scattered) == 0 && !has_integer_division(contraction->term) &&
+           list_count(kernel->scattered) == 0 &&
+           expr_without_traps(contraction->term) == contraction->term &&
            !expr_mentions_any(contraction->term, locals) &&
            list_count(contraction->row_operands) <= MOST_OPERANDS &&
            list_count(contraction->column_operands) <= MOST_OPERANDS &&
@@ -176,10 +168,7 @@ static void choose_sizes(Product *product)
 
 static bool reads_array(Stmt *stmt, const Array *array)
 {
-    FOR_EACH (const Array, read, stmt_uses(stmt).arrays_read)
-        if (read == array || (read->may_coincide && array->may_coincide))
-            return true;
-    return false;
+    return arrays_may_meet(stmt_uses(stmt).arrays_read, list_of(array));
 }
 
 // An element that `after` surely stores to can hold the total until then, if nothing reads it.

@@ -7,6 +7,8 @@
 //                                          behind = here; here = ahead;
 #include "cpu/loops.h"
 
+#include "cpu/access.h"
+
 enum {
     SLID_VECTOR_BYTES = 64,
     MOST_ROWS = 6,
@@ -28,15 +30,8 @@ typedef struct {
 
 static bool offset_from(const Expr *centre, const Expr *load, int64_t *offset)
 {
-    *offset = 0;
-    if (load->kind != EXPR_LOAD || load->array != centre->array || load->type != centre->type)
-        return false;
-    for (int dimension = 0; dimension < load->count; dimension++)
-        if (!expr_constant_difference(load->operands[dimension], centre->operands[dimension],
-                                      offset) ||
-            ABS(*offset) > (dimension == load->count - 1 ? load->type->count / 2 - 1 : 0))
-            return false;
-    return true;
+    return load->type == centre->type &&
+           loads_share_row(centre, load, load->type->count / 2 - 1, offset);
 }
 
 static bool can_slide(const Sliding *sliding, Expr *load)
@@ -50,10 +45,8 @@ static bool can_slide(const Sliding *sliding, Expr *load)
     FOR_EACH (const Variable, variable, expr_uses(load).variables_read)
         if (!list_has(sliding->uses.variables_read, variable))
             return false;
-    FOR_EACH (const Array, array, sliding->uses.arrays_written)
-        if (array == load->array || (array->may_coincide && load->array->may_coincide))
-            return false;
-    return list_has(sliding->uses.arrays_read, load->array);
+    return list_has(sliding->uses.arrays_read, load->array) &&
+           !arrays_may_meet(list_of(load->array), sliding->uses.arrays_written);
 }
 
 // Finds the loads that every step makes in all lanes.

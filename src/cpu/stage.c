@@ -10,6 +10,7 @@
 // Widening gives the tile a column for each lane, and turns each "stage" into a transposition.
 #include "cpu/loops.h"
 
+#include "cpu/access.h"
 #include "cpu/cost.h"
 
 enum {
@@ -50,14 +51,8 @@ static Expr *last_subscript(const Expr *load)
 
 static bool distance_in(const Window *window, const Expr *load, int64_t *distance)
 {
-    *distance = 0;
-    if (load->array != window->first->array)
+    if (!loads_share_row(window->first, load, LONGEST_REACH, distance))
         return false;
-    for (int dimension = 0; dimension < load->count; dimension++)
-        if (!expr_constant_difference(load->operands[dimension], window->first->operands[dimension],
-                                      distance) ||
-            ABS(*distance) > (dimension == load->count - 1 ? LONGEST_REACH : 0))
-            return false;
     *distance *= window->direction;
     return true;
 }
@@ -113,26 +108,15 @@ static void note_access(Staging *staging, Expr *load, bool is_store)
 }
 
 // Only what every step surely reads may be fetched ahead.
-static bool note_sure_read(Expr *expr, void *staging)
-{
-    bool is_lazy = expr->kind == EXPR_SELECT ||
-                   (expr->kind == EXPR_BINARY && (expr->op == OP_AND || expr->op == OP_OR));
-    if (is_lazy)
-        expr_visit(expr->operands[0], note_sure_read, staging);
-    else if (expr->kind == EXPR_LOAD)
-        note_access(staging, expr, false);
-    return !is_lazy;
-}
-
 static void note_sure_accesses(Staging *staging, Stmt *stmt)
 {
-    if (stmt->kind != STMT_ASSIGN) {
-        FOR_EACH (Expr, expr, stmt_own_exprs(stmt))
-            expr_visit(expr, note_sure_read, staging);
-        return;
-    }
-    expr_visit(stmt->assign.value, note_sure_read, staging);
-    if (stmt->assign.target->kind == EXPR_LOAD)
+    bool assigns = stmt->kind == STMT_ASSIGN;
+    List *loads = list_new();
+    FOR_EACH (Expr, expr, assigns ? list_of(stmt->assign.value) : stmt_own_exprs(stmt))
+        expr_note_sure_loads(expr, loads);
+    FOR_EACH (Expr, load, loads)
+        note_access(staging, load, false);
+    if (assigns && stmt->assign.target->kind == EXPR_LOAD)
         note_access(staging, stmt->assign.target, true);
 }
 
@@ -161,8 +145,7 @@ static bool is_sound(const Staging *staging, const Window *window)
     Stmt *body = staging->loop->body;
     List *written = stmt_uses(body).arrays_written;
     FOR_EACH (const Expr, load, stmt_find_exprs(body, EXPR_LOAD)) {
-        bool may_be_same =
-            load->array == array || (load->array->may_coincide && array->may_coincide);
+        bool may_be_same = arrays_may_meet(list_of(load->array), list_of(array));
         if (may_be_same && (list_has(written, array) || list_has(written, load->array)) &&
             !is_covered(window, load))
             return false;
@@ -296,9 +279,8 @@ static Stmt *stage_loops(Stmt *stmt, void *staging)
 
 Stmt *body_stage_rows(const Lowering *lowering, Stmt *body, Variable *counter, int lanes)
 {
-    Staging staging = {.lowering = lowering, .row = counter, .lanes = lanes, .locals = list_new()};
-    FOR_EACH (const Stmt, declaration, stmt_find(body, STMT_DECLARE))
-        list_add(staging.locals, declaration->declare.variable);
+    Staging staging = {
+        .lowering = lowering, .row = counter, .lanes = lanes, .locals = declared_scalars(body)};
     body = stage_loops(body, &staging);
     return staging.has_staged ? body : NULL;
 }

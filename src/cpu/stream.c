@@ -2,6 +2,8 @@
 // of the arrays in memory. A tile's rows are too short for the processor to do that by itself.
 #include "cpu/loops.h"
 
+#include "cpu/access.h"
+
 enum {
     STEPS_AHEAD = 2
 };
@@ -26,12 +28,8 @@ static Stmt *without_border(const Kernel *kernel, const Stmt *loop, Stmt *body)
 static bool runs_along_row(Expr *load, const Stmt *rows, const List *outside)
 {
     int64_t slope;
-    FOR_EACH (const Variable, variable, expr_uses(load).variables_read)
-        if (!list_has(outside, variable))
-            return false;
-    return load->array->storage != STORAGE_PRIVATE && load->array->table_depth == 0 &&
-           load->count >= 2 && expr_mentions(load->operands[0], rows->loop.counter) &&
-           list_count(expr_find(load, EXPR_LOAD)) == 1 && expr_without_traps(load) == load &&
+    return load_has_plain_address(load, outside) && load->count >= 2 &&
+           expr_mentions(load->operands[0], rows->loop.counter) &&
            load_constant_slope(load, inner_loop(rows)->loop.counter, &slope) && slope > 0;
 }
 
@@ -97,11 +95,7 @@ static List *row_loads(const Loop *rows, const Stmt *pass)
     list_add(outside, pass->loop.counter);
     FOR_EACH (Expr, load, stmt_find_exprs(pass->loop.body, EXPR_LOAD)) {
         int64_t slope;
-        bool is_plain = load->array->storage != STORAGE_PRIVATE && !load->array->table_depth &&
-                        list_count(expr_find(load, EXPR_LOAD)) == 1 &&
-                        expr_without_traps(load) == load;
-        FOR_EACH (const Variable, variable, expr_uses(load).variables_read)
-            is_plain &= list_has(outside, variable);
+        bool is_plain = load_has_plain_address(load, outside);
         FOR_EACH (const Expr, known, loads)
             is_plain &= known->array != load->array;
         if (is_plain && expr_mentions(load, rows->counter) &&

@@ -8,6 +8,7 @@
 //     }                                   }
 #include "cpu/loops.h"
 
+#include "cpu/access.h"
 #include "cpu/cost.h"
 
 enum {
@@ -67,10 +68,7 @@ static Stmt *add_prefetches(Stmt *stmt, void *context)
     Stmt *body = stmt_block(NULL);
     List *arrays = list_new(), *outer = stmt_uses(stmt->loop.body).variables_read;
     FOR_EACH (Expr, load, stmt_find_exprs(stmt->loop.body, EXPR_LOAD)) {
-        bool is_plain = !load->array->table_depth && list_count(expr_find(load, EXPR_LOAD)) == 1;
-        FOR_EACH (const Variable, variable, expr_uses(load).variables_read)
-            is_plain &= list_has(outer, variable);
-        if (!is_plain || list_has(arrays, load->array) ||
+        if (!load_has_plain_address(load, outer) || list_has(arrays, load->array) ||
             !walks_down(load, &stmt->loop, prefetching->counter))
             continue;
         list_add(arrays, load->array);
@@ -211,8 +209,7 @@ Stmt *loop_in_strips(Lowering *lowering, const Loop *loop)
                      .varying = list_of(loop->counter),
                      .expanded = table_new(),
                      .arrays = stmt_block(NULL)};
-    FOR_EACH (const Stmt, declaration, stmt_find(loop->body, STMT_DECLARE))
-        list_add(strips.varying, declaration->declare.variable);
+    list_add_all(strips.varying, declared_scalars(loop->body));
     Variable *strip = variable_new(arena_printf("%s_strip", loop->counter->name), type_index);
     strips.strip =
         range_let(strips.arrays, strip->name,

@@ -61,7 +61,7 @@ typedef struct {
 static void make_varying(Analysis *analysis, Expr *target)
 {
     Widener *widener = analysis->widener;
-    void *object = target->kind == EXPR_LOAD ? (void *)target->array : target->variable;
+    void *object = (void *)place_object(target);
     if (g_hash_table_contains(widener->varying, object))
         return;
     analysis->has_changed = true;
@@ -82,7 +82,7 @@ static void make_varying(Analysis *analysis, Expr *target)
 static void analyse_store(Analysis *analysis, Expr *target, Expr *value)
 {
     Widener *widener = analysis->widener;
-    void *object = target->kind == EXPR_LOAD ? (void *)target->array : target->variable;
+    const void *object = place_object(target);
     const Stmt *home = g_hash_table_lookup(analysis->controls, object);
     if (home && (home != analysis->control || widener_varies(widener, value) ||
                  widener_varies(widener, target)))

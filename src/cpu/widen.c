@@ -5,6 +5,7 @@
 //         b[i] = t * scale;            store_where(&b[i], t * fill(scale), active);
 #include "cpu/widener.h"
 
+#include "cpu/access.h"
 #include "cpu/loops.h"
 
 #include <string.h>
@@ -55,15 +56,10 @@ static void widen_declare(Widener *widener, Stmt *stmt)
     }
 }
 
-static void *object_of(const Expr *target)
-{
-    return target->kind == EXPR_LOAD ? (void *)target->array : target->variable;
-}
-
 // Whether the body declares what a target names.
 static bool is_own(const Widener *widener, const Expr *target)
 {
-    return g_hash_table_contains(widener->homes, object_of(target));
+    return g_hash_table_contains(widener->homes, place_object(target));
 }
 
 // Moves a stretch of each lane's row into that lane's column of a tile, or back.

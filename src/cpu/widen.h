@@ -26,9 +26,6 @@ Widened widen_body(Lowering *lowering, Stmt *body, const Lanes *lanes);
 // The vector code for `lanes` iterations from `first`, or else a loop over them.
 Stmt *widen_or_loop(Lowering *lowering, Stmt *body, Variable *counter, Expr *first, int lanes);
 
-// Adds the loads that these statements make whichever way their conditions go.
-void note_sure_loads(const List *statements, List *loads);
-
 // Folds the lanes of a vector into a scalar, always in the same order. Declares what it needs.
 Expr *vector_fold(Stmt *block, Operator op, Expr *vector);
 // Whether the machine can load and store some lanes of such a vector and leave the others.
