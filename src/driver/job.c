@@ -187,6 +187,9 @@ List *job_kernel_flags(const Job *job)
              g_str_has_prefix(word, "--sysroot=") || g_str_equal(word, "-fwrapv")))
             list_add(flags, word);
     }
+    // Tuned for some processors, gcc leaves a chain of multiply-adds unfused. Equal rows of a
+    // matrix would then round differently in two kernels, and its zero pivot would be missed.
+    list_add(flags, "--param=avoid-fma-max-bits=0");
     // A masked vector access may start outside its array, in lanes that it does not touch.
     list_add(flags, "-fno-sanitize=bounds,object-size");
     // gcc 12 can rewrite a[4 * i] as an offset from address 0, and then drop the call of its

@@ -1,5 +1,7 @@
 // LU with partial pivoting, whose updates wait for a block of steps. The sizes cross the blocks'
 // edges.
+// This tuning, like that for any recent AMD processor, has gcc fuse only some multiply-adds.
+// flags: -mtune=znver3
 // strict
 // disable: delay
 // targets: cpu opencl standin
