@@ -70,7 +70,8 @@ static void run_fiber(void)
     }
 }
 
-__attribute__((noinline)) static void enter_new_stack(void)
+// It never returns, so ASan would leave its frame poisoned.
+__attribute__((noinline, no_sanitize_address)) static void enter_new_stack(void)
 {
     ucontext_t context;
     getcontext(&context);
