@@ -93,7 +93,7 @@ void heddle_buffer_want(Buffer *buffer, const Device *device, const Grid *grid,
     bool suits = can_pack(slice->wanted.pitch, grid, fixed_strides);
     if (suits && heddle_area_holds(&slice->wanted, &view))
         return;
-    buffer->places |= (uint64_t)1 << device->place;
+    buffer->places |= place_bit(device->place);
     if (slice->wanted.width == 0) {
         slice->wanted = smallest_area(&view, grid, fixed_strides);
         slice->anchor = grid->base & -(intptr_t)ROW_ALIGNMENT;
@@ -162,8 +162,8 @@ bool heddle_buffer_reserve(Buffer *buffer)
 {
     Device **devices = heddle_state()->devices;
     bool has_room = true;
-    FOR_EACH_PLACE(place, buffer->places)
-    has_room &= reserve_slice(&buffer->slices[place], devices[place]);
+    FOR_EACH_PLACE (place, buffer->places)
+        has_room &= reserve_slice(&buffer->slices[place], devices[place]);
     return has_room;
 }
 
@@ -270,8 +270,8 @@ void heddle_buffer_drop(Thread *thread, Buffer *buffer, bool keeps_data)
         heddle_buffer_fetch(buffer, &whole, ACCESS_READ);
     }
     Device **devices = heddle_state()->devices;
-    FOR_EACH_PLACE(place, buffer->places)
-    heddle_device_give(devices[place], buffer->slices[place].block);
+    FOR_EACH_PLACE (place, buffer->places)
+        heddle_device_give(devices[place], buffer->slices[place].block);
     Buffer **link = &thread->buffers;
     while (*link != buffer)
         link = &(*link)->next;

@@ -45,7 +45,6 @@ static bool reaches(Device *device, Device *source)
 // Its kernels have no steps, so nothing is launched.
 static const Backend IMAGINARY = {
     .name = "imaginary",
-    .start = do_nothing,
     .allocate = allocate,
     .release = release,
     .upload = move,

@@ -46,8 +46,7 @@ static char *save(const CheckedArray *checked)
     char *saved = heddle_allocate((size_t)heddle_box_volume(&checked->box, rank), size);
     char *next = saved;
     int64_t subscripts[HEDDLE_MAX_RANK];
-    FOR_EACH_ELEMENT(subscripts, &checked->box, rank)
-    {
+    FOR_EACH_ELEMENT (subscripts, &checked->box, rank) {
         memcpy(next, element(&checked->array, subscripts), size);
         next += size;
     }
@@ -59,8 +58,7 @@ static void restore(const CheckedArray *checked)
 {
     int size = checked->type->size;
     int64_t subscripts[HEDDLE_MAX_RANK], at = 0;
-    FOR_EACH_ELEMENT(subscripts, &checked->box, checked->type->rank)
-    {
+    FOR_EACH_ELEMENT (subscripts, &checked->box, checked->type->rank) {
         if (memcmp(checked->before + at, checked->accelerated + at, size) != 0)
             memcpy(element(&checked->array, subscripts), checked->before + at, size);
         at += size;
@@ -71,8 +69,7 @@ static double mean_size(const HeddleArray *type, const CallArray *array, const H
 {
     double total = 0, count = 0;
     int64_t subscripts[HEDDLE_MAX_RANK];
-    FOR_EACH_ELEMENT(subscripts, box, type->rank)
-    {
+    FOR_EACH_ELEMENT (subscripts, box, type->rank) {
         double value = heddle_number_load(type, element(array, subscripts)).f64;
         total += isfinite(value) ? fabs(value) : 0;
         count++;
@@ -197,8 +194,7 @@ static void measure(const Check *check, const CheckedArray *checked)
     const HeddleArray *type = checked->type;
     Errors errors = {0};
     int64_t subscripts[HEDDLE_MAX_RANK], at = 0;
-    FOR_EACH_ELEMENT(subscripts, &checked->box, type->rank)
-    {
+    FOR_EACH_ELEMENT (subscripts, &checked->box, type->rank) {
         HeddleValue expected = heddle_number_load(type, element(&checked->array, subscripts));
         HeddleValue actual = heddle_number_load(type, checked->accelerated + at);
         add_error(&errors, heddle_number_as_real(type->kind, expected),
@@ -231,8 +227,7 @@ static void compare(Check *check, const CheckedArray *checked)
     double scale =
         is_real ? fmax(check->input_scale, mean_size(type, &checked->array, &checked->box)) : 0;
     int64_t subscripts[HEDDLE_MAX_RANK], at = 0;
-    FOR_EACH_ELEMENT(subscripts, &checked->box, type->rank)
-    {
+    FOR_EACH_ELEMENT (subscripts, &checked->box, type->rank) {
         HeddleValue expected = heddle_number_load(type, element(&checked->array, subscripts));
         HeddleValue actual = heddle_number_load(type, checked->accelerated + at);
         if (is_real ? !heddle_reals_agree(expected.f64, actual.f64, bound, scale)

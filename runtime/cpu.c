@@ -53,12 +53,9 @@ static void find_boxes(const Call *call, HeddleBox *boxes)
     memset(footprints, 0, sizeof footprints);
     region->cpu->touch(call->values, footprints);
     heddle_tidy_footprints(region, footprints);
-    for (int i = 0; i < region->array_count; i++) {
-        if (region->arrays[i].is_temporary) {
-            boxes[i] = footprints[i].written;
-            heddle_box_join(&boxes[i], &footprints[i].read, region->arrays[i].rank);
-        }
-    }
+    for (int i = 0; i < region->array_count; i++)
+        if (region->arrays[i].is_temporary)
+            boxes[i] = heddle_footprint_hull(&footprints[i], region->arrays[i].rank);
 }
 
 // Gives a temporary a block of its own; false if there is no room.

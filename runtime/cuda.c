@@ -31,23 +31,22 @@ bool heddle_cuda_check(Device *device, const char *what, int status)
     return heddle_device_works(device);
 }
 
-// Each success needs a `leave`.
-static bool enter(Device *device)
+bool heddle_cuda_push(Device *device)
 {
     return heddle_device_works(device) &&
            CALL(device, cuCtxPushCurrent_v2, session_of(device)->context);
 }
 
-static void leave(void)
+void heddle_cuda_pop(void)
 {
     void *context = NULL;
     heddle_cuda.cuCtxPopCurrent_v2(&context);
 }
 
 // For anything that must come after the launches so far.
-static bool enter_in_order(Device *device)
+static bool push_in_order(Device *device)
 {
-    if (!enter(device))
+    if (!heddle_cuda_push(device))
         return false;
     heddle_cuda_flush_launches(device);
     return true;
@@ -62,32 +61,22 @@ static void start(Device *device)
 {
     CudaSession *session = device->session = heddle_allocate(1, sizeof *session);
     if (!CALL(device, cuDevicePrimaryCtxRetain, &session->context, handle_of(device)) ||
-        !enter(device))
+        !heddle_cuda_push(device))
         return;
     CALL(device, cuStreamCreate, &session->stream, CU_STREAM_NON_BLOCKING);
     CALL(device, cuEventCreate, &session->event, CU_EVENT_DISABLE_TIMING);
-    leave();
+    heddle_cuda_pop();
 }
 
 static void *allocate(Device *device, int64_t bytes)
 {
     void *memory = NULL;
-    if (!enter(device))
+    if (!heddle_cuda_push(device))
         return NULL;
     int status = heddle_cuda.cuMemAlloc_v2(&memory, bytes);
     if (status != CUDA_ERROR_OUT_OF_MEMORY)
         heddle_cuda_check(device, "cuMemAlloc", status);
-    leave();
-    return status == 0 ? memory : NULL;
-}
-
-static void *allocate_pinned(Device *device, int64_t bytes)
-{
-    void *memory = NULL;
-    if (!enter(device))
-        return NULL;
-    int status = heddle_cuda.cuMemHostAlloc(&memory, bytes, CU_MEMHOSTALLOC_PORTABLE);
-    leave();
+    heddle_cuda_pop();
     return status == 0 ? memory : NULL;
 }
 
@@ -102,18 +91,18 @@ static void wait_for(Device *device)
         CALL(device, cuStreamSynchronize, session->side_stream);
     if (!session->is_aside)
         CALL(device, cuStreamSynchronize, session->stream);
-    leave();
+    heddle_cuda_pop();
 }
 
 static void release(Device *device, void *memory)
 {
     wait_for(device);
-    if (!enter(device))
+    if (!heddle_cuda_push(device))
         return;
     if (session_of(device)->is_aside)
         CALL(device, cuStreamSynchronize, session_of(device)->stream);
     CALL(device, cuMemFree_v2, memory);
-    leave();
+    heddle_cuda_pop();
 }
 
 static void *address_of(Spot spot, int64_t row)
@@ -151,7 +140,7 @@ void heddle_cuda_queue_copy(Device *device, Direction direction, Spot to, Spot f
 static void move(Device *device, Direction direction, Spot to, Spot from, int64_t width,
                  int64_t rows)
 {
-    if (!enter_in_order(device))
+    if (!push_in_order(device))
         return;
     session_of(device)->is_event_current = false;
     if (direction == TO_DEVICE && heddle_cuda_should_stage(device, from, width * rows))
@@ -160,7 +149,7 @@ static void move(Device *device, Direction direction, Spot to, Spot from, int64_
         heddle_cuda_stage_download(device, to, from, width, rows);
     else
         heddle_cuda_queue_copy(device, direction, to, from, width, rows);
-    leave();
+    heddle_cuda_pop();
 }
 
 static void upload(Device *device, Spot to, Spot from, int64_t width, int64_t rows)
@@ -181,12 +170,12 @@ static void copy(Device *device, Spot to, Device *source, Spot from, int64_t wid
 
 static void fill(Device *device, Spot to, unsigned char value, int64_t bytes)
 {
-    if (!enter_in_order(device))
+    if (!push_in_order(device))
         return;
     session_of(device)->is_event_current = false;
     CALL(device, cuMemsetD8Async, heddle_spot_address(to), value, bytes,
          session_of(device)->stream);
-    leave();
+    heddle_cuda_pop();
 }
 
 static bool enable_peer(Device *device, Device *source)
@@ -195,17 +184,17 @@ static bool enable_peer(Device *device, Device *source)
     if (device->ordinal == source->ordinal)
         return true;
     if (heddle_cuda.cuDeviceCanAccessPeer(&can_access, handle_of(device), handle_of(source)) != 0 ||
-        !can_access || !enter(device))
+        !can_access || !heddle_cuda_push(device))
         return false;
     int status = heddle_cuda.cuCtxEnablePeerAccess(session_of(source)->context, 0);
-    leave();
+    heddle_cuda_pop();
     return status == 0 || status == CUDA_ERROR_PEER_ACCESS_ALREADY_ENABLED;
 }
 
 static bool reaches(Device *device, Device *source)
 {
     CudaSession *session = session_of(device);
-    uint64_t bit = (uint64_t)1 << source->place;
+    uint64_t bit = place_bit(source->place);
     if ((session->peers_asked & bit) == 0 && enable_peer(device, source))
         session->peers |= bit;
     session->peers_asked |= bit;
@@ -215,27 +204,27 @@ static bool reaches(Device *device, Device *source)
 static void record_event(Device *device)
 {
     CudaSession *session = session_of(device);
-    if (session->is_event_current || !enter_in_order(device))
+    if (session->is_event_current || !push_in_order(device))
         return;
     CALL(device, cuEventRecord, session->event, copy_stream_of(session));
     session->is_event_current = true;
-    leave();
+    heddle_cuda_pop();
 }
 
 static void follow(Device *device, Device *earlier)
 {
     record_event(earlier);
-    if (!heddle_device_works(earlier) || !enter_in_order(device))
+    if (!heddle_device_works(earlier) || !push_in_order(device))
         return;
     CALL(device, cuStreamWaitEvent, copy_stream_of(session_of(device)), session_of(earlier)->event,
          0);
-    leave();
+    heddle_cuda_pop();
 }
 
 static void set_aside(Device *device, bool is_aside)
 {
     CudaSession *session = session_of(device);
-    if (!enter_in_order(device)) {
+    if (!push_in_order(device)) {
         session->is_aside = false;
         return;
     }
@@ -245,27 +234,27 @@ static void set_aside(Device *device, bool is_aside)
     session->is_aside = is_aside;
     session->is_event_current = is_aside;
     CALL(device, cuStreamWaitEvent, copy_stream_of(session), session->event, 0);
-    leave();
+    heddle_cuda_pop();
 }
 
 void heddle_cuda_follow_stream(Device *device, void *stream)
 {
     CudaSession *session = session_of(device);
-    if (!enter_in_order(device))
+    if (!push_in_order(device))
         return;
     session->is_event_current = false;
     CALL(device, cuEventRecord, session->event, stream);
     CALL(device, cuStreamWaitEvent, session->stream, session->event, 0);
-    leave();
+    heddle_cuda_pop();
 }
 
 void heddle_cuda_lead_stream(Device *device, void *stream)
 {
     record_event(device);
-    if (!enter(device))
+    if (!heddle_cuda_push(device))
         return;
     CALL(device, cuStreamWaitEvent, stream, session_of(device)->event, 0);
-    leave();
+    heddle_cuda_pop();
 }
 
 // A binary for the very architecture is best, then one for an earlier part of its generation, and
@@ -284,7 +273,7 @@ static const char *load(Device *device, const HeddleModule *module)
     if (module->cuda_image_count == 0)
         return "the program was built without CUDA code, as there was no CUDA toolkit";
     LoadedModule *loaded = heddle_device_module(device, module);
-    if (loaded->program != NULL || !enter(device))
+    if (loaded->program != NULL || !heddle_cuda_push(device))
         return NULL;
     int status = 0, architecture = (int)device->limits.compute_capability;
     for (int rank = 1000 + architecture; rank >= 0 && loaded->program == NULL; rank--) {
@@ -295,7 +284,7 @@ static const char *load(Device *device, const HeddleModule *module)
             loaded->program = status == 0 ? loaded->program : NULL;
         }
     }
-    leave();
+    heddle_cuda_pop();
     if (loaded->program == NULL)
         heddle_device_fail(device, "it cannot load the kernels of %s: %s", module->path,
                            status != 0 ? error_name(status) : "they are for a later architecture");
@@ -307,13 +296,13 @@ static int64_t launch(Device *device, const Dispatch *dispatch)
     const HeddleRoutine *routine = dispatch->routine;
     LoadedModule *loaded = heddle_device_module(device, dispatch->module);
     void **function = &loaded->functions[routine->number];
-    if (!enter(device))
+    if (!heddle_cuda_push(device))
         return 0;
     session_of(device)->is_event_current &= session_of(device)->is_aside;
     if (*function != NULL ||
         CALL(device, cuModuleGetFunction, function, loaded->program, routine->name))
         heddle_cuda_queue_launch(device, *function, dispatch);
-    leave();
+    heddle_cuda_pop();
     return heddle_dispatch_threads(dispatch);
 }
 
@@ -332,7 +321,7 @@ static const Backend CUDA = {
     .reaches = reaches,
     .follow = follow,
     .set_aside = set_aside,
-    .allocate_pinned = allocate_pinned,
+    .allocate_pinned = heddle_cuda_allocate_pinned,
 };
 
 static int attribute(const Device *device, int name, int otherwise)
@@ -373,9 +362,6 @@ static void describe(Device *device)
 
 void heddle_list_cuda(Fleet *fleet)
 {
-    if (fleet->is_listed)
-        return;
-    __atomic_store_n(&fleet->is_listed, true, __ATOMIC_RELAXED);
     pthread_once(&driver_once, open_driver);
     int count = 0, status = has_driver ? heddle_cuda.cuInit(0) : 0;
     if (has_driver && status == 0)

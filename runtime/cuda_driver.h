@@ -153,6 +153,13 @@ bool heddle_cuda_check(Device *device, const char *what, int status);
 #define CALL(device, function, ...)                                                                \
     heddle_cuda_check(device, #function, heddle_cuda.function(__VA_ARGS__))
 
+// Makes the device's context current, if it works. Each success needs a pop.
+bool heddle_cuda_push(Device *device);
+void heddle_cuda_pop(void);
+
+// cuda_memory.c
+void *heddle_cuda_allocate_pinned(Device *device, int64_t bytes);
+
 // The rest need the device's context.
 
 void heddle_cuda_queue_copy(Device *device, Direction direction, Spot to, Spot from, int64_t width,

@@ -18,9 +18,7 @@ static void add_launch(Batch *batch, void *function, const Dispatch *dispatch)
     int count = dispatch->routine->parameter_count;
     if (batch->word_count + HEADER_WORDS + count > batch->capacity) {
         batch->capacity = 2 * (batch->word_count + HEADER_WORDS + count);
-        batch->words = realloc(batch->words, batch->capacity * sizeof *batch->words);
-        if (batch->words == NULL)
-            heddle_fail("out of memory");
+        batch->words = heddle_reallocate(batch->words, batch->capacity * sizeof *batch->words);
     }
     uint64_t *words = batch->words + batch->word_count;
     words[0] = (uintptr_t)function;

@@ -44,10 +44,7 @@ bool heddle_recall_cut(Offload *offload, const HeddleKernel *kernel)
     Cut *cut = offload->cut = &offload->cuts[offload->cuts_made++ % room];
     if (cut->values == NULL) {
         // Each item is set before it is read, and clearing them would show in a launch's time.
-        char *memory = malloc(lay_out(offload, cut, NULL));
-        if (memory == NULL)
-            heddle_fail("out of memory");
-        lay_out(offload, cut, memory);
+        lay_out(offload, cut, heddle_reallocate(NULL, lay_out(offload, cut, NULL)));
     }
     cut->kernel = kernel;
     cut->has_interiors = false;

@@ -29,6 +29,17 @@ Device *heddle_fleet_add(Fleet *fleet, const Backend *backend)
     return device;
 }
 
+Fleet *heddle_list_fleet(Mode mode)
+{
+    State *state = heddle_state();
+    Fleet *fleet = mode == MODE_OPENCL ? &state->opencl : &state->cuda;
+    if (!fleet->is_listed) {
+        __atomic_store_n(&fleet->is_listed, true, __ATOMIC_RELAXED);
+        (mode == MODE_OPENCL ? heddle_list_opencl : heddle_list_cuda)(fleet);
+    }
+    return fleet;
+}
+
 static void add_share(Fleet *fleet)
 {
     const Device *real = fleet->devices[fleet->count % fleet->real_count];
@@ -60,7 +71,8 @@ Device *heddle_fleet_start(Fleet *fleet, int index)
     if (state->settings.device_memory > 0)
         device->model.memory = LEAST(device->model.memory, (double)state->settings.device_memory);
     heddle_pin_library(device->backend);
-    device->backend->start(device);
+    if (device->backend->start != NULL)
+        device->backend->start(device);
     return device;
 }
 
@@ -80,6 +92,14 @@ void heddle_device_fail(Device *device, const char *format, ...)
 bool heddle_device_works(const Device *device)
 {
     return device->failure[0] == '\0';
+}
+
+const char *heddle_device_load(Device *device, const HeddleModule *module)
+{
+    const char *lack = NULL;
+    if (heddle_device_works(device) && device->backend->load != NULL)
+        lack = device->backend->load(device, module);
+    return heddle_device_works(device) ? lack : device->failure;
 }
 
 LoadedModule *heddle_device_module(Device *device, const HeddleModule *module)
@@ -194,9 +214,7 @@ void heddle_print_devices(FILE *output)
             : level == 3 ? "AVX2"
                          : "baseline vectors");
     pthread_mutex_lock(&state->device_lock);
-    heddle_list_opencl(&state->opencl);
-    heddle_list_cuda(&state->cuda);
-    print_fleet(output, "opencl", &state->opencl);
-    print_fleet(output, "cuda", &state->cuda);
+    print_fleet(output, "opencl", heddle_list_fleet(MODE_OPENCL));
+    print_fleet(output, "cuda", heddle_list_fleet(MODE_CUDA));
     pthread_mutex_unlock(&state->device_lock);
 }

@@ -27,7 +27,6 @@ typedef struct {
 
 typedef struct {
     const char *name;
-    void (*start)(Device *device);
     // NULL if there is no room, which is not a failure.
     void *(*allocate)(Device *device, int64_t bytes);
     void (*release)(Device *device, void *memory);
@@ -41,6 +40,7 @@ typedef struct {
     void (*wait)(Device *device);
 
     // The rest may be NULL.
+    void (*start)(Device *device);
     void (*fill)(Device *device, Spot to, unsigned char value, int64_t bytes);
     // Whether it has the module's code. It gives the reason if not.
     const char *(*load)(Device *device, const HeddleModule *module);
@@ -129,6 +129,8 @@ Device *heddle_fleet_start(Fleet *fleet, int index);
 void heddle_device_fail(Device *device, const char *format, ...)
     __attribute__((format(printf, 2, 3)));
 bool heddle_device_works(const Device *device);
+// Makes the module's code ready. Gives NULL, or why the device cannot run it.
+const char *heddle_device_load(Device *device, const HeddleModule *module);
 // The module's entry on the device, which starts empty.
 LoadedModule *heddle_device_module(Device *device, const HeddleModule *module);
 // A block of at least this size, whose memory is NULL if there is no room.

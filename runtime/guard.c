@@ -155,9 +155,7 @@ static bool locate_arrays(Call *call)
     for (int i = 0; i < region->array_count; i++) {
         if (call->footprints[i].is_unbounded)
             return heddle_refuse(call, "the range of '%s' depends on data", name_of(call, i));
-        call->arrays[i].hull = call->footprints[i].read;
-        heddle_box_join(&call->arrays[i].hull, &call->footprints[i].written,
-                        region->arrays[i].rank);
+        call->arrays[i].hull = heddle_footprint_hull(&call->footprints[i], region->arrays[i].rank);
     }
     for (int i = 0; i < region->coinciding_count; i++) {
         const int *pair = region->coinciding[i];

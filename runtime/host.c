@@ -67,7 +67,6 @@ static int64_t launch(Device *device, const Dispatch *dispatch)
 
 static const Backend HOST = {
     .name = "cpu",
-    .start = do_nothing,
     .allocate = allocate,
     .release = release,
     .upload = move,

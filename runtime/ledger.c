@@ -7,9 +7,11 @@
 #include <string.h>
 
 enum {
-    MERGE_BIT = 55,
-    WRITER_SHIFT = 56,
+    WRITER_SHIFT = 56
 };
+
+static const uint64_t MERGES = (uint64_t)1 << (WRITER_SHIFT - 1);
+static const uint64_t HOST_PLACES = 1 << PLACE_HOST | 1 << PLACE_SNAPSHOT;
 
 typedef struct {
     CopyPlan *plan;
@@ -17,9 +19,14 @@ typedef struct {
     bool prefers_peers, has_failed;
 } Planner;
 
-static uint64_t bit(int place)
+static int writer_of(uint64_t state)
 {
-    return (uint64_t)1 << place;
+    return (int)(state >> WRITER_SHIFT);
+}
+
+static uint64_t with_writer(uint64_t state, int place)
+{
+    return (state & (((uint64_t)1 << WRITER_SHIFT) - 1)) | (uint64_t)place << WRITER_SHIFT;
 }
 
 // Adds a run to a copy as a further row, if it fits.
@@ -67,60 +74,63 @@ static void add_copy(Planner *planner, int from, intptr_t begin, intptr_t end, b
 static uint64_t read_on_host(intptr_t begin, intptr_t end, uint64_t state, void *planner)
 {
     // Bytes that nothing has written need no copy.
-    if ((state & (bit(PLACE_HOST) | bit(PLACE_SNAPSHOT))) == 0 &&
-        state >> WRITER_SHIFT >= FIRST_DEVICE_PLACE)
-        add_copy(planner, (int)(state >> WRITER_SHIFT), begin, end, state >> MERGE_BIT & 1);
-    return (state | bit(PLACE_HOST)) & ~(bit(PLACE_SNAPSHOT) | bit(MERGE_BIT));
+    if ((state & HOST_PLACES) == 0 && writer_of(state) >= FIRST_DEVICE_PLACE)
+        add_copy(planner, writer_of(state), begin, end, state & MERGES);
+    return (state | place_bit(PLACE_HOST)) & ~(place_bit(PLACE_SNAPSHOT) | MERGES);
 }
 
 // Older copies on devices are dropped: they may differ from the snapshot where another thread
 // wrote.
 static uint64_t take_snapshot(intptr_t begin, intptr_t end, uint64_t state, void *planner)
 {
-    if ((state & bit(PLACE_HOST)) == 0)
+    if ((state & place_bit(PLACE_HOST)) == 0)
         return state;
     add_copy(planner, PLACE_HOST, begin, end, false);
-    return bit(PLACE_SNAPSHOT) | bit(MERGE_BIT);
+    return place_bit(PLACE_SNAPSHOT) | MERGES;
 }
 
 // The first device to fetch bytes that the host wrote stands in for their writer.
 static uint64_t read_on_device(intptr_t begin, intptr_t end, uint64_t state, void *context)
 {
     Planner *planner = context;
-    int writer = (int)(state >> WRITER_SHIFT);
-    bool is_on_host = state & (bit(PLACE_HOST) | bit(PLACE_SNAPSHOT));
-    if (state & bit(planner->place))
+    int writer = writer_of(state);
+    bool is_on_host = state & HOST_PLACES;
+    if (state & place_bit(planner->place))
         return state;
     if (writer >= FIRST_DEVICE_PLACE && (planner->prefers_peers || !is_on_host)) {
         add_copy(planner, writer, begin, end, false);
     } else if (is_on_host) { // Otherwise it is a part of a temporary not yet written.
-        add_copy(planner, state & bit(PLACE_HOST) ? PLACE_HOST : PLACE_SNAPSHOT, begin, end, false);
-        state |= planner->prefers_peers ? (uint64_t)planner->place << WRITER_SHIFT : 0;
+        add_copy(planner, state & place_bit(PLACE_HOST) ? PLACE_HOST : PLACE_SNAPSHOT, begin, end,
+                 false);
+        if (planner->prefers_peers)
+            state = with_writer(state, planner->place);
     }
-    return state | bit(planner->place);
+    return state | place_bit(planner->place);
 }
 
 static uint64_t write_at_place(intptr_t begin, intptr_t end, uint64_t state, void *context)
 {
     (void)begin, (void)end;
     int place = ((Planner *)context)->place;
-    uint64_t kept = place == PLACE_HOST ? 0 : state & bit(MERGE_BIT);
-    return bit(place) | kept | (uint64_t)place << WRITER_SHIFT;
+    uint64_t kept = place == PLACE_HOST ? 0 : state & MERGES;
+    return with_writer(place_bit(place) | kept, place);
 }
 
 // A device that holds the byte, its writer if possible; or else the host.
 static int holding_device(uint64_t state)
 {
-    int writer = (int)(state >> WRITER_SHIFT);
-    uint64_t devices = state & (bit(PLACE_COUNT) - bit(FIRST_DEVICE_PLACE));
-    return devices == 0 ? PLACE_HOST : devices & bit(writer) ? writer : __builtin_ctzll(devices);
+    int writer = writer_of(state);
+    uint64_t devices = state & (place_bit(PLACE_COUNT) - place_bit(FIRST_DEVICE_PLACE));
+    return devices == 0                  ? PLACE_HOST
+           : devices & place_bit(writer) ? writer
+                                         : __builtin_ctzll(devices);
 }
 
 static uint64_t copy_to_host(intptr_t begin, intptr_t end, uint64_t state, void *planner)
 {
     if (state != 0)
-        add_copy(planner, state & bit(PLACE_HOST) ? PLACE_HOST : holding_device(state), begin, end,
-                 false);
+        add_copy(planner, state & place_bit(PLACE_HOST) ? PLACE_HOST : holding_device(state), begin,
+                 end, false);
     return state;
 }
 
@@ -137,9 +147,8 @@ static uint64_t settle(intptr_t begin, intptr_t end, uint64_t state, void *plann
 {
     int holder = holding_device(state);
     if (holder != PLACE_HOST)
-        return (state & (bit(WRITER_SHIFT) - 1) & ~bit(PLACE_HOST)) | (uint64_t)holder
-                                                                          << WRITER_SHIFT;
-    if (state & bit(PLACE_HOST))
+        return with_writer(state & ~place_bit(PLACE_HOST), holder);
+    if (state & place_bit(PLACE_HOST))
         add_copy(planner, PLACE_HOST, begin, end, false);
     return state;
 }
@@ -255,7 +264,7 @@ const CopyPlan *heddle_ledger_apply(Ledger *ledger, const Access *accesses, int 
 
 bool heddle_ledger_open(Ledger *ledger, bool is_on_host)
 {
-    *ledger = (Ledger){.tracker = heddle_tracker_new(is_on_host ? bit(PLACE_HOST) : 0)};
+    *ledger = (Ledger){.tracker = heddle_tracker_new(is_on_host ? place_bit(PLACE_HOST) : 0)};
     return ledger->tracker != NULL;
 }
 
@@ -269,6 +278,6 @@ void heddle_ledger_close(Ledger *ledger)
 
 int64_t heddle_ledger_missing(const Ledger *ledger, const View *view, int place)
 {
-    uint64_t holders = bit(place) | (place == PLACE_HOST ? bit(PLACE_SNAPSHOT) : 0);
+    uint64_t holders = place == PLACE_HOST ? HOST_PLACES : place_bit(place);
     return heddle_tracker_lacking(ledger->tracker, view, holders);
 }

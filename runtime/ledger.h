@@ -15,6 +15,12 @@ enum {
     PLACE_COUNT = FIRST_DEVICE_PLACE + MAX_DEVICES,
 };
 
+// A set of places is a word with a bit for each.
+static inline uint64_t place_bit(int place)
+{
+    return (uint64_t)1 << place;
+}
+
 typedef enum {
     ACCESS_READ,
     ACCESS_UPDATE,    // May read, and may write

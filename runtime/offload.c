@@ -170,15 +170,13 @@ static bool ready_devices(Offload *offload)
     offload->are_peers = offload->device_count > 1 && first->backend->reaches != NULL;
     for (int d = 0; d < offload->device_count; d++) {
         Device *device = offload->devices[d];
-        const char *lack = heddle_device_works(device) && device->backend->load != NULL
-                               ? device->backend->load(device, offload->call->region->module)
-                               : NULL;
-        if (lack != NULL || !heddle_device_works(device))
-            return heddle_refuse(offload->call, "%s", lack != NULL ? lack : device->failure);
+        const char *lack = heddle_device_load(device, offload->call->region->module);
+        if (lack != NULL)
+            return heddle_refuse(offload->call, "%s", lack);
         offload->are_peers =
             offload->are_peers && (d == 0 || device->backend->reaches(device, first));
         offload->speeds[d] = device->model.float_rate;
-        offload->places |= (uint64_t)1 << device->place;
+        offload->places |= place_bit(device->place);
     }
     return true;
 }

@@ -314,9 +314,6 @@ void heddle_list_opencl(Fleet *fleet)
 {
 #define ENTRY(Result, name, parameters) {#name, (void **)&cl.name, false},
     static const LibraryEntry ENTRIES[] = {OPENCL_FUNCTIONS(ENTRY){0}};
-    if (fleet->is_listed)
-        return;
-    fleet->is_listed = true;
     if (!heddle_open_library("libOpenCL.so.1", ENTRIES, fleet->absence))
         return;
     void *platforms[MAX_PLATFORMS];

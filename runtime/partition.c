@@ -101,3 +101,11 @@ int heddle_size_class(const HeddleValue *box, int axis)
     int64_t extent = box[2 * axis + 1].i64 - box[2 * axis].i64;
     return extent <= 1 ? 0 : 64 - __builtin_clzll(extent - 1);
 }
+
+uint64_t heddle_size_key(const HeddleKernel *kernel, const HeddleValue *box)
+{
+    uint64_t key = 0;
+    for (int axis = 0; axis < kernel->axis_count + kernel->sum_axis_count; axis++)
+        key = key * 67 + heddle_size_class(box, axis);
+    return key;
+}

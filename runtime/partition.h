@@ -17,6 +17,8 @@ typedef struct {
 
 // An axis has at most 2 to this power points, and more than half as many.
 int heddle_size_class(const HeddleValue *box, int axis);
+// A key for the size classes of all of a kernel's axes.
+uint64_t heddle_size_key(const HeddleKernel *kernel, const HeddleValue *box);
 int heddle_scheme_parts(const Scheme *scheme);
 // The schemes with exactly `parts` parts that cut only divisible axes and leave no piece empty,
 // those of outer axes first. A box is a lower and an upper bound for each axis in turn.

@@ -34,20 +34,6 @@ View heddle_written_view(const OffloadArray *array, const HeddleBox *box)
     return view;
 }
 
-// The source's boxes have passed the guard, and may be the inspector's, so they bound the plan's.
-static void bound_by_source(HeddleFootprint *footprint, const Call *call, int array)
-{
-    const HeddleFootprint *source = &call->footprints[array];
-    const HeddleBox *hull = &call->arrays[array].hull;
-    int rank = call->arrays[array].grid.rank;
-    if (footprint->is_unbounded) {
-        footprint->read = footprint->read.is_touched ? *hull : footprint->read;
-        footprint->written = footprint->written.is_touched ? source->written : footprint->written;
-    }
-    heddle_box_clip(&footprint->read, hull, rank);
-    heddle_box_clip(&footprint->written, &source->written, rank);
-}
-
 static bool describe_array(Offload *offload, int index, const HeddleFootprint *footprint)
 {
     const HeddleArray *info = info_of(offload, index);
@@ -56,10 +42,11 @@ static bool describe_array(Offload *offload, int index, const HeddleFootprint *f
     array->footprint = *footprint;
     array->fixed_strides =
         offload->devices[0]->runs_cpu_routines ? info->cpu_fixed_strides : info->gpu_fixed_strides;
+    // The source's boxes have passed the guard, and may be the inspector's.
     if (!info->is_temporary)
-        bound_by_source(&array->footprint, offload->call, index);
-    array->hull = array->footprint.read;
-    heddle_box_join(&array->hull, &array->footprint.written, info->rank);
+        heddle_footprint_bound(&array->footprint, &offload->call->arrays[index].hull,
+                               &offload->call->footprints[index].written, info->rank);
+    array->hull = heddle_footprint_hull(&array->footprint, info->rank);
     if (info->is_temporary) {
         int64_t bytes = heddle_grid_pack(&array->grid, &array->hull, array->fixed_strides);
         array->grid.base += TEMPORARY_ADDRESSES + index * TEMPORARY_SPACING;

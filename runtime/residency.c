@@ -75,8 +75,8 @@ Whereabouts heddle_find_resident(Thread *thread, const Grid *grid, const HeddleB
         return (Whereabouts){0};
     View sample = heddle_view_of_range(address, address + 1);
     Whereabouts found = {0};
-    FOR_EACH_PLACE(place, buffer->places)
-    found.is_on_device |= heddle_ledger_missing(&buffer->ledger, &sample, (int)place) == 0;
+    FOR_EACH_PLACE (place, buffer->places)
+        found.is_on_device |= heddle_ledger_missing(&buffer->ledger, &sample, (int)place) == 0;
     if (heddle_ledger_missing(&buffer->ledger, &sample, PLACE_HOST) > 0)
         found.bytes_not_on_host = (int64_t)heddle_box_volume(box, grid->rank) * grid->size;
     return found;

@@ -26,26 +26,17 @@ typedef struct SchemeMemory {
     Remembered entries[];
 } SchemeMemory;
 
-// Where data decides, the plan's boxes stand in.
-static void bound_by_plan(HeddleFootprint *footprint, const OffloadArray *array)
-{
-    if (footprint->is_unbounded) {
-        footprint->read = footprint->read.is_touched ? array->hull : footprint->read;
-        footprint->written =
-            footprint->written.is_touched ? array->footprint.written : footprint->written;
-    }
-    heddle_box_clip(&footprint->read, &array->hull, array->grid.rank);
-    heddle_box_clip(&footprint->written, &array->footprint.written, array->grid.rank);
-}
-
 void heddle_touch_box(const Offload *offload, const HeddleKernel *kernel, const HeddleValue *values,
                       HeddleFootprint *footprints)
 {
     memset(footprints, 0, offload->array_count * sizeof *footprints);
     kernel->touch(values, footprints);
     heddle_tidy_footprints(offload->call->region, footprints);
-    for (int i = 0; i < offload->array_count; i++)
-        bound_by_plan(&footprints[i], &offload->arrays[i]);
+    for (int i = 0; i < offload->array_count; i++) {
+        const OffloadArray *array = &offload->arrays[i];
+        heddle_footprint_bound(&footprints[i], &array->hull, &array->footprint.written,
+                               array->grid.rank);
+    }
 }
 
 static void touch_part(Offload *offload, const HeddleKernel *kernel, Part *part)
@@ -170,10 +161,8 @@ static bool cut(Offload *offload, const HeddleKernel *kernel, const Scheme *sche
 
 static HeddleBox part_box(const Offload *offload, int part, int array)
 {
-    const HeddleFootprint *footprint = &offload->cut->parts[part].footprints[array];
-    HeddleBox box = footprint->read;
-    heddle_box_join(&box, &footprint->written, offload->arrays[array].grid.rank);
-    return box;
+    return heddle_footprint_hull(&offload->cut->parts[part].footprints[array],
+                                 offload->arrays[array].grid.rank);
 }
 
 // What a device must be sent, less what it holds from earlier calls or gets for earlier launches.
@@ -270,9 +259,7 @@ static Scheme choose_scheme(Offload *offload, const HeddleKernel *kernel)
 static Scheme find_scheme(Offload *offload, const HeddleKernel *kernel)
 {
     Thread *thread = offload->call->thread;
-    uint64_t size_class = 0;
-    for (int axis = 0; axis < kernel->axis_count + kernel->sum_axis_count; axis++)
-        size_class = size_class * 67 + heddle_size_class(offload->call->values, axis);
+    uint64_t size_class = heddle_size_key(kernel, offload->call->values);
     SchemeMemory *memory = thread->schemes;
     for (int i = 0; memory != NULL && i < memory->count; i++) {
         const Remembered *entry = &memory->entries[i];
@@ -282,9 +269,7 @@ static Scheme find_scheme(Offload *offload, const HeddleKernel *kernel)
     }
     int count = memory != NULL ? memory->count : 0;
     if (memory == NULL || count == memory->capacity) {
-        memory = realloc(memory, sizeof *memory + (2 * count + 8) * sizeof(Remembered));
-        if (memory == NULL)
-            heddle_fail("out of memory");
+        memory = heddle_reallocate(memory, sizeof *memory + (2 * count + 8) * sizeof(Remembered));
         memory->capacity = 2 * count + 8;
         thread->schemes = memory;
     }

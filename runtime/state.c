@@ -61,6 +61,14 @@ void *heddle_allocate(size_t count, size_t size)
     return memory;
 }
 
+void *heddle_reallocate(void *memory, size_t bytes)
+{
+    memory = realloc(memory, bytes);
+    if (memory == NULL)
+        heddle_fail("out of memory");
+    return memory;
+}
+
 double heddle_seconds(void)
 {
     struct timespec now;

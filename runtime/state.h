@@ -84,6 +84,8 @@ Thread *heddle_thread(void);
 int heddle_thread_limit(void);
 // Adds or removes one reason to look at small calls.
 void heddle_watch_small_calls(bool watches);
+// The mode's fleet, listed: OpenCL's, or for any other mode CUDA's. It needs the device lock.
+Fleet *heddle_list_fleet(Mode mode);
 // Keeps the library that holds this address loaded, since the state now points into it.
 void heddle_pin_library(const void *address);
 void heddle_note_user_cuda(void);
@@ -95,6 +97,8 @@ _Noreturn void heddle_fail(const char *format, ...) PRINTF_LIKE(1);
 void heddle_warn(const char *format, ...) PRINTF_LIKE(1);
 // Zeroed memory for the runtime's own bookkeeping. It fails the program if there is none.
 void *heddle_allocate(size_t count, size_t size);
+// Like realloc, and it fails the program likewise.
+void *heddle_reallocate(void *memory, size_t bytes);
 double heddle_seconds(void);
 
 void heddle_read_settings(Settings *settings);

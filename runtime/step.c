@@ -162,11 +162,8 @@ static void find_interior(const Offload *offload, const HeddleKernel *kernel, Pa
     }
     HeddleFootprint footprints[GREATEST(offload->array_count, 1)];
     heddle_touch_box(offload, kernel, box, footprints);
-    for (int i = 0; i < offload->array_count; i++) {
-        const Grid *grid = &offload->arrays[i].grid;
-        heddle_box_join(&footprints[i].read, &footprints[i].written, grid->rank);
-        part->inside[i] = footprints[i].read;
-    }
+    for (int i = 0; i < offload->array_count; i++)
+        part->inside[i] = heddle_footprint_hull(&footprints[i], offload->arrays[i].grid.rank);
 }
 
 static bool interior_needs_copy(const Offload *offload, int part)

@@ -40,11 +40,10 @@ static Fleet *automatic_fleet(const Call *call)
     State *state = call->state;
     if (can_use_ranks(call))
         return &state->ranks;
-    heddle_list_cuda(&state->cuda);
-    if (heddle_count_gpus(&state->cuda) > 0)
+    if (heddle_count_gpus(heddle_list_fleet(MODE_CUDA)) > 0)
         return &state->cuda;
     if (heddle_sees_gpu())
-        heddle_list_opencl(&state->opencl);
+        heddle_list_fleet(MODE_OPENCL);
     if (heddle_count_gpus(&state->opencl) > 0)
         return &state->opencl;
     __atomic_store_n(&state->may_use_devices, state->ranks.count > 0, __ATOMIC_RELAXED);
@@ -62,8 +61,7 @@ static void count_bytes(const Call *call, Work *work)
             work->bytes_to_device += call->iterations * info->size;
             continue;
         }
-        HeddleBox hull = footprint->read;
-        heddle_box_join(&hull, &footprint->written, info->rank);
+        HeddleBox hull = heddle_footprint_hull(footprint, info->rank);
         double bytes = heddle_box_volume(&hull, info->rank) * info->size;
         bool is_needed = footprint->read.is_touched || !footprint->fills_written;
         Whereabouts found = {0};
@@ -147,13 +145,9 @@ static Target choose_automatically(Call *call)
 static Target choose_fleet(Call *call, Mode mode)
 {
     State *state = call->state;
-    Fleet *fleet = mode == MODE_CUDA ? &state->cuda : &state->opencl;
     const char *name = mode == MODE_CUDA ? "CUDA" : "OpenCL";
     pthread_mutex_lock(&state->device_lock);
-    if (can_use_ranks(call))
-        fleet = &state->ranks;
-    else
-        (mode == MODE_CUDA ? heddle_list_cuda : heddle_list_opencl)(fleet);
+    Fleet *fleet = can_use_ranks(call) ? &state->ranks : heddle_list_fleet(mode);
     if (fleet->real_count == 0)
         heddle_fail("there is no %s device: %s", name, fleet->absence);
     Target target = {SITE_DEVICE, state->settings.device_count, fleet, 0};

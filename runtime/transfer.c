@@ -21,16 +21,10 @@ typedef struct {
     intptr_t shift; // and this much further on
 } Transfer;
 
-static uint64_t bit(int place)
-{
-    return (uint64_t)1 << place;
-}
-
 Device *heddle_wait(uint64_t places)
 {
     Device **devices = heddle_state()->devices, *failed = NULL;
-    FOR_EACH_PLACE(place, places)
-    {
+    FOR_EACH_PLACE (place, places) {
         devices[place]->backend->wait(devices[place]);
         if (!heddle_device_works(devices[place]))
             failed = devices[place];
@@ -122,10 +116,8 @@ static int64_t copy_bytes(const Copy *copy)
 static void order_devices(const Transfer *transfer, const uint64_t *sources, uint64_t targets,
                           bool are_queued)
 {
-    FOR_EACH_PLACE(to, targets)
-    {
-        FOR_EACH_PLACE(from, sources[to])
-        {
+    FOR_EACH_PLACE (to, targets) {
+        FOR_EACH_PLACE (from, sources[to]) {
             Device *later = transfer->devices[are_queued ? from : to];
             if (later->backend->follow != NULL)
                 later->backend->follow(later, transfer->devices[are_queued ? to : from]);
@@ -139,8 +131,8 @@ static void copy_directly(const Transfer *transfer)
     uint64_t sources[PLACE_COUNT] = {0}, targets = 0;
     for (const Copy *copy = plan->copies; copy < plan->copies + plan->copy_count; copy++) {
         if (is_between_devices(copy) && !is_staged(transfer, copy)) {
-            sources[copy->to] |= bit(copy->from);
-            targets |= bit(copy->to);
+            sources[copy->to] |= place_bit(copy->from);
+            targets |= place_bit(copy->to);
         } else if (!is_staged(transfer, copy)) {
             move(transfer, copy->to, copy->from, &copy->area, NULL);
         }
@@ -197,7 +189,7 @@ static Device *copy_through_host(const Transfer *transfer, int64_t bytes, uint64
         if (is_staged(transfer, copy)) {
             deliver(transfer, copy, next);
             next += copy_bytes(copy);
-            readers |= copy->merges ? 0 : bit(copy->to);
+            readers |= copy->merges ? 0 : place_bit(copy->to);
         }
     }
     if (pinned != NULL) {
@@ -221,14 +213,14 @@ static Device *carry_out(const Transfer *transfer, Counts *counts, uint64_t *upl
             counts->bytes_between_devices += copy_bytes(copy);
         } else if (copy->to >= FIRST_DEVICE_PLACE) {
             counts->bytes_to_device += copy_bytes(copy);
-            *uploading |= bit(copy->to);
+            *uploading |= place_bit(copy->to);
         } else if (copy->from >= FIRST_DEVICE_PLACE) {
             counts->bytes_from_device += copy_bytes(copy);
-            downloading |= bit(copy->from);
+            downloading |= place_bit(copy->from);
         }
         if (is_staged(transfer, copy)) {
             staged_bytes += copy_bytes(copy);
-            staging |= bit(copy->from);
+            staging |= place_bit(copy->from);
         }
     }
     copy_directly(transfer);

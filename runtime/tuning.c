@@ -177,9 +177,8 @@ static int decide(Launch *launch, Tuning *tuning)
     // Each thread has a host device of its own, but they are alike.
     Decision wanted = {.kernel = kernel,
                        .device = launch->device->place != 0 ? launch->device : NULL,
-                       .threads = launch->device->limits.thread_limit};
-    for (int axis = 0; axis < kernel->axis_count + kernel->sum_axis_count; axis++)
-        wanted.size_class = wanted.size_class * 67 + heddle_size_class(launch->values, axis);
+                       .threads = launch->device->limits.thread_limit,
+                       .size_class = heddle_size_key(kernel, launch->values)};
     Decision **bucket = &tuning->decisions[(uintptr_t)kernel / sizeof *kernel % DECISION_BUCKETS];
     for (const Decision *known = *bucket; known != NULL; known = known->next)
         if (known->kernel == kernel && known->device == wanted.device &&

@@ -67,6 +67,24 @@ bool heddle_box_next(const HeddleBox *box, int rank, int64_t *subscripts)
     return false;
 }
 
+HeddleBox heddle_footprint_hull(const HeddleFootprint *footprint, int rank)
+{
+    HeddleBox hull = footprint->read;
+    heddle_box_join(&hull, &footprint->written, rank);
+    return hull;
+}
+
+void heddle_footprint_bound(HeddleFootprint *footprint, const HeddleBox *hull,
+                            const HeddleBox *written, int rank)
+{
+    if (footprint->is_unbounded && footprint->read.is_touched)
+        footprint->read = *hull;
+    if (footprint->is_unbounded && footprint->written.is_touched)
+        footprint->written = *written;
+    heddle_box_clip(&footprint->read, hull, rank);
+    heddle_box_clip(&footprint->written, written, rank);
+}
+
 intptr_t heddle_grid_address(const Grid *grid, const int64_t *subscripts)
 {
     intptr_t address = grid->base;

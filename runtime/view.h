@@ -46,6 +46,12 @@ double heddle_box_volume(const HeddleBox *box, int rank);
 bool heddle_box_first(const HeddleBox *box, int rank, int64_t *subscripts);
 bool heddle_box_next(const HeddleBox *box, int rank, int64_t *subscripts);
 
+// The box that holds all that is read and written.
+HeddleBox heddle_footprint_hull(const HeddleFootprint *footprint, int rank);
+// Keeps a footprint within those of a larger piece of work, which also stand in where data decides.
+void heddle_footprint_bound(HeddleFootprint *footprint, const HeddleBox *hull,
+                            const HeddleBox *written, int rank);
+
 intptr_t heddle_grid_address(const Grid *grid, const int64_t *subscripts);
 // Whether the box's addresses can be worked out without overflow, as all else here needs.
 bool heddle_grid_holds(const Grid *grid, const HeddleBox *box);

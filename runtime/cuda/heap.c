@@ -121,9 +121,7 @@ bool heddle_heap_add(Allocation allocation)
         return false;
     if (allocation_count == allocation_capacity) {
         allocation_capacity = 2 * allocation_capacity + 16;
-        allocations = realloc(allocations, allocation_capacity * sizeof *allocations);
-        if (allocations == NULL)
-            heddle_fail("out of memory");
+        allocations = heddle_reallocate(allocations, allocation_capacity * sizeof *allocations);
     }
     memmove(allocations + place + 1, allocations + place,
             (allocation_count++ - place) * sizeof *allocations);
@@ -172,7 +170,7 @@ void heddle_heap_acquire(const void *address, size_t bytes, AccessKind kind)
 void heddle_heap_wait(void)
 {
     State *state = heddle_state();
-    uint64_t places = heddle_home() != NULL ? (uint64_t)1 << heddle_home()->place : 0;
+    uint64_t places = heddle_home() != NULL ? place_bit(heddle_home()->place) : 0;
     pthread_mutex_lock(&state->device_lock);
     for (const Buffer *buffer = shared_thread->buffers; buffer != NULL; buffer = buffer->next)
         places |= buffer->places;

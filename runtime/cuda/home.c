@@ -8,8 +8,7 @@ static Device *find_home(State *state)
     if (!state->may_use_devices || settings->checks || settings->device_count > 1 ||
         settings->device_memory > 0 || state->ranks.count > 0)
         return NULL;
-    Fleet *fleet = settings->mode == MODE_OPENCL ? &state->opencl : &state->cuda;
-    (settings->mode == MODE_OPENCL ? heddle_list_opencl : heddle_list_cuda)(fleet);
+    Fleet *fleet = heddle_list_fleet(settings->mode);
     bool is_alone =
         fleet->real_count == 1 || (fleet->real_count > 1 && settings->device_count == 1);
     return is_alone ? heddle_fleet_start(fleet, 0) : NULL;
@@ -99,7 +98,7 @@ static Thread *lock_home(void)
 // The host may touch managed memory as soon as the call returns.
 static bool unlock_home(Device *home, bool is_done, bool must_wait)
 {
-    if (is_done && must_wait && heddle_wait((uint64_t)1 << home->place) != NULL)
+    if (is_done && must_wait && heddle_wait(place_bit(home->place)) != NULL)
         heddle_fail("%s", home->failure);
     pthread_mutex_unlock(&heddle_state()->device_lock);
     heddle_cuda_leave();

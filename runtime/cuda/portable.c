@@ -14,12 +14,10 @@ enum {
 static const Device *device_in_use(Thread *thread)
 {
     State *state = heddle_state();
-    Mode mode = state->settings.mode;
-    Fleet *fleet = mode == MODE_OPENCL ? &state->opencl : &state->cuda;
     if (!state->may_use_devices)
         return &thread->host;
     pthread_mutex_lock(&state->device_lock);
-    (mode == MODE_OPENCL ? heddle_list_opencl : heddle_list_cuda)(fleet);
+    Fleet *fleet = heddle_list_fleet(state->settings.mode);
     pthread_mutex_unlock(&state->device_lock);
     return fleet->real_count > 0 ? fleet->devices[0] : &thread->host;
 }

@@ -3,7 +3,6 @@
 #define _GNU_SOURCE
 #include "heap.h"
 
-#include <omp.h>
 #include <stdlib.h>
 #include <sys/mman.h>
 #include <ucontext.h>
@@ -37,6 +36,9 @@ typedef struct {
     Fiber fibers[MOST_BLOCK_THREADS];
     _Alignas(128) char shared[MOST_SHARED_BYTES];
 } Core;
+
+// Its stacks follow it.
+static const size_t CORE_BYTES = sizeof(Core) + (size_t)MOST_BLOCK_THREADS * STACK_BYTES;
 
 __thread uint3 heddle_cuda_thread, heddle_cuda_block, heddle_cuda_block_size, heddle_cuda_grid_size;
 static __thread Core *core;
@@ -151,7 +153,7 @@ static void run_block(void)
 
 static void free_core(void *memory)
 {
-    munmap(memory, sizeof(Core) + (size_t)MOST_BLOCK_THREADS * STACK_BYTES);
+    munmap(memory, CORE_BYTES);
 }
 
 static void make_key(void)
@@ -164,13 +166,12 @@ static void find_core(void)
     static pthread_once_t once = PTHREAD_ONCE_INIT;
     if (core != NULL)
         return;
-    core =
-        mmap(NULL, sizeof(Core) + (size_t)MOST_BLOCK_THREADS * STACK_BYTES, PROT_READ | PROT_WRITE,
-             MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE | MAP_STACK, -1, 0);
+    core = mmap(NULL, CORE_BYTES, PROT_READ | PROT_WRITE,
+                MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE | MAP_STACK, -1, 0);
     if (core == MAP_FAILED)
         heddle_fail("there is no room for the stacks of a kernel's threads");
     core->stacks = (char *)(core + 1);
-    madvise(core, sizeof(Core) + (size_t)MOST_BLOCK_THREADS * STACK_BYTES, MADV_NOHUGEPAGE);
+    madvise(core, CORE_BYTES, MADV_NOHUGEPAGE);
     pthread_once(&once, make_key);
     pthread_setspecific(core_key, core);
 }
@@ -180,8 +181,7 @@ int heddle_cuda_run_threads(const HeddleCudaShape *shape, void (*run_thread)(con
 {
     const unsigned *grid = shape->grid, *block = shape->block;
     int64_t blocks = (int64_t)grid[0] * grid[1] * grid[2];
-    bool is_alone = blocks == 1 || heddle_state()->is_forked || omp_in_parallel();
-    int cores = is_alone ? 1 : omp_get_max_threads();
+    int cores = blocks == 1 ? 1 : heddle_thread_limit();
 #pragma omp parallel for schedule(dynamic) num_threads(cores) if (cores > 1)
     for (int64_t index = 0; index < blocks; index++) {
         find_core();

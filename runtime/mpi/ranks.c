@@ -81,11 +81,6 @@ static void *give(const Device *device, const Command *command)
     return memory;
 }
 
-static void start(Device *device)
-{
-    (void)device;
-}
-
 static void *allocate(Device *device, int64_t bytes)
 {
     return give(device, &(Command){COMMAND_ALLOCATE, .width = bytes});
@@ -181,7 +176,6 @@ static bool reaches(Device *device, Device *source)
 
 // It takes its name, and whether it can be set aside, from the devices that the ranks lend.
 static Backend backend = {
-    .start = start,
     .allocate = allocate,
     .release = release,
     .upload = upload,

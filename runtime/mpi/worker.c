@@ -36,10 +36,9 @@ static void check(const Device *device)
 static Fleet *agree_on_fleet(State *state)
 {
     Mode mode = state->settings.mode;
-    Fleet *fleet = mode == MODE_OPENCL ? &state->opencl : &state->cuda;
     if (mode == MODE_CPU || mode == MODE_OFF)
         return NULL;
-    (mode == MODE_OPENCL ? heddle_list_opencl : heddle_list_cuda)(fleet);
+    Fleet *fleet = heddle_list_fleet(mode);
     int most = 0;
     MPI_Allreduce(&fleet->real_count, &most, 1, MPI_INT, MPI_MAX, MPI_COMM_WORLD);
     return most > 0 || mode != MODE_AUTO ? fleet : NULL;
@@ -151,10 +150,9 @@ static void launch(Device *device, const Command *command)
     const HeddleModule *module = heddle_mpi_find_module(command->module);
     if (module == NULL)
         fail_all("it runs a different program from rank 0");
-    const char *lack = device->backend->load != NULL ? device->backend->load(device, module) : NULL;
+    const char *lack = heddle_device_load(device, module);
     if (lack != NULL)
         fail_all(lack);
-    check(device);
     HeddleRoutine described = {.name = (const char *)&command->arguments[command->argument_count],
                                .number = command->routine,
                                .parameter_count = command->argument_count,
