@@ -6,6 +6,10 @@
 #include "state.h"
 #include "statistics.h"
 
+enum {
+    WINDOW_ALIGNMENT = 128
+};
+
 // The part of a buffer that one device has room for. Its rows are packed `pitch` apart.
 typedef struct {
     Area area, wanted;
@@ -37,11 +41,25 @@ typedef struct Buffer {
     struct Buffer *next;
 } Buffer;
 
+// buffer.c
+
 // The thread's buffer for these addresses, made or grown to hold them. Where they join several
 // buffers, all but one are given back.
 Buffer *heddle_buffer_cover(Thread *thread, intptr_t begin, intptr_t end, bool is_temporary);
 // The first of the thread's buffers that has any of these addresses, or NULL.
 Buffer *heddle_buffer_find(Buffer *buffers, intptr_t begin, intptr_t end);
+// Brings the bytes to the host, or fails the program.
+void heddle_buffer_fetch(Buffer *buffer, const View *view, AccessKind kind);
+// Ends the buffer's loan, if it has one. Only bytes that no device has got are copied.
+void heddle_buffer_settle(Buffer *buffer);
+// Copies the bytes to those `shift` further on, in `target` or, if that is NULL, in untracked host
+// memory. They pass through no other memory. False, with nothing done, if that is not possible.
+bool heddle_buffer_copy(Buffer *target, intptr_t shift, Buffer *buffer, const View *view);
+// Forgets the buffer, after fetching all of it if `keeps_data`.
+void heddle_buffer_drop(Thread *thread, Buffer *buffer, bool keeps_data);
+
+// slice.c
+
 // Asks for a box on a device, and then makes room for all that was asked; false if there is none.
 void heddle_buffer_want(Buffer *buffer, const Device *device, const Grid *grid,
                         const HeddleBox *box, unsigned fixed_strides);
@@ -52,15 +70,6 @@ bool heddle_slice_spot(const Slice *slice, const Area *area, Spot *spot);
 // The window of a box that has room.
 HeddleWindow heddle_buffer_window(const Buffer *buffer, const Device *device, const Grid *grid,
                                   const HeddleBox *box, unsigned fixed_strides);
-// Brings the bytes to the host, or fails the program.
-void heddle_buffer_fetch(Buffer *buffer, const View *view, AccessKind kind);
-// Ends the buffer's loan, if it has one. Only bytes that no device has got are copied.
-void heddle_buffer_settle(Buffer *buffer);
-// Copies the bytes to those `shift` further on, in `target` or, if that is NULL, in untracked host
-// memory. They pass through no other memory. False, with nothing done, if that is not possible.
-bool heddle_buffer_copy(Buffer *target, intptr_t shift, Buffer *buffer, const View *view);
-// Forgets the buffer, after fetching all of it if `keeps_data`.
-void heddle_buffer_drop(Thread *thread, Buffer *buffer, bool keeps_data);
 
 // transfer.c
 

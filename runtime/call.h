@@ -64,6 +64,13 @@ bool heddle_guard(Call *call, bool will_copy);
 // Whether the bytes can be read. If the system will not say, those that are uncertain cannot.
 bool heddle_is_readable(intptr_t begin, intptr_t end, bool is_uncertain);
 
+// overlap.c
+
+// Whether the same subscripts of two arrays name the same element.
+bool heddle_is_same_memory(const Call *call, int first, int second);
+// Needs the hulls. False, with a reason, if what is written overlaps anything that it must not.
+bool heddle_check_overlaps(Call *call);
+
 // tables.c
 
 // Reads an array's tables, and makes a grid of its rows if they are evenly spaced.

@@ -3,7 +3,6 @@
 #include "residency.h"
 
 #include "fence.h"
-#include "heddle.h"
 
 #include <errno.h>
 #include <stdlib.h>
@@ -288,12 +287,4 @@ void heddle_scope_close(int *token)
 {
     if (*token >= 0)
         heddle_close_scopes(heddle_thread(), *token);
-}
-
-void heddle_set_cuda_stream(void *stream)
-{
-    Thread *thread = heddle_thread();
-    thread->has_stream = true;
-    thread->stream = stream;
-    heddle_note_user_cuda();
 }

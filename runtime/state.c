@@ -10,7 +10,6 @@
 #include <stdarg.h>
 #include <stdio.h>
 #include <stdlib.h>
-#include <string.h>
 #include <time.h>
 #include <unistd.h>
 
@@ -24,7 +23,6 @@ __asm__(".pushsection .bss\n"
         ".balign 64\n"
         "heddle_state_v2: .zero 8192\n"
         ".popsection");
-extern State shared_state __asm__("heddle_state_v2");
 
 static void report(const char *severity, const char *format, va_list arguments)
 {
@@ -83,7 +81,7 @@ int heddle_thread_limit(void)
 
 void heddle_watch_small_calls(bool watches)
 {
-    __atomic_add_fetch(&shared_state.quiet, watches ? -1 : 1, __ATOMIC_SEQ_CST);
+    __atomic_add_fetch(&heddle_shared_state.quiet, watches ? -1 : 1, __ATOMIC_SEQ_CST);
 }
 
 void heddle_pin_library(const void *address)
@@ -92,71 +90,6 @@ void heddle_pin_library(const void *address)
     struct link_map *library = NULL;
     if (dladdr1(address, &place, (void **)&library, RTLD_DL_LINKMAP) && library->l_name[0] != '\0')
         dlopen(library->l_name, RTLD_LAZY | RTLD_NOLOAD | RTLD_NODELETE);
-}
-
-static int count_loads(struct dl_phdr_info *library, size_t size, void *loads)
-{
-    (void)size;
-    *(uint64_t *)loads = library->dlpi_adds;
-    return 1;
-}
-
-static int is_cuda_runtime(struct dl_phdr_info *library, size_t size, void *context)
-{
-    (void)size, (void)context;
-    return strstr(library->dlpi_name, "libcudart") != NULL;
-}
-
-// Defined if the program is linked with CUDA's runtime, which loads the driver only on first use.
-extern int cudaFree(void *memory) __attribute__((weak));
-// Defined if that function is Heddle's own, whose pointers are the host's.
-extern const bool heddle_serves_cuda __attribute__((weak));
-
-void heddle_note_user_cuda(void)
-{
-    if (!__atomic_exchange_n(&shared_state.has_user_cuda, true, __ATOMIC_RELAXED))
-        heddle_watch_small_calls(true);
-}
-
-void heddle_look_for_user_cuda(void)
-{
-    State *state = &shared_state;
-    uint64_t loads = 0;
-    if (&heddle_serves_cuda != NULL || __atomic_load_n(&state->has_user_cuda, __ATOMIC_RELAXED))
-        return;
-    dl_iterate_phdr(count_loads, &loads);
-    if (__atomic_exchange_n(&state->library_loads, loads, __ATOMIC_RELAXED) == loads)
-        return;
-    // Once Heddle has opened the driver itself, that it is loaded says nothing.
-    bool is_opened = __atomic_load_n(&state->cuda.is_listed, __ATOMIC_RELAXED);
-    bool is_loaded = cudaFree != NULL || dl_iterate_phdr(is_cuda_runtime, NULL) ||
-                     (!is_opened && dlopen("libcuda.so.1", RTLD_LAZY | RTLD_NOLOAD) != NULL);
-    if (is_loaded)
-        heddle_note_user_cuda();
-}
-
-typedef struct SharedModule {
-    const HeddleModule *module;
-    struct SharedModule *next;
-} SharedModule;
-
-// The other ranks never see a plug-in that the program opens after they have started.
-void heddle_mpi_register(const HeddleModule *module)
-{
-    if (shared_state.ranks.is_listed)
-        return;
-    heddle_pin_library(module);
-    SharedModule *entry = heddle_allocate(1, sizeof *entry);
-    *entry = (SharedModule){module, shared_state.shared_modules};
-    shared_state.shared_modules = entry;
-}
-
-const HeddleModule *heddle_mpi_find_module(uint64_t hash)
-{
-    for (const SharedModule *entry = shared_state.shared_modules; entry; entry = entry->next)
-        if (entry->module->hash == hash)
-            return entry->module;
-    return NULL;
 }
 
 static void end_thread(void *memory)
@@ -170,7 +103,7 @@ static void end_thread(void *memory)
 
 static void start(void)
 {
-    State *state = &shared_state;
+    State *state = &heddle_shared_state;
     Settings *settings = &state->settings;
     heddle_pin_library((const void *)start);
     heddle_read_settings(settings);
@@ -186,8 +119,8 @@ static void start(void)
 
 State *heddle_state(void)
 {
-    pthread_once(&shared_state.once, start);
-    return &shared_state;
+    pthread_once(&heddle_shared_state.once, start);
+    return &heddle_shared_state;
 }
 
 Thread *heddle_thread(void)
@@ -206,14 +139,14 @@ Thread *heddle_thread(void)
 // The child gets the host's memory only, so that must be up to date.
 static void before_fork(void)
 {
-    if (__atomic_load_n(&shared_state.device_count, __ATOMIC_RELAXED) > 0)
+    if (__atomic_load_n(&heddle_shared_state.device_count, __ATOMIC_RELAXED) > 0)
         heddle_give_back(heddle_thread(), true);
 }
 
 // Another thread may have held a lock. The child uses nothing that the locks guarded.
 static void in_child(void)
 {
-    State *state = &shared_state;
+    State *state = &heddle_shared_state;
     state->is_forked = true;
     state->has_lost_devices = state->cuda.is_listed || state->opencl.is_listed ||
                               state->ranks.is_listed || state->has_user_cuda;

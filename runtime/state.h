@@ -77,6 +77,8 @@ typedef struct {
     bool is_as_written; // The region in hand is a CUDA kernel's own code, so it is the original
 } Thread;
 
+// For code that may run before or while the runtime starts.
+extern State heddle_shared_state __asm__(HEDDLE_STATE_NAME);
 // Both start the runtime if need be.
 State *heddle_state(void);
 Thread *heddle_thread(void);
@@ -88,9 +90,12 @@ void heddle_watch_small_calls(bool watches);
 Fleet *heddle_list_fleet(Mode mode);
 // Keeps the library that holds this address loaded, since the state now points into it.
 void heddle_pin_library(const void *address);
+
+// user_cuda.c
 void heddle_note_user_cuda(void);
 void heddle_look_for_user_cuda(void);
-// The module that was registered with this hash, or NULL.
+
+// modules.c: the module that was registered with this hash, or NULL.
 const HeddleModule *heddle_mpi_find_module(uint64_t hash);
 
 _Noreturn void heddle_fail(const char *format, ...) PRINTF_LIKE(1);
@@ -101,6 +106,7 @@ void *heddle_allocate(size_t count, size_t size);
 void *heddle_reallocate(void *memory, size_t bytes);
 double heddle_seconds(void);
 
+// settings.c
 void heddle_read_settings(Settings *settings);
 
 #endif
