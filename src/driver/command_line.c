@@ -1,19 +1,15 @@
 // Needs the words of a command; gives them sorted by role, and checks Heddle's own options.
 #include "driver/command_line.h"
 
+#include "driver/host_compiler.h"
 #include "driver/nvcc.h"
+#include "driver/spelling.h"
 #include "driver/system.h"
-#include "front/lexer.h"
 
 #include "ledger.h"
 
 #include <string.h>
 #include <unistd.h>
-
-enum {
-    MOST_RESPONSE_DEPTH = 32,
-    MOST_COMMAND_BYTES = 100000
-};
 
 static const char OWN_OPTIONS[] = "--fp --gpu-arch --only-marked --remarks --disable --dump-after "
                                   "--sizes --explore --tuning --approximate --mpi";
@@ -47,16 +43,6 @@ static const RoleRule ROLE_RULES[] = {
      "-l -L -T -Wl, -static -shared- -fuse-ld="},
 };
 
-static List *split_words(const char *text)
-{
-    List *words = list_new();
-    for (char **word = arena_adopt(g_strsplit(text, " ", 0), (GDestroyNotify)g_strfreev); *word;
-         word++)
-        if (**word)
-            list_add(words, *word);
-    return words;
-}
-
 static Role flag_role(const char *word)
 {
     static List *prefixes[G_N_ELEMENTS(ROLE_RULES)];
@@ -64,114 +50,12 @@ static Role flag_role(const char *word)
         if (word_is_among(word, ROLE_RULES[index].whole))
             return ROLE_RULES[index].role;
         if (!prefixes[index])
-            prefixes[index] = split_words(ROLE_RULES[index].prefixes);
+            prefixes[index] = split_at(ROLE_RULES[index].prefixes, " ");
         FOR_EACH (const char, prefix, prefixes[index])
             if (g_str_has_prefix(word, prefix))
                 return ROLE_RULES[index].role;
     }
     return ROLE_FLAG;
-}
-
-static int edit_distance(const char *from, const char *to)
-{
-    int length = (int)strlen(to);
-    int *row = ARENA_ARRAY(int, length + 1);
-    for (int column = 0; column <= length; column++)
-        row[column] = column;
-    for (; *from; from++) {
-        int diagonal = row[0]++;
-        for (int column = 1; column <= length; column++) {
-            int replaced = diagonal + (*from != to[column - 1]);
-            int inserted = MIN(row[column], row[column - 1]) + 1;
-            diagonal = row[column];
-            row[column] = MIN(replaced, inserted);
-        }
-    }
-    return row[length];
-}
-
-const char *suggestion(const char *word, const char *names)
-{
-    const char *nearest = NULL;
-    int least = strlen(word) > 5 ? 3 : 2;
-    FOR_EACH (const char, name, split_words(names)) {
-        int distance = edit_distance(word, name);
-        if (distance < least) {
-            least = distance;
-            nearest = name;
-        }
-    }
-    return nearest ? arena_printf("; did you mean '%s'?", nearest) : "";
-}
-
-// Splits as gcc does, which unlike a shell knows no comments and escapes inside single quotes too.
-static List *split_response_file(const char *text)
-{
-    List *words = list_new();
-    text += g_str_has_prefix(text, "\xEF\xBB\xBF") ? 3 : 0;
-    while (*(text += strspn(text, " \t\r\n\f\v"))) {
-        GString *word = arena_string();
-        for (char quote = '\0'; *text && (quote || !g_ascii_isspace(*text)); text++) {
-            if (*text == '\\' && text[1])
-                g_string_append_c(word, *++text);
-            else if (quote ? *text == quote : *text == '"' || *text == '\'')
-                quote = quote ? '\0' : *text;
-            else
-                g_string_append_c(word, *text);
-        }
-        list_add(words, word->str);
-    }
-    return words;
-}
-
-static void expand_words(const List *words, List *expanded, int depth)
-{
-    FOR_EACH (const char, word, words) {
-        const char *text = word[0] == '@' ? file_read(word + 1, NULL) : NULL;
-        if (text && depth == MOST_RESPONSE_DEPTH)
-            fail("the response file %s includes itself", word + 1);
-        if (text)
-            expand_words(split_response_file(text), expanded, depth + 1);
-        else
-            list_add(expanded, word);
-    }
-}
-
-List *host_command_shortened(List *command)
-{
-    GString *text = arena_string();
-    int first = 1;
-    while (first < list_count(command) && *(const char *)list_at(command, first) != '-' &&
-           arena_adopt(g_find_program_in_path(list_at(command, first)), g_free))
-        first++;
-    for (int index = first; index < list_count(command); index++) {
-        g_string_append_c(text, '"');
-        for (const char *at = list_at(command, index); *at; at++)
-            g_string_append_len(g_string_append(text, strchr("\"\\", *at) ? "\\" : ""), at, 1);
-        g_string_append(text, "\"\n");
-    }
-    if (text->len < MOST_COMMAND_BYTES)
-        return command;
-    const char *path =
-        arena_printf("%s/arguments-%d-%u", work_folder(), getpid(), g_str_hash(text->str));
-    file_write(path, text->str, -1);
-    List *shortened = list_copy(command);
-    g_ptr_array_set_size(shortened, first);
-    list_add(shortened, arena_printf("@%s", path));
-    return shortened;
-}
-
-List *host_compiler(bool is_cxx)
-{
-    const char *variable = is_cxx ? "HEDDLE_CXX" : "HEDDLE_CC";
-    const char *text = g_getenv(variable);
-    List *words = text && file_exists(text) ? list_of(text) : split_response_file(text ? text : "");
-    if (!list_count(words))
-        list_add(words, is_cxx ? "c++" : "cc");
-    const char *program = arena_adopt(g_find_program_in_path(list_at(words, 0)), g_free);
-    if (program && files_are_same(program, "/proc/self/exe"))
-        fail("the host compiler '%s' is Heddle itself; set %s to a real one", program, variable);
-    return words;
 }
 
 static void check_choice(const char *option, const char *value, const char *choices)
@@ -185,7 +69,7 @@ static void check_choice(const char *option, const char *value, const char *choi
 
 static void add_items(List *items, const char *value)
 {
-    list_add_all(items, split_words(g_strdelimit(arena_printf("%s", value), ",", ' ')));
+    list_add_all(items, split_at(value, ", "));
 }
 
 static void check_lists(const Options *options)
@@ -339,13 +223,12 @@ CommandLine *command_line_parse(Task task, bool is_cxx_driver, const List *words
     CommandLine *line = ARENA_NEW(CommandLine);
     *line = (CommandLine){.task = task,
                           .is_cxx_driver = is_cxx_driver,
-                          .words = list_new(),
+                          .words = response_files_expanded(words),
                           .arguments = list_new(),
                           .inputs = list_new(),
                           .options = {.gpu_architectures = list_new(),
                                       .disabled = list_new(),
                                       .approximated = list_new()}};
-    expand_words(words, line->words, 0);
     const char *forced_language = "none";
     ListCursor rest = {nvcc_translate_words(line), 0, false};
     for (const char *word; (word = list_cursor_next(&rest));) {

@@ -76,11 +76,5 @@ const char *command_line_find(const CommandLine *line, const char *prefix);
 // Adds the arguments that have one of these roles.
 void command_line_add(const CommandLine *line, unsigned roles, List *command);
 void argument_add(const Argument *argument, List *command);
-// The words that start the host's C or C++ compiler.
-List *host_compiler(bool is_cxx);
-// Moves the arguments of a very long command of the host compiler into a response file.
-List *host_command_shortened(List *command);
-// "; did you mean 'x'?" for the nearest of the names, which spaces separate; "" if none is near.
-const char *suggestion(const char *word, const char *names);
 
 #endif

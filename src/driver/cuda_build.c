@@ -1,7 +1,7 @@
-// Needs CUDA text; gives PTX and binaries, by way of NVRTC. The toolkit is loaded only if it is
-// there.
+// Needs CUDA text; gives PTX and binaries, by way of NVRTC if the toolkit is there.
 #include "driver/translation.h"
 
+#include "driver/nvcc.h"
 #include "driver/system.h"
 
 #include <dlfcn.h>
@@ -9,9 +9,8 @@
 #include <stdlib.h>
 #include <string.h>
 
-// The oldest architecture that CUDA 13 knows, and the first with asynchronous copies and mma.sync.
+// The first with asynchronous copies and mma.sync.
 enum {
-    PORTABLE_ARCHITECTURE = 75,
     NEWER_ARCHITECTURE = 80
 };
 
@@ -23,7 +22,7 @@ static void *nvrtc_library(void)
 {
     static const char *const NAMES[] = {"libnvrtc.so.13", "libnvrtc.so.12", "libnvrtc.so"};
     static void *library;
-    const char *chosen = g_getenv("CUDA_PATH") ? g_getenv("CUDA_PATH") : g_getenv("CUDA_HOME");
+    const char *chosen = nvcc_chosen_toolkit();
     const char *folders[] = {chosen ? path_join(chosen, "lib64") : "/usr/local/cuda/lib64", ""};
     for (size_t folder = 0; folder < (chosen ? 1 : G_N_ELEMENTS(folders)); folder++)
         for (size_t name = 0; !library && name < G_N_ELEMENTS(NAMES); name++)
@@ -84,7 +83,7 @@ const char *cuda_card_architecture(void)
         get_attribute(&minor, ATTRIBUTE_MINOR, device))
         return NULL;
     int architecture = major * 10 + minor;
-    bool is_usable = architecture >= PORTABLE_ARCHITECTURE && is_supported(architecture);
+    bool is_usable = architecture >= OLDEST_ARCHITECTURE && is_supported(architecture);
     return is_usable ? arena_printf("sm_%d", architecture) : NULL;
 }
 
@@ -155,7 +154,7 @@ const char *cuda_build(const char *text, const List *architectures, const List *
         if (!g_str_has_prefix(name, "sm_"))
             continue;
         int architecture = (int)strtol(name + strlen("sm_"), NULL, 10);
-        if (architecture < PORTABLE_ARCHITECTURE || !is_supported(architecture))
+        if (architecture < OLDEST_ARCHITECTURE || !is_supported(architecture))
             return arena_printf("--gpu-arch: the CUDA toolkit cannot build Heddle's kernels for %s",
                                 name);
         list_add(images, build_image(text, name, flags, log));
@@ -164,6 +163,6 @@ const char *cuda_build(const char *text, const List *architectures, const List *
         list_add(images,
                  build_image(text, arena_printf("compute_%d", NEWER_ARCHITECTURE), flags, log));
     list_add(images,
-             build_image(text, arena_printf("compute_%d", PORTABLE_ARCHITECTURE), flags, log));
+             build_image(text, arena_printf("compute_%d", OLDEST_ARCHITECTURE), flags, log));
     return NULL;
 }

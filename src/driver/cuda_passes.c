@@ -22,8 +22,7 @@ static const char *place_text(Location location)
 
 static noreturn void leave_to_nvcc(const Translation *translation, Foreign foreign)
 {
-    file_write(job_file(translation->job, JOB_FOREIGN),
-               arena_printf("%s\n%s", place_text(foreign.location), foreign.what), -1);
+    nvcc_note_foreign(translation->job, place_text(foreign.location), foreign.what);
     exit(0);
 }
 
@@ -76,7 +75,7 @@ static const char *need_for_nvcc(const Translation *translation, const CudaKerne
         return ", which uses volatile memory";
     if (file_exists(job_file(translation->job, JOB_TWO_SIDED)))
         return " in a file that depends on __CUDA_ARCH__";
-    bool has_card = file_exists("/dev/nvidiactl") && cuda_card_architecture() && nvcc_is_present();
+    bool has_card = file_exists("/dev/nvidiactl") && cuda_card_architecture() && nvcc_program();
     return has_card && !kernel->raised ? " for this machine's GPU" : NULL;
 }
 

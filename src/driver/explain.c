@@ -25,12 +25,11 @@ static Job *checked_job(const CommandLine *line, const Argument *source)
         return job_new(line, source);
     if (source->language != LANGUAGE_C && source->language != LANGUAGE_CXX)
         fail("%s is not a C or C++ source file", source->word);
-    if (!g_file_test(source->word, G_FILE_TEST_IS_REGULAR))
-        fail("cannot read %s: there is no such file", source->word);
+    file_require(source->word);
     Job *job = job_new(line, source);
     List *command = job_compiler(job);
     command_add(command, "-fsyntax-only", "-w", source->word, NULL);
-    int status = command_run(host_command_shortened(command), NULL);
+    int status = host_run(command, NULL);
     if (status != 0)
         exit(status);
     if (!job_preprocess(job))

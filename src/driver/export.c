@@ -5,7 +5,7 @@
 
 #include "driver/installation.h"
 #include "driver/system.h"
-#include "front/lexer.h"
+#include "support/words.h"
 
 #include <string.h>
 

@@ -48,6 +48,17 @@ bool files_are_same(const char *first, const char *second)
            one.st_ino == other.st_ino;
 }
 
+void file_require(const char *path)
+{
+    if (!g_file_test(path, G_FILE_TEST_IS_REGULAR))
+        fail("cannot read %s: there is no such file", path);
+}
+
+const char *program_on_path(const char *name)
+{
+    return arena_adopt(g_find_program_in_path(name), g_free);
+}
+
 char *file_read(const char *path, size_t *length)
 {
     char *text = NULL;

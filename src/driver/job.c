@@ -1,11 +1,10 @@
-// Needs a source file and the command line; runs the host's preprocessor and heddle-translate on
-// it.
+// Runs the host's preprocessor and heddle-translate on one source file.
 #include "driver/job.h"
 
 #include "driver/installation.h"
 #include "driver/nvcc.h"
 #include "driver/system.h"
-#include "front/lexer.h"
+#include "support/words.h"
 
 #include <signal.h>
 #include <stdio.h>
@@ -61,7 +60,7 @@ bool job_preprocess(Job *job)
     const char *output = job_file(job, JOB_PREPROCESSED);
     command_add(command, "-E", "-dD", "-dI", "-w", "-fno-working-directory", job->source->word,
                 "-o", output, NULL);
-    if (command_run(host_command_shortened(command), job_file(job, "errors")) != 0)
+    if (host_run(command, job_file(job, "errors")) != 0)
         return false;
     job->host = host_view_read((char *)arena_printf("%s", file_text(output)));
     return true;

@@ -6,6 +6,7 @@
 #define HEDDLE_DRIVER_JOB_H
 
 #include "driver/command_line.h"
+#include "driver/host_compiler.h"
 #include "front/host_view.h"
 
 // The files in a job's folder.

@@ -1,6 +1,7 @@
 // The `heddle` program, which is also `heddle-cc` and `heddle-c++`: picks a command and runs it.
 #include "driver/commands.h"
 #include "driver/installation.h"
+#include "driver/spelling.h"
 #include "driver/system.h"
 
 #include <stdio.h>

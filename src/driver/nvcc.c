@@ -1,12 +1,9 @@
-// Takes a CUDA source through the host's preprocessor and the translator, hands it to nvcc where it
-// needs more than Heddle has, and gives a program's link the runtime that its objects need.
-#define _GNU_SOURCE
+// Takes a CUDA source through the host's preprocessor and the translator, and hands it to nvcc
+// where it needs more than Heddle has.
 #include "driver/nvcc.h"
 
-#include "cuda/cuda.h"
 #include "driver/installation.h"
 #include "driver/system.h"
-#include "front/lexer.h"
 
 #include <stdio.h>
 #include <string.h>
@@ -20,9 +17,6 @@ static const char MISSING_HEADER[] =
     "^(.+?:[0-9]+:[0-9]+): [^:\n]+: '?(" TOOLKIT_HEADER "[^:' \n]*)";
 static const char FOUND_HEADER[] =
     "^#include [<\"](" TOOLKIT_HEADER "[^>\"\n]*).*\n# ([0-9]+) \"(.*)\"\n# 1 \".*\" 1 3";
-static const char NVIDIA_LIBRARY[] =
-    "^-l(cublas|cufft|curand|cusparse|cusolver|cudnn|cutensor|npp|nccl)";
-static const char NVIDIA_RUNTIME[] = "-lcudart -lcudart_static -lcudadevrt -lcuda";
 
 static GRegex *regex_new(const char *pattern)
 {
@@ -30,10 +24,9 @@ static GRegex *regex_new(const char *pattern)
                        (GDestroyNotify)g_regex_unref);
 }
 
-static int note_foreign(const Job *job, const char *place, const char *what)
+void nvcc_note_foreign(const Job *job, const char *place, const char *what)
 {
     file_write(job_file(job, JOB_FOREIGN), arena_printf("%s\n%s", place, what), -1);
-    return 0;
 }
 
 static const char *group_text(const GMatchInfo *match, int group)
@@ -48,10 +41,11 @@ static int explain_failed_preprocessing(const Job *job)
     bool is_toolkit = g_regex_match(regex_new(MISSING_HEADER), errors, 0, &match);
     arena_adopt(match, (GDestroyNotify)g_match_info_unref);
     if (is_toolkit)
-        return note_foreign(job, group_text(match, 1),
-                            arena_printf("the header <%s>", group_text(match, 2)));
-    fputs(errors, stderr);
-    return 1;
+        nvcc_note_foreign(job, group_text(match, 1),
+                          arena_printf("the header <%s>", group_text(match, 2)));
+    else
+        fputs(errors, stderr);
+    return is_toolkit ? 0 : 1;
 }
 
 // Some systems have the toolkit's headers on the usual path. They must not mix with Heddle's.
@@ -65,8 +59,8 @@ static bool notes_toolkit_header(const Job *job)
         if (file_exists(arena_printf("%s/cuda/include/%s", installed_runtime_sources(), header)))
             continue;
         const char *file = arena_adopt(g_strcompress(group_text(match, 3)), g_free);
-        note_foreign(job, arena_printf("%s:%s:10", file, group_text(match, 2)),
-                     arena_printf("the header <%s>", header));
+        nvcc_note_foreign(job, arena_printf("%s:%s:10", file, group_text(match, 2)),
+                          arena_printf("the header <%s>", header));
         return true;
     }
     return false;
@@ -77,7 +71,7 @@ static bool expand(const Job *job, const char *name, bool is_for_device)
     List *command = job_compiler(job);
     command_add(command, "-E", job->source->word, "-o", job_file(job, name),
                 is_for_device ? nvcc_device_macro(job->line) : NULL, NULL);
-    return command_run(host_command_shortened(command), job_file(job, "preprocessor-errors")) == 0;
+    return host_run(command, job_file(job, "preprocessor-errors")) == 0;
 }
 
 // Where the user's own files first name __CUDA_ARCH__, or NULL.
@@ -123,19 +117,19 @@ int nvcc_translate(Job *job)
     return job_translate(job);
 }
 
-static const char *find_nvcc(void)
+const char *nvcc_chosen_toolkit(void)
 {
-    const char *chosen = g_getenv("CUDA_PATH") ? g_getenv("CUDA_PATH") : g_getenv("CUDA_HOME");
-    const char *on_path = chosen ? NULL : arena_adopt(g_find_program_in_path("nvcc"), g_free);
+    return g_getenv("CUDA_PATH") ? g_getenv("CUDA_PATH") : g_getenv("CUDA_HOME");
+}
+
+const char *nvcc_program(void)
+{
+    const char *chosen = nvcc_chosen_toolkit();
+    const char *on_path = chosen ? NULL : program_on_path("nvcc");
     if (on_path && !files_are_same(on_path, "/proc/self/exe"))
         return on_path;
     const char *path = path_join(chosen ? chosen : "/usr/local/cuda", "bin/nvcc");
     return file_exists(path) ? path : NULL;
-}
-
-bool nvcc_is_present(void)
-{
-    return find_nvcc() != NULL;
 }
 
 static void print_foreign(const Job *job, const char *severity, const char *outcome)
@@ -193,7 +187,7 @@ static List *nvcc_command(const Job *job, const char *nvcc)
 
 int nvcc_compile(const Job *job, const char *output)
 {
-    const char *nvcc = find_nvcc(), *errors = job_file(job, "errors");
+    const char *nvcc = nvcc_program(), *errors = job_file(job, "errors");
     if (!nvcc)
         return nvcc_refuse(job, "and nvcc was not found; set CUDA_PATH to the toolkit's folder");
     List *command = nvcc_command(job, nvcc);
@@ -205,63 +199,4 @@ int nvcc_compile(const Job *job, const char *output)
                   "so nvcc compiles this file and the program needs an NVIDIA card");
     fputs(file_text(errors), stderr);
     return status;
-}
-
-static bool file_holds(const char *path, const char *mark)
-{
-    GMappedFile *file = g_mapped_file_new(path, false, NULL);
-    bool holds = file && g_mapped_file_get_length(file) > 0 &&
-                 memmem(g_mapped_file_get_contents(file), g_mapped_file_get_length(file), mark,
-                        strlen(mark));
-    if (file)
-        g_mapped_file_unref(file);
-    return holds;
-}
-
-// The objects and archives that a link command names, by path or by -l and -L.
-static List *linked_files(const List *command)
-{
-    List *files = list_new();
-    const char *previous = "";
-    FOR_EACH (const char, word, command) {
-        if ((g_str_has_suffix(word, ".o") || g_str_has_suffix(word, ".a")) &&
-            !g_str_equal(previous, "-o"))
-            list_add(files, word);
-        const char *folder = g_str_equal(previous, "-L")               ? word
-                             : g_str_has_prefix(word, "-L") && word[2] ? word + 2
-                                                                       : NULL;
-        FOR_EACH (const char, other, folder ? command : NULL)
-            if (g_str_has_prefix(other, "-l") && !g_str_has_prefix(other, "-lcuda"))
-                list_add(files, arena_printf("%s/lib%s.a", folder, other + 2));
-        previous = word;
-    }
-    return files;
-}
-
-void nvcc_adapt_link(List *command)
-{
-    bool has_own = false, has_foreign = false, has_library = false;
-    FOR_EACH (const char, path, linked_files(command)) {
-        has_own |= file_holds(path, CUDA_OBJECT_MARK);
-        has_foreign |= file_holds(path, "__cudaRegisterFatBinary");
-    }
-    if (!has_own && !has_foreign)
-        return;
-    FOR_EACH (const char, word, command)
-        has_library |= g_regex_match_simple(NVIDIA_LIBRARY, word, 0, 0);
-    const char *nvcc = find_nvcc();
-    if (has_foreign || has_library) {
-        const char *toolkit = nvcc ? path_folder(path_absolute(nvcc)) : "/usr/local/cuda/bin/";
-        command_add(command, arena_printf("-L%s../lib64", toolkit),
-                    arena_printf("-L%s../lib64/stubs", toolkit), "-Xlinker",
-                    arena_printf("-rpath=%s../lib64", toolkit), "-lcudart_static", "-ldl", "-lrt",
-                    NULL);
-    } else {
-        for (int index = list_count(command) - 1; index > 0; index--)
-            if (word_is_among(list_at(command, index), NVIDIA_RUNTIME))
-                g_ptr_array_remove_index(command, index);
-    }
-    command_add(command, "-Xlinker",
-                path_join(path_folder(installed_runtime_library()), "libheddle_cuda.a"), "-lstdc++",
-                "-lpthread", NULL);
 }

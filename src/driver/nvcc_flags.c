@@ -2,15 +2,11 @@
 #include "driver/nvcc.h"
 
 #include "driver/installation.h"
+#include "driver/spelling.h"
 #include "driver/system.h"
-#include "front/lexer.h"
 
 #include <stdlib.h>
 #include <string.h>
-
-enum {
-    OLDEST_ARCHITECTURE = 75
-};
 
 // Each may be given with one dash or two. The first two lists mean nothing to Heddle.
 static const char SWITCHES[] =
@@ -40,39 +36,36 @@ static void add_architectures(const char *value, List *words)
 
 static void add_host_flags(const char *name, const char *value, List *words)
 {
-    for (char **part = arena_adopt(g_strsplit_set(value, ", \"", 0), (GDestroyNotify)g_strfreev);
-         *part; part++)
-        if (**part)
-            list_add(words, name[0] == 'l' ? arena_printf("-Wl,%s", *part) : *part);
+    FOR_EACH (const char, part, split_at(value, ", \""))
+        list_add(words, name[0] == 'l' ? arena_printf("-Wl,%s", part) : part);
 }
 
 // Gives whether the word is one of nvcc's own flags.
 static bool take_flag(CommandLine *line, const char *word, ListCursor *rest, List *words)
 {
-    const char *bare = word + 1 + (word[1] == '-');
-    const char *equals = strchr(bare, '=');
-    const char *name = equals ? arena_printf("%.*s", (int)(equals - bare), bare) : bare;
-    if (word_is_among(bare, "dc device-c")) {
+    Flag flag = flag_split(word);
+    if (word_is_among(flag.bare, "dc device-c")) {
         list_add(line->nvcc_flags, "-rdc=true");
         list_add(words, "-c");
         return true;
     }
-    if (word_is_among(bare, SWITCHES)) {
+    if (word_is_among(flag.bare, SWITCHES)) {
         list_add(line->nvcc_flags, word);
         return true;
     }
-    bool is_architecture = word_is_among(name, ARCHITECTURES);
-    if (!is_architecture && !word_is_among(name, VALUED) && !word_is_among(name, FOR_HOST))
+    bool is_architecture = word_is_among(flag.name, ARCHITECTURES);
+    if (!is_architecture && !word_is_among(flag.name, VALUED) &&
+        !word_is_among(flag.name, FOR_HOST))
         return false;
-    const char *value = equals ? equals + 1 : list_cursor_next(rest);
+    const char *value = flag.value ? flag.value : list_cursor_next(rest);
     if (!value)
         fail("%s needs a value", word);
     if (is_architecture)
         add_architectures(value, words);
-    else if (word_is_among(name, FOR_HOST))
-        add_host_flags(name, value, words);
-    else if (!word_is_among(name, "code gpu-code"))
-        command_add(line->nvcc_flags, word, equals ? NULL : value, NULL);
+    else if (word_is_among(flag.name, FOR_HOST))
+        add_host_flags(flag.name, value, words);
+    else if (!word_is_among(flag.name, "code gpu-code"))
+        command_add(line->nvcc_flags, word, flag.value ? NULL : value, NULL);
     return true;
 }
 

@@ -4,6 +4,7 @@
 
 #include "driver/installation.h"
 #include "driver/nvcc.h"
+#include "driver/spelling.h"
 #include "driver/system.h"
 #include "front/lexer.h"
 
@@ -71,21 +72,21 @@ static void take_word(Request *request, const char *word, ListCursor *rest)
         request->source = word;
         return;
     }
-    const char *bare = word + 1 + (word[1] == '-'), *equals = strchr(bare, '=');
-    const char *name = equals ? arena_printf("%.*s", (int)(equals - bare), bare) : bare;
-    if (word_is_among(bare, SWITCHES))
-        list_add(request->named, bare);
-    else if (word_is_among(name, VALUED))
-        take_value(request, name, equals ? equals + 1 : NULL);
+    Flag flag = flag_split(word);
+    if (word_is_among(flag.bare, SWITCHES))
+        list_add(request->named, flag.bare);
+    else if (word_is_among(flag.name, VALUED))
+        take_value(request, flag.name, flag.value);
     else if (g_str_equal(word, "-o"))
         take_value(request, "output", list_cursor_next(rest));
     else if (word_is_among(word, "-I -D -U"))
         command_add(request->words, word, list_cursor_next(rest), NULL);
-    else if (word_is_among(name, "fp remarks disable sizes gpu-arch") || strchr("IDU", word[1]))
+    else if (word_is_among(flag.name, "fp remarks disable sizes gpu-arch") ||
+             strchr("IDU", word[1]))
         list_add(request->words, word);
     else
         fail("opt does not know '%s'%s", word,
-             suggestion(name, arena_printf("%s %s", SWITCHES, VALUED)));
+             suggestion(flag.name, arena_printf("%s %s", SWITCHES, VALUED)));
 }
 
 // -merge0 gives the threads of a block, and -merge1 the points of a thread.
@@ -131,8 +132,7 @@ int run_opt(const List *words)
         take_word(&request, word, &rest);
     if (!request.source)
         fail("no source file was given");
-    if (!g_file_test(request.source, G_FILE_TEST_IS_REGULAR))
-        fail("cannot read %s: there is no such file", request.source);
+    file_require(request.source);
     add_choices(&request);
     Lexer lexer = lexer_of(file_text(request.source));
     for (Token token; (token = lexer_next(&lexer)).kind != TOKEN_END;)

@@ -38,6 +38,11 @@ static void work_on(const Translation *translation, const Region *region)
     file_write(job_file(translation->job, JOB_SUSPECT), region ? region_line(region) : "", -1);
 }
 
+static bool has_crashed_on(const Translation *translation, const Region *region)
+{
+    return strstr(translation->refused, arena_printf("\n%s", region_line(region))) != NULL;
+}
+
 static const char *program_name(const Translation *translation, const Region *region)
 {
     char *stem = arena_printf("%s_%d", region->function, region->location.line);
@@ -57,7 +62,7 @@ static bool judge_region(Region *region, Remark *reason, void *context)
         dump_region(region);
     if (region_is_trivial(region, &translation->options, reason))
         return false;
-    if (strstr(translation->refused, arena_printf("\n%s", region_line(region)))) {
+    if (has_crashed_on(translation, region)) {
         reason->text = "Heddle failed on it";
         return false;
     }
@@ -94,7 +99,7 @@ static bool watch_form(const Region *region, void *context)
 {
     const Translation *translation = context;
     work_on(translation, region);
-    return !region || !strstr(translation->refused, arena_printf("\n%s", region_line(region)));
+    return !region || !has_crashed_on(translation, region);
 }
 
 static void read_source(Translation *translation)

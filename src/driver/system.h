@@ -16,6 +16,10 @@ const char *path_without_suffix(const char *path);
 const char *path_absolute(const char *path);
 bool file_exists(const char *path);
 bool files_are_same(const char *first, const char *second);
+// Fails unless it is an ordinary file.
+void file_require(const char *path);
+// NULL if there is none.
+const char *program_on_path(const char *name);
 // NULL if it cannot be read.
 char *file_read(const char *path, size_t *length);
 // The text, or "" if there is none.

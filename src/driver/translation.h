@@ -8,6 +8,8 @@
 #include "emit/tuning.h"
 #include "normal/scope.h"
 
+#include <stdnoreturn.h>
+
 typedef struct {
     const Job *job;
     Options options;
@@ -25,7 +27,7 @@ typedef struct {
 // Runs every pass, and writes the results into the job's folder.
 void translate(const Job *job);
 
-// worth.c. If so, it sets the reason.
+// worth.c. Each sets the reason when it gives true.
 bool region_is_trivial(const Region *region, const Options *options, Remark *reason);
 bool plan_loses_threads(const Program *program, Remark *reason);
 
@@ -43,7 +45,7 @@ void cuda_find_kernels(Translation *translation, FormWatcher *watch);
 GString *cuda_host_text(const Translation *translation);
 
 // opt_passes.c: all of `heddle opt` after the source is read. It ends the program.
-void optimise_kernels(Translation *translation);
+noreturn void optimise_kernels(Translation *translation);
 
 // cuda_build.c. The architecture of the card that is present, such as "sm_90", or NULL.
 const char *cuda_card_architecture(void);
