@@ -37,6 +37,14 @@ bool heddle_cuda_push(Device *device)
            CALL(device, cuCtxPushCurrent_v2, session_of(device)->context);
 }
 
+bool heddle_cuda_push_to_finish(Device *device)
+{
+    int status = heddle_cuda.cuCtxPushCurrent_v2(session_of(device)->context);
+    if (status != CUDA_ERROR_DEINITIALIZED)
+        heddle_cuda_check(device, "cuCtxPushCurrent", status);
+    return status == 0;
+}
+
 void heddle_cuda_pop(void)
 {
     void *context = NULL;
@@ -84,7 +92,7 @@ static void wait_for(Device *device)
 {
     CudaSession *session = session_of(device);
     // Even after a failure, queued copies must not outlive the host memory that they use.
-    if (session->stream == NULL || heddle_cuda.cuCtxPushCurrent_v2(session->context) != 0)
+    if (session->stream == NULL || !heddle_cuda_push_to_finish(device))
         return;
     heddle_cuda_flush_launches(device);
     if (session->side_stream != NULL)
@@ -97,7 +105,7 @@ static void wait_for(Device *device)
 static void release(Device *device, void *memory)
 {
     wait_for(device);
-    if (!heddle_cuda_push(device))
+    if (!heddle_cuda_push_to_finish(device))
         return;
     if (session_of(device)->is_aside)
         CALL(device, cuStreamSynchronize, session_of(device)->stream);
@@ -125,14 +133,15 @@ void heddle_cuda_queue_copy(Device *device, Direction direction, Spot to, Spot f
     if (rows > 1 && GREATEST(to.pitch, from.pitch) < INT32_MAX) {
         CudaRectangle rectangle = {side_of(from, direction != TO_DEVICE),
                                    side_of(to, direction != FROM_DEVICE), width, rows};
-        CALL(device, cuMemcpy2DAsync_v2, &rectangle, stream);
-        return;
+        // Within a device, the driver may refuse pitches that it did not choose itself.
+        if (heddle_cuda.cuMemcpy2DAsync_v2(&rectangle, stream) == 0)
+            return;
     }
     int (*copy_row)(void *, const void *, size_t, void *) =
         direction == TO_DEVICE     ? heddle_cuda.cuMemcpyHtoDAsync_v2
         : direction == FROM_DEVICE ? heddle_cuda.cuMemcpyDtoHAsync_v2
                                    : heddle_cuda.cuMemcpyDtoDAsync_v2;
-    for (int64_t row = 0; row < rows; row++)
+    for (int64_t row = 0; row < rows && heddle_device_works(device); row++)
         heddle_cuda_check(device, "a copy",
                           copy_row(address_of(to, row), address_of(from, row), width, stream));
 }

@@ -7,6 +7,7 @@
 
 enum {
     CUDA_ERROR_OUT_OF_MEMORY = 2,
+    CUDA_ERROR_DEINITIALIZED = 4,
     CUDA_ERROR_PEER_ACCESS_ALREADY_ENABLED = 704,
     CU_DEVICE_ATTRIBUTE_MAX_THREADS_PER_BLOCK = 1,
     CU_DEVICE_ATTRIBUTE_MAX_SHARED_MEMORY_PER_BLOCK = 8,
@@ -155,6 +156,9 @@ bool heddle_cuda_check(Device *device, const char *what, int status);
 
 // Makes the device's context current, if it works. Each success needs a pop.
 bool heddle_cuda_push(Device *device);
+// The same for waiting and freeing, which go on after a failure. Destructors may do those once the
+// driver has shut down, and that is no failure.
+bool heddle_cuda_push_to_finish(Device *device);
 void heddle_cuda_pop(void);
 
 // cuda_memory.c

@@ -35,7 +35,7 @@ void *heddle_cuda_allocate_common(Device *device, int64_t bytes, bool is_managed
 void heddle_cuda_release_common(Device *device, void *memory, bool is_managed)
 {
     device->backend->wait(device);
-    if (!heddle_cuda_push(device))
+    if (!heddle_cuda_push_to_finish(device))
         return;
     (is_managed ? heddle_cuda.cuMemFree_v2 : heddle_cuda.cuMemFreeHost)(memory);
     heddle_cuda_pop();

@@ -23,3 +23,13 @@ expect_equal "$(HEDDLE_DEVICE=cuda ./heat 12 500)" "$(./heat-cc 12 500)"
 expect_at_most "$(calls cuStreamSynchronize)" 8
 expect_at_most "$(calls cuMemAlloc)" 4
 expect_equal "$(calls cuGraphLaunch)" 6
+
+# Any call of the driver may report an earlier fault, even the one that begins the last wait.
+export HEDDLE_DEVICE=cuda
+heat=$(./heat-cc 40 2)
+expect_equal "$(./heat 40 2)" "$heat"
+last=$(calls cuCtxPushCurrent_v2)
+expect_failure "cuCtxPushCurrent gave" env "STANDIN_FAIL=cuCtxPushCurrent:$last" ./heat 40 2
+# A rectangle that the driver refuses goes row by row.
+expect_equal "$(STANDIN_FAIL=cuMemcpy2DAsync:1 ./heat 40 2)" "$heat"
+(($(calls cuMemcpy2DAsync_v2) > 0))
