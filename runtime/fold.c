@@ -1,7 +1,6 @@
 // Sums and histograms over several devices. Each part folds into its own copy, which starts at the
 // identity, so the array's own values count once. The host then folds the copies in a fixed order.
-// An array with no operator is copied as it is, and the host keeps the elements that a part
-// changed.
+// An array with no operator is copied as it is, and the host keeps what a part changed.
 #include "number.h"
 #include "offload.h"
 
@@ -42,6 +41,7 @@ void heddle_fold_begin(Offload *offload, int array, Fold *fold)
     for (int p = 0; p < offload->cut->part_count; p++) {
         Device *device = offload->devices[p];
         fold->windows[p] = offload->windows[p][array];
+        fold->needs[p] = offload->needs[p][array];
         if (!offload->cut->parts[p].has_points)
             continue;
         fold->blocks[p] = heddle_device_take(device, fold->span + 8);
@@ -49,6 +49,7 @@ void heddle_fold_begin(Offload *offload, int array, Fold *fold)
         if (window.memory == NULL)
             heddle_device_fail(device, "no room for a copy of '%s'", type->name);
         offload->windows[p][array] = window;
+        offload->needs[p][array] = whole.read;
         upload(offload, device, (Spot){window.memory, 0, 0}, fold->start, fold->span);
     }
 }
@@ -89,9 +90,12 @@ void heddle_fold_end(Offload *offload, Fold *fold)
     Spot home = {fold->windows[0].memory, fold->view.begin, 0};
     // A kernel that does not read the array replaces its one element.
     bool replaces = fold->op != HEDDLE_NO_OPERATOR && !is_read(offload, fold->array);
+    // A copy that starts as the array travels both ways.
+    int64_t traded = fold->op == HEDDLE_NO_OPERATOR ? 2 * fold->span : fold->span;
     download(offload, offload->devices[0], totals, home, fold->span);
     for (int p = 0; p < offload->cut->part_count; p++) {
         offload->windows[p][fold->array] = fold->windows[p];
+        offload->needs[p][fold->array] = fold->needs[p];
         if (fold->blocks[p].memory == NULL)
             continue;
         download(offload, offload->devices[p], copy, (Spot){fold->blocks[p].memory, 0, 0},
@@ -102,10 +106,7 @@ void heddle_fold_end(Offload *offload, Fold *fold)
             fold_copy(type, fold, totals, copy);
         replaces = false;
         heddle_device_give(offload->devices[p], fold->blocks[p]);
-        offload->call->counts.bytes_between_devices += p == 0 ? 0
-                                                       : fold->op == HEDDLE_NO_OPERATOR
-                                                           ? 2 * fold->span
-                                                           : fold->span;
+        offload->call->counts.bytes_between_devices += p > 0 ? traded : 0;
     }
     upload(offload, offload->devices[0], home, totals, fold->span);
     free(fold->start);

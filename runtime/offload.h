@@ -157,10 +157,12 @@ void heddle_finish_pass(Offload *offload);
 typedef struct {
     int array;
     HeddleOperator op;
-    char *start;                       // What each copy holds at first
-    View view;                         // Of its box in the first device's window
-    int64_t span;                      // Of that view
-    HeddleWindow windows[MAX_DEVICES]; // The devices' own, which the copies stand in for
+    char *start;  // What each copy holds at first
+    View view;    // Of its box in the first device's window
+    int64_t span; // Of that view
+    // The devices' own windows and what those hold, which the copies stand in for.
+    HeddleWindow windows[MAX_DEVICES];
+    HeddleBox needs[MAX_DEVICES];
     Block blocks[MAX_DEVICES];
 } Fold;
 

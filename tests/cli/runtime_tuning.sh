@@ -16,6 +16,12 @@ for device in cpu opencl; do
 done
 expect_equal "$(head -1 tuned) $(wc -l <tuned)" "heddle-tuning 1 3"
 
+# A split sum's trials are undone too.
+if [[ -e $STANDIN_FOLDER/libcuda.so.1 ]]; then
+    got=$(HEDDLE_DEVICE=cuda HEDDLE_DEVICE_COUNT=2 HEDDLE_TUNE=split on_standin ./product 2 2 40 2>log)
+    expect_equal "$got $(stat multiply devices)" "$(HEDDLE_DEVICE=off ./product 2 2 40) 2"
+fi
+
 # Whatever the file names is built in and runs, even after lines are added above the kernel. The
 # last candidate is never the default.
 last=$(grep -F "  [" progress | tail -1 | awk '{ print $2 }')
