@@ -6,7 +6,7 @@ add_executable(heddle::heddle ALIAS heddle)
 # Link-only, so that the runtime's -fopenmp does not wake the pragmas in the project's own sources.
 add_library(heddle_linked_runtime INTERFACE)
 target_link_libraries(heddle_linked_runtime INTERFACE $<LINK_ONLY:heddle_runtime>)
-target_include_directories(heddle_linked_runtime INTERFACE ${PROJECT_SOURCE_DIR}/runtime)
+target_include_directories(heddle_linked_runtime INTERFACE ${PROJECT_BINARY_DIR}/headers)
 add_library(heddle::runtime ALIAS heddle_linked_runtime)
 include(heddle-accelerate.cmake)
 

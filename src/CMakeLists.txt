@@ -1,4 +1,3 @@
-find_package(PkgConfig REQUIRED)
 pkg_check_modules(LIBRARIES REQUIRED IMPORTED_TARGET glib-2.0 gio-2.0 isl jansson)
 
 set(llvm_folders /usr/lib/llvm-21 /usr/lib/llvm-20 /usr/lib/llvm-19)
@@ -44,12 +43,15 @@ file(CREATE_LINK heddle ${PROJECT_BINARY_DIR}/heddle-cc SYMBOLIC)
 file(CREATE_LINK heddle ${PROJECT_BINARY_DIR}/heddle-c++ SYMBOLIC)
 file(CREATE_LINK ${PROJECT_SOURCE_DIR}/runtime ${PROJECT_BINARY_DIR}/runtime-sources SYMBOLIC)
 file(MAKE_DIRECTORY ${PROJECT_BINARY_DIR}/headers)
-file(CREATE_LINK ${PROJECT_SOURCE_DIR}/runtime/heddle ${PROJECT_BINARY_DIR}/headers/heddle SYMBOLIC)
+foreach(name heddle heddle.h)
+    file(CREATE_LINK ${PROJECT_SOURCE_DIR}/runtime/${name} ${PROJECT_BINARY_DIR}/headers/${name}
+        SYMBOLIC)
+endforeach()
 
 function(heddle_write_pkg_config path libdir includedir)
     configure_file(driver/heddle.pc.in ${path} @ONLY)
 endfunction()
-heddle_write_pkg_config(${PROJECT_BINARY_DIR}/heddle.pc runtime runtime-sources)
+heddle_write_pkg_config(${PROJECT_BINARY_DIR}/heddle.pc runtime headers)
 heddle_write_pkg_config(installed/heddle.pc .. ../../include)
 
 install(TARGETS heddle RUNTIME DESTINATION bin)
@@ -60,3 +62,4 @@ install(FILES ../runtime/heddle.h DESTINATION include)
 install(FILES ${CMAKE_CURRENT_BINARY_DIR}/installed/heddle.pc DESTINATION lib/pkgconfig)
 install(DIRECTORY ../runtime/ DESTINATION share/heddle/runtime PATTERN CMakeLists.txt EXCLUDE)
 install(DIRECTORY ../runtime/heddle DESTINATION share/heddle/headers)
+install(FILES ../runtime/heddle.h DESTINATION share/heddle/headers)

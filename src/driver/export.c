@@ -77,7 +77,7 @@ static List *source_flags(const Export *export, const Job *job)
     }
     if (export->line->options.is_strict)
         list_add(flags, "-ffp-contract=off");
-    command_add(flags, "-x", job_is_cxx(job) ? "c++" : "c", NULL);
+    command_add(flags, "-idirafter", "heddle_runtime", "-x", job_is_cxx(job) ? "c++" : "c", NULL);
     return flags;
 }
 
@@ -115,13 +115,13 @@ static void export_job(Export *export, const Job *job)
              arena_printf("%s_%s", path_without_suffix(source), JOB_KERNELS));
 }
 
-static void export_runtime(const Export *export)
+static void export_runtime(const Export *export, const char *folder)
 {
-    FOR_EACH (const char, name, folder_list(installed_runtime_sources()))
-        if (g_str_has_suffix(name, ".c") || g_str_has_suffix(name, ".h") ||
-            g_str_has_suffix(name, ".def"))
-            file_copy(path_join(installed_runtime_sources(), name),
-                      destination(export, path_join("heddle_runtime", name)));
+    const char *from = path_join(installed_runtime_sources(), folder);
+    const char *to = path_join("heddle_runtime", folder);
+    FOR_EACH (const char, name, folder_list(from))
+        if (g_str_has_suffix(name, ".c") || g_str_has_suffix(name, ".h"))
+            file_copy(path_join(from, name), destination(export, path_join(to, name)));
 }
 
 static void write_makefile(const Export *export, const List *jobs)
@@ -170,7 +170,8 @@ int run_emit(const CommandLine *line)
         file_copy(original, destination(&export, inside(&export, original)));
     FOR_EACH (const Job, job, jobs)
         export_job(&export, job);
-    export_runtime(&export);
+    export_runtime(&export, "");
+    export_runtime(&export, "heddle");
     write_makefile(&export, jobs);
     return 0;
 }

@@ -6,7 +6,7 @@ const char *installed_program(const char *name);
 const char *installed_runtime_library(void);
 // The folder with the runtime's sources and headers.
 const char *installed_runtime_sources(void);
-// Holds only the folder heddle, with the headers that are meant for users.
+// Holds only the headers that are meant for users.
 const char *installed_headers(void);
 
 #endif

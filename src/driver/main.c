@@ -114,7 +114,7 @@ static bool asks_for_help(const List *words)
     return false;
 }
 
-// Lets the host compiler and libclang find heddle/image.h wherever Heddle is.
+// Lets the host compiler and libclang find heddle.h and heddle/image.h wherever Heddle is.
 static void offer_headers(void)
 {
     static const char *const VARIABLES[] = {"C_INCLUDE_PATH", "CPLUS_INCLUDE_PATH"};

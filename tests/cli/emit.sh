@@ -2,6 +2,7 @@
 # shellcheck source=/dev/null
 source "$HEDDLE_SOURCE/tests/cli/support/scale.sh"
 
+sed -i '$a #include <heddle.h>\n#include <heddle/image.h>' main.c
 mkdir project
 mv scale.c main.c project
 heddle emit --target=opencl -I. project/scale.c project/main.c -o ../"${PWD##*/}"/out

@@ -7,8 +7,8 @@ calls() {
     jq ".counts.$1 // 0" report.json
 }
 
-heddle cc -O2 -I"${CUDA_PATH:-/usr/local/cuda}/include" -I"$HEDDLE_SOURCE/runtime" \
-    "$programs/device_pointers.c" "$STANDIN_FOLDER/libcuda.so.1" -o pointers
+heddle cc -O2 -I"${CUDA_PATH:-/usr/local/cuda}/include" "$programs/device_pointers.c" \
+    "$STANDIN_FOLDER/libcuda.so.1" -o pointers
 for device in auto cpu off; do
     expect_equal "$(HEDDLE_DEVICE=$device ./pointers 1000 1000)" "20 3077"
     expect_equal "$(stat add device) $(stat add bytes_to_device)" "cuda 32"
