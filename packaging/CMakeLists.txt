@@ -7,6 +7,7 @@ add_executable(heddle::heddle ALIAS heddle)
 add_library(heddle_linked_runtime INTERFACE)
 target_link_libraries(heddle_linked_runtime INTERFACE $<LINK_ONLY:heddle_runtime>)
 target_include_directories(heddle_linked_runtime INTERFACE ${PROJECT_BINARY_DIR}/headers)
+target_link_options(heddle_linked_runtime INTERFACE LINKER:--export-dynamic-symbol=heddle_state_v2)
 add_library(heddle::runtime ALIAS heddle_linked_runtime)
 include(heddle-accelerate.cmake)
 

@@ -7,7 +7,7 @@ if(NOT TARGET heddle::heddle)
     set_target_properties(heddle::runtime PROPERTIES
         IMPORTED_LOCATION "${heddle_PREFIX}/lib/libheddle_runtime.a"
         INTERFACE_INCLUDE_DIRECTORIES "${heddle_PREFIX}/include"
-        INTERFACE_LINK_OPTIONS -fopenmp
+        INTERFACE_LINK_OPTIONS "-fopenmp;LINKER:--export-dynamic-symbol=heddle_state_v2"
         INTERFACE_LINK_LIBRARIES "m;${CMAKE_DL_LIBS}")
 endif()
 include("${CMAKE_CURRENT_LIST_DIR}/heddle-accelerate.cmake")

@@ -5,6 +5,7 @@
 
 #include "driver/installation.h"
 #include "driver/system.h"
+#include "heddle_runtime.h"
 #include "support/words.h"
 
 #include <string.h>
@@ -134,6 +135,7 @@ static void write_makefile(const Export *export, const List *jobs)
     }
     List *link_flags = list_new();
     command_line_add(export->line, ROLE_LINK, link_flags);
+    list_add(link_flags, "-Wl,--export-dynamic-symbol=" HEDDLE_STATE_NAME);
     const char *text = arena_printf(
         "# Written by `heddle emit --target=%s`. It needs a C compiler with OpenMP, and not "
         "Heddle.\n"

@@ -30,4 +30,6 @@ rm -r "$prefix"
 for program in with-cmake/program ./with-make; do
     expect_equal "$(HEDDLE_DEVICE=cpu HEDDLE_STATS=stats.jsonl $program)" 2997
     expect_equal "$(jq -r 'select(.function == "scale").device' stats.jsonl)" cpu
+    nm --dynamic $program >symbols
+    expect_text symbols heddle_state # So that its plug-ins share it
 done
