@@ -26,6 +26,7 @@ static const char COMPILE_OPTIONS[] =
     "  --sizes=MAP            tile, block and grid sizes, in PPCG's notation\n"
     "  --explore              build in every candidate kernel, for `heddle tune`\n"
     "  --tuning=FILE          use what `heddle tune` recorded\n"
+    "  --approximate=ARRAY    let stencils load every other row of it, and predict the rest\n"
     "  --mpi                  under mpirun, use the devices of all ranks\n"
     "  --dump-after=PASS      print the program after front, normal, plan, cpu, gpu or splice\n"
     "  --disable=NAME[,...]   turn off optimisations:\n";
