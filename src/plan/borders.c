@@ -6,7 +6,7 @@
 //         for (x) t[y][x] = f(y, x);                  if (y == 0) t[y][x] = a[0][x];
 //                                                     if (y >= 1) t[y][x] = f(y, x);
 //
-// No fill reads what any of them writes, and each element takes its stores in the source's order.
+// No fill reads what any of them writes, and each element ends with the source's last store to it.
 #include "plan/planner.h"
 
 #include "ir/polynomial.h"
@@ -177,28 +177,99 @@ static Stmt *store_at_counters(Stmt *stmt, void *counters)
     return stmt;
 }
 
-static Stmt *fill_at_point(const Fill *fill, const List *hull)
+// The values that the fill's counters have when it stores to this point.
+static GHashTable *counters_at(const Fill *fill, Expr *const *point)
 {
-    Expr *counters[MOST_RANK], *is_inside = expr_bool(true);
     GHashTable *values = table_new();
     for (int dimension = 0; dimension < fill->place->count; dimension++) {
-        const Loop *whole = &((const Stmt *)list_at(hull, dimension))->loop;
-        Expr *at = counters[dimension] = expr_variable(whole->counter);
-        Extent extent = extent_of(fill, dimension);
         int64_t shift;
         const Stmt *loop = loop_of(fill, dimension, &shift);
-        if (!loop) {
+        if (loop)
+            g_hash_table_insert(values, loop->loop.counter, expr_offset(point[dimension], -shift));
+    }
+    return values;
+}
+
+// Whether the fill stores to the point of the hull's counters.
+static Expr *covers_point(const Fill *fill, const List *hull)
+{
+    Expr *is_inside = expr_bool(true);
+    for (int dimension = 0; dimension < fill->place->count; dimension++) {
+        const Loop *whole = &((const Stmt *)list_at(hull, dimension))->loop;
+        Expr *at = expr_variable(whole->counter);
+        Extent extent = extent_of(fill, dimension);
+        if (!loop_of(fill, dimension, &(int64_t){0})) {
             is_inside = expr_and(is_inside, expr_binary(OP_EQUAL, at, extent.lower));
             continue;
         }
-        g_hash_table_insert(values, loop->loop.counter, expr_offset(at, -shift));
         if (!index_equal(extent.lower, whole->lower))
             is_inside = expr_and(is_inside, expr_binary(OP_GREATER_EQUAL, at, extent.lower));
         if (!index_equal(extent.upper, whole->upper))
             is_inside = expr_and(is_inside, expr_less(at, extent.upper));
     }
-    Stmt *work = stmt_rewrite(stmt_substitute(fill->work, values), store_at_counters, counters);
-    return stmt_if(is_inside, work, NULL);
+    return is_inside;
+}
+
+static Stmt *fill_at_point(const Fill *fill, const List *hull)
+{
+    Expr *point[MOST_RANK];
+    for (int dimension = 0; dimension < fill->place->count; dimension++)
+        point[dimension] = expr_variable(list_at(band_counters(hull), dimension));
+    Stmt *work = stmt_substitute(fill->work, counters_at(fill, point));
+    return stmt_if(covers_point(fill, hull), stmt_rewrite(work, store_at_counters, point), NULL);
+}
+
+// What a fill that is one assignment stores at the point; else NULL.
+static Expr *value_at(const Fill *fill, Expr *const *point)
+{
+    const Stmt *store = stmt_only_child(fill->work);
+    return store && store->kind == STMT_ASSIGN
+               ? expr_simplify(expr_substitute(store->assign.value, counters_at(fill, point)))
+               : NULL;
+}
+
+// Whether an element that both store to ends with the value of the second. In a loop that sets
+// t[0][i] and then t[i][n - 1], the first is the last to reach the corner.
+static bool ends_with_second(Scope scope, const Fill *first, const Fill *second, const List *hull)
+{
+    Expr *point[MOST_RANK], *comes_later = expr_bool(false);
+    for (int dimension = 0; dimension < first->place->count; dimension++) {
+        const Fill *fixed = loop_of(first, dimension, &(int64_t){0}) ? second : first;
+        point[dimension] = loop_of(fixed, dimension, &(int64_t){0})
+                               ? expr_variable(list_at(band_counters(hull), dimension))
+                               : fixed->place->operands[dimension];
+    }
+    FOR_EACH (const Stmt, loop, first->loops)
+        if (list_has(second->loops, loop)) {
+            Expr *counter = expr_variable(loop->loop.counter);
+            comes_later = expr_or(comes_later,
+                                  expr_less(expr_substitute(counter, counters_at(second, point)),
+                                            expr_substitute(counter, counters_at(first, point))));
+        }
+    const Expr *one = value_at(first, point), *other = value_at(second, point);
+    Expr *meet = expr_and(covers_point(first, hull), covers_point(second, hull));
+    return (one && other && expr_equal(one, other)) ||
+           scope_implies(scope, expr_not(expr_and(expr_simplify(comes_later), meet)));
+}
+
+static bool share_an_output(Stmt *first, Stmt *second)
+{
+    return arrays_may_meet(stmt_uses(first).arrays_written, stmt_uses(second).arrays_written);
+}
+
+// Whether each point may run the fills in the order of the text.
+static bool keep_their_order(Scope scope, const List *fills, const List *hull)
+{
+    FOR_EACH (const Stmt, loop, hull)
+        scope = scope_enter_loop(scope, &loop->loop);
+    for (int later = 1; later < list_count(fills); later++)
+        for (int earlier = 0; earlier < later; earlier++) {
+            const Fill *first = list_at(fills, earlier), *second = list_at(fills, later);
+            if (share_an_output(first->work, second->work) &&
+                !ends_with_second(scope, first, second, hull))
+                return false;
+        }
+    return true;
 }
 
 static bool note_loads(Stmt *stmt, void *arrays)
@@ -225,7 +296,7 @@ static bool is_stage(Stmt *nests)
 }
 
 // One nest for them all, or NULL.
-static Stmt *join(Stmt *nests)
+static Stmt *join(Scope scope, Stmt *nests)
 {
     List *fills = list_new();
     if (!add_fills(nests, NULL, fills) || list_count(fills) < 2 || list_count(fills) > MOST_FILLS ||
@@ -244,27 +315,23 @@ static Stmt *join(Stmt *nests)
         others += !is_background;
     }
     List *hull = others >= 2 ? hull_loops(fills, interior) : NULL;
+    if (!hull || !keep_their_order(scope, fills, hull))
+        return NULL;
     Stmt *body = stmt_block(NULL);
-    FOR_EACH (const Fill, fill, hull ? fills : NULL)
+    FOR_EACH (const Fill, fill, fills)
         stmt_splice(body, fill_at_point(fill, hull));
-    return hull ? band_around(hull, body) : NULL;
+    return band_around(hull, body);
 }
 
-// Whether the statement stores to the same arrays as the nests, or to some of them.
-static bool continues(Stmt *nests, Stmt *stmt)
-{
-    return arrays_may_meet(stmt_uses(nests).arrays_written, stmt_uses(stmt).arrays_written);
-}
-
-Stmt *join_borders(Stmt *body)
+Stmt *join_borders(Scope scope, Stmt *body)
 {
     const List *children = stmt_children(body);
     Stmt *result = stmt_block(NULL);
     for (int next = 0; next < list_count(children);) {
         Stmt *nests = stmt_block(list_of(list_at(children, next++)));
-        while (next < list_count(children) && continues(nests, list_at(children, next)))
+        while (next < list_count(children) && share_an_output(nests, list_at(children, next)))
             list_add(nests->children, list_at(children, next++));
-        Stmt *joined = join(nests);
+        Stmt *joined = join(scope, nests);
         stmt_splice(result, joined ? joined : nests);
     }
     return result;

@@ -169,7 +169,7 @@ List *plan_body(Planner *planner, Scope scope, Stmt *body)
 {
     if (!planner->is_modest && planner_allows(planner, "fuse") &&
         planner_allows(planner, "join-borders"))
-        body = join_borders(body);
+        body = join_borders(scope, body);
     List *pieces = recompute_temporaries(planner, scope, plan_children(planner, scope, body, true));
     find_contents(pieces);
     return tabulate_functions(planner, scope, fuse_pipelines(planner, scope, pieces, list_new()));

@@ -203,7 +203,7 @@ bool axis_is_short(const Stmt *loop);
 List *recompute_temporaries(const Planner *planner, Scope scope, List *pieces);
 
 // borders.c: the body with one nest for the loops that fill the parts of an image.
-Stmt *join_borders(Stmt *body);
+Stmt *join_borders(Scope scope, Stmt *body);
 
 // planes.c: a loop of the region's body with a pipeline inside it; or NULL.
 Piece *plan_planes(Planner *planner, Scope scope, const Stmt *body, Stmt *loop);

@@ -1,5 +1,6 @@
-// Pipelines whose borders have loops of their own. Each runs as one kernel, at each of five sizes.
-// limit: launches <= 15
+// Pipelines whose borders have loops of their own. The marked ones run as one kernel, at each of
+// five sizes.
+// limit: launches <= 20
 // limits hold on the CPU
 // disable: join-borders
 #include "../exact_data.h"
@@ -59,6 +60,40 @@ static void sides(int w, int h, const float *in, float *out)
         out[x] = rows[0][x];
 }
 
+// One loop copies all four sides, so it does not matter which of them a corner comes from.
+static void copied_frame(int n, const float *in, float *out)
+{
+    float t[n][n];
+    for (int y = 1; y < n - 1; y++) /* accelerated */
+        for (int x = 1; x < n - 1; x++)
+            t[y][x] = in[(y - 1) * n + x] + in[(y + 1) * n + x];
+    for (int i = 0; i < n; i++) {
+        t[0][i] = in[i];
+        t[n - 1][i] = in[(n - 1) * n + i];
+        t[i][0] = in[i * n];
+        t[i][n - 1] = in[i * n + n - 1];
+    }
+    for (int y = 1; y < n - 1; y++)
+        for (int x = 1; x < n - 1; x++)
+            out[y * n + x] = t[y - 1][x + 1] + 2 * t[y + 1][x - 1];
+}
+
+// The top row is the last to reach its right corner, though it comes first in the text.
+static void painted_frame(int n, const float *in, float *out)
+{
+    float t[n][n];
+    for (int y = 1; y < n; y++)
+        for (int x = 0; x < n - 1; x++)
+            t[y][x] = in[(y - 1) * n + x] + in[y * n + x + 1];
+    for (int i = 0; i < n; i++) {
+        t[0][i] = 100;
+        t[i][n - 1] = 200;
+    }
+    for (int y = 1; y < n; y++)
+        for (int x = 0; x < n - 1; x++)
+            out[y * n + x] = t[y - 1][x + 1] + t[y][x];
+}
+
 int main(void)
 {
     const int sizes[][2] = {{131, 67}, {1, 1}, {2, 5}, {5, 2}, {70, 3}};
@@ -71,6 +106,11 @@ int main(void)
         print_floats("sides", out, w * h);
         copy_first(w, h, in, out);
         print_floats("copy_first", out, w * h);
+        int n = w < h ? w : h;
+        copied_frame(n, in, out);
+        print_floats("copied_frame", out, n * n);
+        painted_frame(n, in, out);
+        print_floats("painted_frame", out, n * n);
     }
     return 0;
 }
