@@ -1,10 +1,11 @@
 // Undoes tiles that were written by hand, whose sizes would otherwise bind the recipes.
 //
-//     for (b) ... for (i = 32 * b; i < min(32 * b + 32, n); i++)    becomes    for (i = 0; i < n;
-//     i++)
+//     for (b) ... for (i = 32 * b; i < min(32 * b + 32, n); i++)
+//     becomes ... for (i = 0; i < n; i++)
 #include "plan/planner.h"
 
 #include "ir/polynomial.h"
+#include "model/dependence.h"
 
 // Takes the part that ends the tile out of an upper bound, which may be a minimum of several.
 // `rest` gathers the others.
@@ -60,6 +61,20 @@ static List *without_tile_loop(Scope scope, const List *band, Stmt *body, int at
     return users == 1 ? loops : NULL;
 }
 
+// Of equal candidates a search keeps the first or the last, so it must meet them in the same order.
+// It does if they lie along only one of the loops.
+static bool searches_along_one_loop(Scope scope, Stmt *nest)
+{
+    List *winners = list_new();
+    FOR_EACH (const Access, access, model_accesses(scope, nest))
+        if (access->update && access->update->on_win)
+            list_add(winners, access);
+    int searched = 0;
+    FOR_EACH (const Stmt, loop, perfect_band(nest))
+        searched += !carried_is_nothing(model_carried(scope.model, winners, loop, NULL));
+    return searched <= 1;
+}
+
 Stmt *untile_nest(Scope scope, Stmt *loop)
 {
     const List *original = perfect_band(loop), *band = original;
@@ -72,5 +87,7 @@ Stmt *untile_nest(Scope scope, Stmt *loop)
     Stmt *plain = band_around(band, band_body(original));
     FOR_EACH (Stmt, inner, perfect_band(plain))
         inner->loop.is_promised = false;
-    return band_shares_only_updates(scope, plain, list_count(band)) ? plain : loop;
+    bool is_same = band_shares_only_updates(scope, plain, list_count(band)) &&
+                   searches_along_one_loop(scope, plain);
+    return is_same ? plain : loop;
 }
