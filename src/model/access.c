@@ -276,6 +276,15 @@ List *model_requirement_accesses(Scope scope, Stmt *tree)
     return walk_tree(scope, tree, true);
 }
 
+List *accesses_to(const List *accesses, const void *object)
+{
+    List *own = list_new();
+    FOR_EACH (const Access, access, accesses)
+        if (access->object == object)
+            list_add(own, access);
+    return own;
+}
+
 const char *access_name(const Access *access)
 {
     return place_name(access->place);

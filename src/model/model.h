@@ -50,6 +50,8 @@ typedef struct {
 
 // The accesses to everything that is declared outside the tree.
 List *model_accesses(Scope scope, Stmt *tree);
+// Those of the accesses that are to this Array or Variable.
+List *accesses_to(const List *accesses, const void *object);
 const char *access_name(const Access *access);
 // How well memory suits this counter as the one along which neighbouring threads or lanes run.
 int accesses_contiguity(const List *accesses, const Variable *counter);

@@ -223,10 +223,7 @@ static const Box *scratch_box(Scope scope, const List *band, const Array *array)
             return NULL;
         scope = scope_enter_loop(scope, &loop->loop);
     }
-    List *own = list_new();
-    FOR_EACH (const Access, access, model_accesses(scope, band_body(band)))
-        if (access->object == array)
-            list_add(own, access);
+    const List *own = accesses_to(model_accesses(scope, band_body(band)), array);
     if (list_count(own) == 0 || !accesses_write_first(scope.model, own))
         return NULL;
     const Footprint *footprint = list_at(model_footprints(scope, own), 0);

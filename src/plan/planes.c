@@ -15,10 +15,7 @@ static bool is_scratch(Scope inside, const Stmt *loop, const Stmt *body, const A
     FOR_EACH (Stmt, other, stmt_children(body))
         if (other != loop && list_has(stmt_uses(other).arrays_read, array))
             return false;
-    List *own = list_new();
-    FOR_EACH (const Access, access, model_accesses(inside, loop->loop.body))
-        if (access->object == array)
-            list_add(own, access);
+    const List *own = accesses_to(model_accesses(inside, loop->loop.body), array);
     return accesses_write_first(inside.model, own);
 }
 

@@ -194,10 +194,7 @@ static bool measure(const Pipeline *pipeline, const Stage *stage, const Access *
 
 static bool is_produced_first(Scope scope, const Product *product, const Access *read)
 {
-    List *accesses = list_new();
-    FOR_EACH (const Access, write, product->producer->accesses)
-        if (write->object == product->array)
-            list_add(accesses, write);
+    List *accesses = accesses_to(product->producer->accesses, product->array);
     list_add(accesses, read);
     return accesses_write_first(scope.model, accesses);
 }

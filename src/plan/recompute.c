@@ -77,22 +77,14 @@ static double loads_per_point(const Piece *consumer, const List *reads)
     return loads;
 }
 
-static List *accesses_to(Scope scope, Stmt *tree, const Array *array)
-{
-    List *own = list_new();
-    FOR_EACH (const Access, access, model_accesses(scope, tree))
-        if (access->object == array)
-            list_add(own, access);
-    return own;
-}
-
 // The later pieces that read the array, or NULL unless all of them can recompute it.
 static List *find_consumers(Scope scope, const List *pieces, int at, const Definition *definition)
 {
     const Array *array = definition->target->array;
     List *inputs = expr_uses(definition->value).arrays_read, *consumers = list_new();
     list_add(inputs, array);
-    List *accesses = accesses_to(scope, ((Piece *)list_at(pieces, at))->source, array);
+    List *accesses =
+        accesses_to(model_accesses(scope, ((Piece *)list_at(pieces, at))->source), array);
     bool is_stale = false;
     double loads = 0;
     for (int index = 0; index < list_count(pieces); index++) {
@@ -102,7 +94,7 @@ static List *find_consumers(Scope scope, const List *pieces, int at, const Defin
             continue;
         if (index < at || is_stale || !piece->kernel || piece->source->kind != STMT_FOR)
             return NULL;
-        const List *reads = accesses_to(scope, piece->source, array);
+        const List *reads = accesses_to(model_accesses(scope, piece->source), array);
         loads += loads_per_point(piece, reads);
         list_add_all(accesses, reads);
         list_add(consumers, piece);

@@ -7,7 +7,7 @@
 //         best = max(best, h[i][j]); }   for (i) best = max(best, best_row[i]);
 #include "plan/planner.h"
 
-#include "model/dependence.h"
+#include "model/footprint.h"
 
 typedef struct {
     Expr *row;
@@ -36,29 +36,39 @@ static bool can_split(const List *accesses, const Update *update)
     return true;
 }
 
-static Expr *add_row_copy(Totals *totals, Expr *cell, Expr *start)
+// Whether the loop comes to the cell at all. If it does not, a pointer to it may be null.
+static Expr *is_reached(Scope scope, const List *accesses, const Array *cell)
+{
+    if (cell->variable || cell->storage != STORAGE_USER)
+        return expr_bool(true);
+    const Footprint *footprint = list_last(model_footprints(scope, accesses_to(accesses, cell)));
+    return footprint->written->is_touched;
+}
+
+static Expr *add_row_copy(Totals *totals, Expr *cell, Expr *start, Expr *is_needed)
 {
     Array *rows = array_new_temporary(arena_printf("%s_row", cell->array->name), cell->type, 1);
     Expr *copy = expr_load(rows, &totals->row);
-    stmt_append(totals->starts, stmt_assign(copy, start));
+    stmt_append(totals->starts, stmt_if(is_needed, stmt_assign(copy, start), NULL));
     totals->body = stmt_replace_expr(totals->body, cell, copy);
     return copy;
 }
 
 // A search starts each row from the old best, so that a row without a winner changes nothing.
-static void split_total(Totals *totals, const Stmt *stmt)
+static void split_total(Totals *totals, const Stmt *stmt, Expr *is_needed)
 {
     const Update *update = &stmt->update;
     Expr *start =
         update->on_win ? update->target : operator_identity(update->op, update->target->type);
     Stmt *end = stmt_copy(stmt);
-    end->update.value = add_row_copy(totals, update->target, start);
+    end->update.value = add_row_copy(totals, update->target, start, is_needed);
     end->update.on_win = update->on_win ? stmt_block(NULL) : NULL;
     FOR_EACH (const Stmt, child, stmt_children(update->on_win)) {
         Expr *cell = child->assign.target;
-        stmt_append(end->update.on_win, stmt_assign(cell, add_row_copy(totals, cell, cell)));
+        stmt_append(end->update.on_win,
+                    stmt_assign(cell, add_row_copy(totals, cell, cell, is_needed)));
     }
-    stmt_append(totals->ends, end);
+    stmt_append(totals->ends, stmt_if(is_needed, end, NULL));
 }
 
 Stmt *with_row_totals(Scope scope, Stmt *loop)
@@ -70,7 +80,7 @@ Stmt *with_row_totals(Scope scope, Stmt *loop)
                      stmt_block(NULL)};
     FOR_EACH (const Stmt, stmt, stmt_find(loop, STMT_UPDATE))
         if (can_split(accesses, &stmt->update))
-            split_total(&totals, stmt);
+            split_total(&totals, stmt, is_reached(scope, accesses, stmt->update.target->array));
     if (stmt_is_empty(totals.ends))
         return NULL;
     Stmt *block = stmt_block(NULL), *parts[] = {totals.starts, totals.body, totals.ends};

@@ -23,11 +23,25 @@ static void align(int rows, int cols, const int *x, const int *y, int h[rows][co
     printf("best %d at %d, %d; sum %u\n", best, best_i, best_j, sum);
 }
 
+// Without columns it never looks at `best`.
+static void climb(int rows, int cols, int h[rows][cols], int *best)
+{
+    for (int i = 1; i < rows; i++) /* accelerated */
+        for (int j = 1; j < cols; j++) {
+            int height = (h[i - 1][j] + h[i][j - 1] + 1) % 1000;
+            h[i][j] = height;
+            if (height > *best)
+                *best = height;
+        }
+}
+
 static void run(int rows, int cols, int best)
 {
     int *h = memset(ints(rows * cols), 0, sizeof *h * rows * cols);
     align(rows, cols, ints(rows), ints(cols), (void *)h, best);
     print_ints("scores", h, rows * cols);
+    climb(rows, cols, (void *)h, cols > 1 ? &best : NULL);
+    printf("climbed to %d\n", best);
 }
 
 int main(void)
