@@ -100,6 +100,14 @@ static Expr *use_argument(Formula *formula, Expr *key, Span range)
     return expr_cast(type, expr_cast(type_int, expr_variable(formula->argument)));
 }
 
+// A look-up always loads its key, which the source may not do, as in `mask ? f(mask[i]) : 1`.
+static bool loads_only_by_choice(Expr *expr)
+{
+    bool chooses = expr->kind == EXPR_SELECT || expr_is_operation(expr, OP_AND) ||
+                   expr_is_operation(expr, OP_OR);
+    return chooses && host_can_evaluate(expr->operands[0]) && !host_can_evaluate(expr);
+}
+
 static Expr *as_formula(Expr *expr, void *context)
 {
     enum {
@@ -110,6 +118,7 @@ static Expr *as_formula(Expr *expr, void *context)
     Span range;
     // The table also holds entries that the source never needs, so none may trap.
     formula->has_failed |= ++formula->nodes > LARGEST_FORMULA || expr_without_traps(expr) != expr;
+    formula->has_failed |= !formula->key && loads_only_by_choice(expr);
     if (formula->has_failed || (expr->kind == EXPR_VARIABLE &&
                                 (list_has(tabulation->fixed, expr->variable) ||
                                  list_has(band_counters(tabulation->windows), expr->variable))))

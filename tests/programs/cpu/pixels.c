@@ -69,6 +69,12 @@ static void gamma_in_place(int n, float gamma, uint8_t *pixels)
     }
 }
 
+static void optional_mask(int n, int has_mask, const uint8_t *mask, float *levels)
+{
+    for (int i = 0; i < n; i++) /* accelerated */
+        levels[i] *= has_mask ? powf(mask[i] / 255.0f, 2.2f) : 0.5f;
+}
+
 static void weights_of_differences(int n, const uint8_t *in, int *out)
 {
     for (int i = 2; i < n - 2; i++) { /* accelerated */
@@ -165,6 +171,7 @@ static void run(int n)
     insertion_median(n, bytes(n), out);
     print_bytes("inserted", out, n);
     float *levels = floats(n), *medians = floats(n);
+    optional_mask(n, 0, NULL, levels);
     levels[n / 2] = NAN;
     swapped_median(n, levels, medians);
     print_floats("swapped", medians, n);
