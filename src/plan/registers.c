@@ -78,7 +78,7 @@ static Expr *evaluate(Expr *expr, void *context)
 
 static void set_value(Run *run, Variable *local, Expr *value)
 {
-    if (value->count > 0)
+    if (value->count > 0 || value->kind == EXPR_LOAD)
         value = stmt_let(run->block, local->name, value);
     g_hash_table_insert(run->values, local, value);
 }
