@@ -2,6 +2,8 @@
 // same place, treating them as one costs the plan nothing, so the guard can let that through.
 #include "plan/planner.h"
 
+#include "model/dependence.h"
+
 enum {
     MAX_ARRAYS = 48
 };
@@ -125,4 +127,37 @@ List *find_coinciding(Scope scope, Stmt *body)
             model_let_coincide(scope.model, list_last(pairs));
         }
     return pairs;
+}
+
+// Whether an earlier iteration of a loop around both may write what a later one reads.
+static bool writes_ahead(Model *model, const Access *write, const Access *read)
+{
+    FOR_EACH (Variable, counter, write->counters)
+        if (list_has(read->counters, counter) && accesses_meet(model, write, read, NULL, counter))
+            return true;
+    return false;
+}
+
+// Whether a read of one array could see a store to the other, if the two were one.
+static bool could_see(Model *model, const List *accesses, const Array *loaded, const Array *stored)
+{
+    FOR_EACH (const Access, write, accesses_to(accesses, stored))
+        FOR_EACH (const Access, read, write->writes ? accesses_to(accesses, loaded) : NULL)
+            if (read->reads && (list_find(accesses, write) < list_find(accesses, read) ||
+                                writes_ahead(model, write, read)))
+                return true;
+    return false;
+}
+
+List *pairs_safe_to_inspect(Scope scope, const List *pairs, const List *accesses, Stmt *inspector)
+{
+    const List *inspected = stmt_uses(inspector).arrays_read;
+    List *safe = list_new();
+    FOR_EACH (const ArrayPair, pair, pairs)
+        if (!(list_has(inspected, pair->first) &&
+              could_see(scope.model, accesses, pair->first, pair->second)) &&
+            !(list_has(inspected, pair->second) &&
+              could_see(scope.model, accesses, pair->second, pair->first)))
+            list_add(safe, pair);
+    return safe;
 }

@@ -76,7 +76,8 @@ static bool add_footprints(Scope scope, Program *program, Stmt *body, Remark *re
 {
     program->footprints = list_new();
     List *doubtful = list_new(), *unbounded = list_new();
-    FOR_EACH (Footprint, footprint, model_footprints(scope, model_accesses(scope, body))) {
+    const List *accesses = model_accesses(scope, body);
+    FOR_EACH (Footprint, footprint, model_footprints(scope, accesses)) {
         if (footprint->array->storage != STORAGE_USER)
             continue;
         if (footprint->array->variable)
@@ -87,10 +88,12 @@ static bool add_footprints(Scope scope, Program *program, Stmt *body, Remark *re
         if (footprint->is_unbounded)
             list_add(unbounded, footprint->array);
     }
-    if (list_count(doubtful) == 0 || add_inspector(program, body, doubtful, doubtful) ||
-        list_count(unbounded) == 0 || add_inspector(program, body, unbounded, doubtful))
-        return true;
-    return refuse_unbounded(refusal, body, list_at(unbounded, 0));
+    if (list_count(doubtful) > 0 && !add_inspector(program, body, doubtful, doubtful) &&
+        list_count(unbounded) > 0 && !add_inspector(program, body, unbounded, doubtful))
+        return refuse_unbounded(refusal, body, list_at(unbounded, 0));
+    program->coinciding =
+        pairs_safe_to_inspect(scope, program->coinciding, accesses, program->inspector);
+    return true;
 }
 
 static bool add_guard(Scope scope, Program *program, Stmt *body, Remark *refusal)

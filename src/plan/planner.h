@@ -59,6 +59,8 @@ int loop_depth(Stmt *stmt);
 
 // coincide.c: finds the pairs of arrays that may be passed the same memory, and tells the model.
 List *find_coinciding(Scope scope, Stmt *body);
+// An inspector reads memory as it was before the region. Gives the pairs that cannot mislead it.
+List *pairs_safe_to_inspect(Scope scope, const List *pairs, const List *accesses, Stmt *inspector);
 
 // host.c: the pieces of a block that the host runs, and the host code for them.
 List *plan_block(Planner *planner, Scope scope, Stmt *block);
