@@ -75,10 +75,14 @@ static Expr *stays_in_range(const Stmt *requirement, const Box *box)
     const Array *array = requirement->require.value->array;
     Expr *lowest = expr_real(type_double, (double)MAX(requirement->require.lowest, -EXACT_LIMIT));
     Expr *highest = expr_real(type_double, (double)MIN(requirement->require.highest, EXACT_LIMIT));
-    Expr *is_above =
-        expr_binary(OP_GREATER_EQUAL, extreme_position(array, box, OP_MINIMUM), lowest);
-    Expr *is_below = expr_binary(OP_LESS_EQUAL, extreme_position(array, box, OP_MAXIMUM), highest);
-    return expr_or(expr_not(box->is_touched), expr_and(is_above, is_below));
+    Expr *first = extreme_position(array, box, OP_MINIMUM);
+    Expr *last = extreme_position(array, box, OP_MAXIMUM);
+    Expr *is_within = expr_and(expr_binary(OP_GREATER_EQUAL, first, lowest),
+                               expr_binary(OP_LESS_EQUAL, last, highest));
+    // Near 2^63 the box's own upper end wraps around.
+    if (requirement->require.highest > EXACT_LIMIT)
+        is_within = expr_and(is_within, expr_binary(OP_LESS_EQUAL, first, highest));
+    return expr_or(expr_not(box->is_touched), is_within);
 }
 
 static void add_clause_once(List *clauses, Expr *condition, const char *reason)
