@@ -107,6 +107,15 @@ Expr *read_initialiser(Reader *reader, CXCursor declaration)
     return read_expression(reader, initialiser);
 }
 
+Expr *read_lasting_initialiser(Reader *reader, CXCursor declaration)
+{
+    bool was_lasting = reader->is_in_lasting_initialiser;
+    reader->is_in_lasting_initialiser = true;
+    Expr *value = read_initialiser(reader, declaration);
+    reader->is_in_lasting_initialiser = was_lasting;
+    return value;
+}
+
 static bool is_constant_tree(const Expr *expr)
 {
     if (expr->kind != EXPR_LIST)
@@ -124,10 +133,7 @@ static Expr *read_constant_value(Reader *reader, CXCursor declaration, const Typ
     };
     if (type->size < 0 || type->size > MOST_TABLE_BYTES || is_replaceable(reader, declaration))
         return NULL;
-    bool was_lasting = reader->is_in_lasting_initialiser;
-    reader->is_in_lasting_initialiser = true;
-    Expr *value = read_initialiser(reader, declaration);
-    reader->is_in_lasting_initialiser = was_lasting;
+    Expr *value = read_lasting_initialiser(reader, declaration);
     return value && is_constant_tree(value) ? value : NULL;
 }
 
@@ -223,6 +229,7 @@ Function *read_function(Reader *reader, CXCursor cursor)
     function->location = cursor_location(reader, cursor);
     function->result = read_type(reader, clang_getCursorResultType(cursor));
     function->parameters = list_new();
+    function->other_names = list_new();
     function->constructs = cursor.kind == CXCursor_Constructor;
     function->is_in_main_file = is_defined && file && file->is_main;
     if (function->is_in_main_file && reader->request->is_cxx && !reader->request->is_cuda)

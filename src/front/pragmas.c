@@ -151,6 +151,18 @@ static bool read_variables(Reader *reader, const char *text, List *variables)
     return true;
 }
 
+static void note_consulted(Reader *reader, const char *text, Pragma *pragma)
+{
+    GString *expanded = arena_string();
+    expand_macros(reader, text, expanded, 0);
+    Lexer lexer = lexer_of(expanded->str);
+    for (Token token; (token = lexer_next(&lexer)).kind != TOKEN_END;) {
+        const Variable *variable = find_variable(reader, token_text(token));
+        if (variable && type_is_integral(variable->type))
+            list_add_once(pragma->consulted, variable);
+    }
+}
+
 static bool is_plain_reduction(const char *text)
 {
     Lexer lexer = lexer_of(text);
@@ -181,6 +193,8 @@ static bool read_clauses(Reader *reader, Lexer *lexer, Pragma *pragma)
             pragma->collapse =
                 count && count->kind == EXPR_INTEGER ? (int)count->integer : EVERY_LOOP;
         } else {
+            if (!word_is_among(name, "shared lastprivate"))
+                note_consulted(reader, operands, pragma);
             is_understood &= word_is_among(
                 name, ", if simd shared default schedule num_threads proc_bind lastprivate aligned "
                       "simdlen nontemporal order nowait gang worker vector independent num_gangs "
@@ -296,6 +310,7 @@ Pragma *read_pragma(Reader *reader, const PlacedPragma *placed)
                        .privates = list_new(),
                        .first_privates = list_new(),
                        .reductions = list_new(),
+                       .consulted = list_new(),
                        .ranges = list_new()};
     pragma->kind = read_kind(reader, &lexer, pragma);
     if (placed->is_misplaced)

@@ -162,6 +162,8 @@ Function *read_callee(Reader *reader, CXCursor cursor);
 void declarations_read_bodies(Reader *reader);
 // NULL where an object is left uninitialised.
 Expr *read_initialiser(Reader *reader, CXCursor declaration);
+// The same for a global or static variable.
+Expr *read_lasting_initialiser(Reader *reader, CXCursor declaration);
 
 // closures.c
 

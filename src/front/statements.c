@@ -1,6 +1,8 @@
 // Needs a function's body from libclang; gives our statements, each with its place and pragmas.
 #include "front/reader.h"
 
+#include "ir/walk.h"
+
 static const Span NO_ROOM = {0, -1};
 
 // Where a statement stands.
@@ -102,20 +104,78 @@ static bool has_hidden_effects(Reader *reader, CXCursor declaration)
             strstr(cursor_declaration_text(declaration), "cleanup"));
 }
 
+static Stmt *opaque_declaration(Reader *reader, CXCursor cursor, const char *what,
+                                const Source *source)
+{
+    Stmt *mentions = stmt_evaluate(read_opaque(reader, cursor, "a declaration"));
+    return opaque_statement(what, list_of(placed(mentions, part_of(source))));
+}
+
+static Stmt *inert(Stmt *declaration)
+{
+    declaration->opaque.is_inert = true;
+    return declaration;
+}
+
+static void note_other_names(Reader *reader, CXCursor declaration)
+{
+    if (reader->function)
+        list_add(reader->function->other_names, cursor_name(declaration));
+    Cursors parts = cursor_children(declaration);
+    for (int index = 0; index < parts.count; index++)
+        if (parts.at[index].kind == CXCursor_EnumConstantDecl ||
+            parts.at[index].kind == CXCursor_EnumDecl)
+            note_other_names(reader, parts.at[index]);
+}
+
+static bool look_for_work(Expr *expr, void *is_found)
+{
+    bool is_literal = expr->kind == EXPR_OPAQUE && expr->count == 0 &&
+                      (expr->type->kind == TYPE_ARRAY || expr->name == INEXACT_CONSTANT);
+    *(bool *)is_found |= expr->kind == EXPR_VARIABLE || expr->kind == EXPR_CALL ||
+                         (expr->kind == EXPR_OPAQUE && !is_literal);
+    return true;
+}
+
+// In C++ the initialiser of a static variable may run when control first passes it.
+static bool is_initialised_late(Reader *reader, CXCursor declaration, const Variable *variable)
+{
+    if (!reader->request->is_cxx || reader->request->is_cuda ||
+        (variable->declaration->is_const && read_constant(declaration, variable->type)))
+        return false;
+    bool does_work = false;
+    expr_visit(read_lasting_initialiser(reader, declaration), look_for_work, &does_work);
+    return does_work;
+}
+
+static Stmt *read_lasting_declaration(Reader *reader, CXCursor cursor, const Variable *variable,
+                                      const Source *source)
+{
+    if (variable->declaration->kind == DECLARED_STATIC) {
+        note_other_names(reader, cursor);
+        if (is_initialised_late(reader, cursor, variable))
+            return opaque_declaration(
+                reader, cursor, "the declaration of a static variable whose initialiser runs once",
+                source);
+    }
+    return inert(opaque_statement("the declaration of a static or extern variable", list_new()));
+}
+
 static Stmt *read_declaration(Reader *reader, CXCursor cursor, const Source *source)
 {
+    // libclang has no kind for a structured binding.
+    if (cursor.kind == CXCursor_UnexposedDecl)
+        return opaque_declaration(reader, cursor, "an unusual declaration", source);
     if (cursor.kind != CXCursor_VarDecl) {
-        Stmt *mentions = stmt_evaluate(read_opaque(reader, cursor, "a declaration"));
-        return opaque_statement("the declaration of a type or function",
-                                list_of(placed(mentions, part_of(source))));
+        note_other_names(reader, cursor);
+        return inert(
+            opaque_declaration(reader, cursor, "the declaration of a type or function", source));
     }
     Variable *variable = read_variable(reader, cursor);
     list_add(reader->scope, variable);
     if (variable->declaration->kind != DECLARED_LOCAL)
-        return opaque_statement("the declaration of a static or extern variable", list_new());
-    Stmt *declare = stmt_new(STMT_DECLARE);
-    declare->declare.variable = variable;
-    declare->declare.value = read_initialiser(reader, cursor);
+        return read_lasting_declaration(reader, cursor, variable, source);
+    Stmt *declare = stmt_declare(variable, read_initialiser(reader, cursor));
     // Its constructor and destructor may do anything with its address.
     Expr *mentions[] = {make_address(expr_variable(variable)), declare->declare.value};
     if (has_hidden_effects(reader, cursor))

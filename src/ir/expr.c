@@ -367,6 +367,12 @@ bool expr_is_operation(const Expr *expr, Operator op)
     return (expr->kind == EXPR_BINARY || expr->kind == EXPR_UNARY) && expr->op == op;
 }
 
+bool expr_is_sum_or_product(const Expr *expr)
+{
+    return expr_is_operation(expr, OP_ADD) || expr_is_operation(expr, OP_SUBTRACT) ||
+           expr_is_operation(expr, OP_MULTIPLY) || expr_is_operation(expr, OP_NEGATE);
+}
+
 Expr *expr_without_casts(Expr *expr)
 {
     while (expr->kind == EXPR_CAST)

@@ -191,6 +191,8 @@ bool operator_is_comparison(Operator op);
 Expr *operator_identity(Operator op, const Type *type);
 
 bool expr_is_operation(const Expr *expr, Operator op);
+// A sum, difference, product or negation.
+bool expr_is_sum_or_product(const Expr *expr);
 // The operands of nested uses of a binary operator: a, b and c of min(min(a, b), c).
 List *expr_operands_of(Expr *expr, Operator op);
 Expr *expr_without_casts(Expr *expr);

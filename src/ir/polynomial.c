@@ -123,10 +123,7 @@ Expr *polynomial_to_expr(const Polynomial *polynomial)
 
 static bool is_ring_operation(const Expr *expr)
 {
-    if (expr->type != type_index || (expr->kind != EXPR_BINARY && expr->kind != EXPR_UNARY))
-        return false;
-    return expr->op == OP_ADD || expr->op == OP_SUBTRACT || expr->op == OP_MULTIPLY ||
-           expr->op == OP_NEGATE;
+    return expr->type == type_index && expr_is_sum_or_product(expr);
 }
 
 static Expr *simplify(Expr *expr, void *context);

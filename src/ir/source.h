@@ -61,6 +61,7 @@ typedef struct {
     List *privates;      // Variable, from private clauses: unchanged after the loop
     List *first_privates;
     List *reductions; // Variable
+    List *consulted;  // Variable: the integers that other clauses name, as num_threads(n) does
     List *ranges;     // PragmaRange
 } Pragma;
 
@@ -79,9 +80,10 @@ typedef struct Function {
     const char *name;
     Location location;
     const Type *result;
-    List *parameters; // Variable; `this` comes first in a method
-    Stmt *body;       // NULL if the file does not define it, or it may be replaced (weak, virtual)
-    bool constructs;  // A call may leave out `this`, and then gives a new object
+    List *parameters;  // Variable; `this` comes first in a method
+    Stmt *body;        // NULL if the file does not define it, or it may be replaced (weak, virtual)
+    bool constructs;   // A call may leave out `this`, and then gives a new object
+    List *other_names; // Of the static variables, types and enumerators that its body declares
     const char *launch_bounds; // Of a CUDA kernel: the numbers of its __launch_bounds__, or NULL
     const struct Closure *closure; // If it is the body of a lambda
     bool rounds_otherwise; // Its body stands in for that of a library, whose last bits may differ

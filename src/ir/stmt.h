@@ -114,6 +114,7 @@ struct Stmt {
         struct {
             const char *what;
             List *children;
+            bool is_inert; // A declaration that does nothing where it stands
         } opaque;
     };
 };

@@ -2,6 +2,11 @@
 // them.
 #include "normal/induction.h"
 
+// With steps up to this, no loop lives to cover the distance from an ordinary index to a cap.
+enum {
+    MAX_CAPPED_STEP = 1 << 24
+};
+
 // Adds the number of iterations for which one part of the test holds.
 static bool add_count(Symbolic *symbolic, Recurrence *recurrence, Expr *conjunct)
 {
@@ -21,6 +26,10 @@ static bool add_count(Symbolic *symbolic, Recurrence *recurrence, Expr *conjunct
     if (index_leading_term(speed)->coefficient < 0 ||
         !needs_add(symbolic, needs, speed, (Interval){1, INT64_MAX},
                    "a loop's step is not positive"))
+        return false;
+    if (index_cap_count(margin) > 0 &&
+        !needs_add(symbolic, needs, speed, (Interval){INT64_MIN, MAX_CAPPED_STEP},
+                   "a loop over 64-bit data takes very long steps"))
         return false;
     if (speed->kind != EXPR_INTEGER)
         speed = expr_maximum(speed, expr_index(1));
@@ -113,6 +122,24 @@ static bool keep_from_wrapping(Symbolic *symbolic, Recurrence *recurrence, const
     return true;
 }
 
+// A cap changes only values from 2^62 on. A counter with such a value is no subscript, and if it is
+// merely compared with an ordinary index, its loop does not run or does not end.
+static bool are_caps_harmless(const Recurrence *recurrence, const List *conjuncts)
+{
+    FOR_EACH (Expr, conjunct, conjuncts)
+        if (!expr_mentions(conjunct, recurrence->passes) && index_cap_count(conjunct) > 1)
+            return false;
+    FOR_EACH (const Induction, induction, recurrence->inductions) {
+        if (!induction->true_start || induction->is_subscript)
+            continue;
+        Expr *test = list_count(conjuncts) == 1 ? list_at(conjuncts, 0) : NULL;
+        if (!test || recurrence->tests_last || index_cap_count(test) != 1 ||
+            !expr_mentions(recurrence->goes_on, induction->variable))
+            return false;
+    }
+    return true;
+}
+
 static Expr *evaluate_test(Symbolic *symbolic, Recurrence *recurrence)
 {
     GHashTable *bindings = symbolic->bindings;
@@ -154,6 +181,8 @@ bool recurrence_count(Symbolic *symbolic, Recurrence *recurrence)
     if (symbolic_grade(symbolic, test) == GRADE_UNSTABLE)
         return false;
     List *conjuncts = expr_conjuncts(test);
+    if (!are_caps_harmless(recurrence, conjuncts))
+        return false;
     FOR_EACH (Expr, conjunct, conjuncts) {
         // A later part may be safe only because of an earlier one.
         if (list_count(recurrence->counts) > 0 && expr_may_trap(conjunct) &&

@@ -128,6 +128,17 @@ Expr *expr_reinterpreted(const Type *type, Expr *value)
     return expr_math(type->size == 4 ? "bits_as_float" : "bits_as_double", type, 1, &value);
 }
 
+Expr *expr_wrapping(Expr *expr)
+{
+    if (!expr_is_sum_or_product(expr) && !expr_is_operation(expr, OP_SHIFT_LEFT))
+        return expr;
+    const Type *bits = type_integer(expr->type->size, false);
+    Expr *left = expr_cast(bits, expr->operands[0]);
+    if (expr->count == 1)
+        return expr_cast(expr->type, expr_unary(OP_NEGATE, left));
+    return expr_cast(expr->type, expr_binary(expr->op, left, expr_cast(bits, expr->operands[1])));
+}
+
 const Pragma *stmt_team_pragma(const Stmt *stmt, TeamRole role)
 {
     FOR_EACH (const Pragma, pragma, stmt->source->pragmas)

@@ -130,6 +130,8 @@ bool type_is_scalar(const Type *type);
 // Whether they are numbers of one size, and the value of one as the same bits in the other.
 bool types_share_bits(const Type *first, const Type *second);
 Expr *expr_reinterpreted(const Type *type, Expr *value);
+// An operation that may overflow, done in the unsigned type of its size; any other as it is.
+Expr *expr_wrapping(Expr *expr);
 const Pragma *stmt_team_pragma(const Stmt *stmt, TeamRole role);
 bool stmt_is_marker(const Stmt *stmt, const char *name);
 Stmt *stmt_marker(const char *name, int count, Expr *const *operands);

@@ -30,21 +30,11 @@ static Expr *hoist(Expr *expr, void *context)
                         expr);
 }
 
-// Kernels are compiled without -fwrapv, so arithmetic that may wrap is done unsigned.
+// Device compilers know no -fwrapv. propagate has seen to long, which it can tell from type_index.
 static Expr *make_wrapping(Expr *expr, void *context)
 {
     (void)context;
-    bool may_overflow = expr_is_operation(expr, OP_ADD) || expr_is_operation(expr, OP_SUBTRACT) ||
-                        expr_is_operation(expr, OP_MULTIPLY) ||
-                        expr_is_operation(expr, OP_NEGATE) ||
-                        expr_is_operation(expr, OP_SHIFT_LEFT);
-    if (!may_overflow || expr->type != type_int)
-        return expr;
-    Expr *left = expr_cast(type_unsigned, expr->operands[0]);
-    return expr_cast(
-        type_int, expr->count == 1
-                      ? expr_unary(OP_NEGATE, left)
-                      : expr_binary(expr->op, left, expr_cast(type_unsigned, expr->operands[1])));
+    return expr->type == type_int ? expr_wrapping(expr) : expr;
 }
 
 // while (true) { if (c) break; ... } becomes while (!c) { ... }.

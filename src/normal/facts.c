@@ -156,7 +156,8 @@ static void scan_assignment(Scan *scan, Expr *assignment, const Variable *sink)
 
 static bool forgets_parameter(Scan *scan, const Function *function, int index)
 {
-    if (!function->body || index >= list_count(function->parameters))
+    if (!function->body || function->body->source->doubt ||
+        index >= list_count(function->parameters))
         return false;
     const Facts *facts = facts_of(scan->known, function);
     const Usage *usage = facts_usage(facts, list_at(function->parameters, index));
@@ -204,6 +205,26 @@ static void scan_operands(Scan *scan, Expr *expr, const Variable *sink)
     }
 }
 
+static void scan_lengths(Scan *scan, const Type *type)
+{
+    for (; type; type = type->element)
+        if (type->length)
+            scan_value(scan, type->length, NULL);
+}
+
+static void scan_cast(Scan *scan, Expr *cast, const Variable *sink)
+{
+    Expr *operand = cast->operands[0];
+    if (cast->type->kind != TYPE_POINTER)
+        sink = cast->type->kind == TYPE_VOID ? NULL : &ANYWHERE;
+    if (operand->type->kind == TYPE_ARRAY) {
+        scan_address(scan, operand, sink);
+        return;
+    }
+    scan_lengths(scan, cast->type);
+    scan_value(scan, operand, sink);
+}
+
 static void scan_value(Scan *scan, Expr *expr, const Variable *sink)
 {
     bool is_pointer = expr->type->kind == TYPE_POINTER;
@@ -212,10 +233,7 @@ static void scan_value(Scan *scan, Expr *expr, const Variable *sink)
         flow_to(&touch(scan, expr->variable)->value, is_pointer ? sink : NULL);
         break;
     case EXPR_CAST:
-        if (!is_pointer)
-            sink = expr->type->kind == TYPE_VOID ? NULL : &ANYWHERE;
-        (expr->operands[0]->type->kind == TYPE_ARRAY ? scan_address
-                                                     : scan_value)(scan, expr->operands[0], sink);
+        scan_cast(scan, expr, sink);
         break;
     case EXPR_ADDRESS:
         scan_address(scan, expr->operands[0], sink);
@@ -293,9 +311,7 @@ static void scan_declaration(Scan *scan, Stmt *stmt)
     FOR_EACH (const Expr, call, is_object ? expr_find(stmt->declare.value, EXPR_CALL) : NULL)
         if (call->function->constructs && !forgets_parameter(scan, call->function, 0))
             scan_address(scan, expr_variable(variable), &ANYWHERE);
-    for (const Type *type = variable->type; type; type = type->element)
-        if (type->length)
-            scan_value(scan, type->length, NULL);
+    scan_lengths(scan, variable->type);
     advance(scan)->declared = variable;
     Usage *usage = mention(scan, variable);
     usage->declaration = stmt;
@@ -412,6 +428,8 @@ static void scan_pragmas(Scan *scan, const Stmt *stmt)
         FOR_EACH (const PragmaRange, range, pragma->ranges)
             evaluate(scan, range->count, NULL);
         FOR_EACH (const Variable, variable, pragma->first_privates)
+            touch(scan, variable);
+        FOR_EACH (const Variable, variable, pragma->consulted)
             touch(scan, variable);
     }
 }

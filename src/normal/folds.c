@@ -38,7 +38,8 @@ static Stmt *settle(Stmt *loop, void *context)
     Expr *lowest = limit_of(below, false), *highest = limit_of(above, true);
     Expr *index = lowest && highest ? below->operands[0] : NULL;
     if (!index || index->kind != EXPR_VARIABLE || index->type->kind != TYPE_INTEGER ||
-        !expr_equal(index, above->operands[0]))
+        !expr_equal(index, above->operands[0]) || expr_mentions(lowest, index->variable) ||
+        expr_mentions(highest, index->variable))
         return loop;
     Expr *folded = expr_variable(variable_new("folded", index->type));
     Stmt *outside = stmt_block(list_of(stmt_assign(folded, index)));

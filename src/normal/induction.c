@@ -233,19 +233,42 @@ static void find_turns(const Symbolic *symbolic, Recurrence *recurrence, const T
     }
 }
 
-// A start that is put in terms of a variable which the loop changes needs a copy of that.
-static void save_start(Symbolic *symbolic, Induction *induction, const List *changing)
+static bool is_subscript(Symbolic *symbolic, const Candidate *candidate)
 {
-    Whole *start = &induction->start;
-    if (expr_mentions_any(start->base, changing))
-        start->base = NULL;
-    FOR_EACH (const Expr, name, expr_find(start->index, EXPR_VARIABLE)) {
+    FOR_EACH (const Expr, access, symbolic->accesses) {
+        Expr *offset = access->operands[1], *slope = expr_slope(offset, candidate->symbol);
+        if (slope && !expr_is_integer(slope, 0) &&
+            symbolic_grade(symbolic, offset) <= GRADE_COUNTED)
+            return true;
+    }
+    return false;
+}
+
+// A start that is put in terms of a variable which the loop changes needs a copy of that.
+static Expr *saved_start(Symbolic *symbolic, Expr *start, const List *changing)
+{
+    FOR_EACH (const Expr, name, expr_find(start, EXPR_VARIABLE)) {
         if (!list_has(changing, name->variable))
             continue;
         Variable *copy = variable_new(arena_printf("%s_start", name->variable->name), name->type);
         stmt_append(symbolic->block, stmt_set(copy, (Expr *)name));
-        start->index = expr_replace(start->index, name->variable, expr_variable(copy));
+        start = expr_replace(start, name->variable, expr_variable(copy));
     }
+    return start;
+}
+
+static void find_start(Symbolic *symbolic, Induction *induction, const List *changing)
+{
+    Expr *name = expr_variable(induction->variable);
+    Whole *start = &induction->start;
+    *start = (induction->is_tested ? symbolic_exact : symbolic_whole)(symbolic, name);
+    if (induction->is_tested && !start->is_exact) {
+        induction->true_start = saved_start(symbolic, start->index, changing);
+        *start = symbolic_bound(symbolic, name);
+    }
+    if (expr_mentions_any(start->base, changing))
+        start->base = NULL;
+    start->index = saved_start(symbolic, start->index, changing);
 }
 
 static Trial prepare_trial(Symbolic *symbolic, const Recurrence *recurrence)
@@ -262,9 +285,7 @@ static Trial prepare_trial(Symbolic *symbolic, const Recurrence *recurrence)
         induction->variable = variable;
         induction->is_tested =
             expr_mentions(recurrence->goes_on, variable) || stmt_mentions(head, variable);
-        induction->start = (induction->is_tested ? symbolic_bound : symbolic_whole)(
-            symbolic, expr_variable(variable));
-        save_start(symbolic, induction, trial.changing);
+        find_start(symbolic, induction, trial.changing);
         candidate->symbol =
             symbolic_new_symbol(symbolic, variable->name, (Interval){INT64_MIN, INT64_MAX});
         list_add(trial.candidates, candidate);
@@ -303,9 +324,12 @@ Recurrence recurrence_find(Symbolic *symbolic, Stmt *loop)
     FOR_EACH (Candidate, candidate, trial.candidates)
         if (candidate->induction.takes_from || find_step(symbolic, &recurrence, &trial, candidate))
             list_add(recurrence.inductions, &candidate->induction);
-    FOR_EACH (Candidate, candidate, trial.candidates)
+    FOR_EACH (Candidate, candidate, trial.candidates) {
+        Induction *induction = &candidate->induction;
         if (find_growing_step(symbolic, &trial, candidate))
-            list_add(recurrence.inductions, &candidate->induction);
+            list_add(recurrence.inductions, induction);
+        induction->is_subscript = induction->true_start && is_subscript(symbolic, candidate);
+    }
     if (may_trade && !symbolic->is_trial && recurrence.weight > MIN_ITERATIONS / 2)
         find_turns(symbolic, &recurrence, &trial);
     return recurrence;

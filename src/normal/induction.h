@@ -9,10 +9,12 @@
 typedef struct Induction {
     Variable *variable;
     Whole start;
+    Expr *true_start; // Modulo 2^64, if `start` is data that symbolic_bound has capped; else NULL
     Expr *step;
     Expr *growth; // If the step itself grows by this in each iteration, as over a triangle; or NULL
     const struct Induction *takes_from; // For a pointer that trades; it has no step
     bool is_tested;
+    bool is_subscript; // With `true_start`: some access moves with it, and with no other data
     bool ends_wrapped; // Its loop stops because it went below zero in an unsigned type
 } Induction;
 

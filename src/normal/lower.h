@@ -53,6 +53,7 @@ typedef struct {
     const Stmt *team;              // The `omp parallel` block around this place, or NULL
     const SourceLoop *shared_loop; // The loop around this place that threads share out, or NULL
     int exclusion_count;  // Of such pragmas as `atomic` so far; each voids the promises around it
+    bool fills_padding;   // A struct is copied or cleared as bytes, by memcpy or memset
     bool team_has_memory; // Its threads have had arrays or objects of their own
 } Lowering;
 
@@ -107,6 +108,7 @@ HiddenLoop lower_open_loop(Lowering *lowering, Expr *count);
 void lower_close_loop(Lowering *lowering, HiddenLoop loop);
 
 // lower_expr.c
+G_NORETURN void lower_refuse_type(Lowering *lowering, const Type *type);
 Expr *lower_value(Lowering *lowering, Expr *expr);
 void lower_effects(Lowering *lowering, Expr *expr);
 // Lowers several expressions, so that the effects of none change the value of another.

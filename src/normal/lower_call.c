@@ -230,8 +230,10 @@ static Expr *lower_fill(Lowering *lowering, Expr *call)
         draft_refuse(lowering->draft, NULL, "line %d copies bytes from one type to another",
                      lowering->line);
     values[0] = lower_temporary(lowering, "to", values[0]);
+    lowering->fills_padding = true;
     emit_fill(lowering, type, values[0], copies ? values[1] : NULL, copies ? NULL : values[1],
               values[2]);
+    lowering->fills_padding = false;
     return values[0];
 }
 

@@ -8,7 +8,7 @@ Expr *lower_temporary(Lowering *lowering, const char *name, Expr *value)
     return temporary;
 }
 
-static G_NORETURN void refuse_type(Lowering *lowering, const Type *type)
+void lower_refuse_type(Lowering *lowering, const Type *type)
 {
     draft_refuse(lowering->draft, NULL, "line %d uses a value of type '%s'", lowering->line,
                  type->spelling ? type->spelling : "void");
@@ -41,7 +41,7 @@ void lower_values(Lowering *lowering, int count, Expr *const *exprs, Expr **valu
 {
     for (int index = 0; index < count; index++) {
         if (!type_is_scalar(exprs[index]->type))
-            refuse_type(lowering, exprs[index]->type);
+            lower_refuse_type(lowering, exprs[index]->type);
         values[index] = lower_after(lowering, exprs[index], index, values);
     }
 }
@@ -182,7 +182,7 @@ static Expr *lower_assignment(Lowering *lowering, Expr *expr, bool wants_value)
     } else if (expr->assign.op != OP_NONE) {
         const Type *type = expr->assign.operation_type;
         if (!type_is_scalar(type))
-            refuse_type(lowering, type);
+            lower_refuse_type(lowering, type);
         value = expr_binary(expr->assign.op, expr_cast(type, old), expr_cast(type, value));
         value = convert(target->type, value);
     }
@@ -213,7 +213,7 @@ Expr *lower_value(Lowering *lowering, Expr *expr)
     if (expr->kind == EXPR_OPAQUE)
         draft_refuse(lowering->draft, NULL, "line %d has %s", lowering->line, expr->name);
     if (expr->type->kind == TYPE_OTHER || expr->type->kind == TYPE_VOID)
-        refuse_type(lowering, expr->type);
+        lower_refuse_type(lowering, expr->type);
     switch (expr->kind) {
     case EXPR_VARIABLE:
         return lower_variable(lowering, expr->variable);

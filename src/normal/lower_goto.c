@@ -27,7 +27,7 @@ int find_label(const Frame *frame, const List *statements, int first)
 static bool has_other_ways_in(const Frame *frame, Stmt *skipped, const char *label)
 {
     FOR_EACH (const Stmt, opaque, stmt_find(frame->function->body, STMT_OPAQUE))
-        if (!g_str_has_prefix(opaque->opaque.what, "the declaration of"))
+        if (!opaque->opaque.is_inert)
             return true;
     return count_gotos(frame->function->body, label) != count_gotos(skipped, label);
 }

@@ -186,12 +186,37 @@ Expr *lower_declare(Lowering *lowering, Variable *variable)
     return place;
 }
 
+static void add_padding(List *fields, int64_t offset, int64_t end)
+{
+    for (int64_t size; offset < end; offset += size) {
+        size = type_unsigned->size;
+        while (offset % size != 0 || offset + size > end)
+            size /= 2;
+        Field padding = {"padding", type_integer(size, false), offset};
+        list_add(fields, arena_copy(&padding, sizeof padding));
+    }
+}
+
+static const List *with_padding(const Type *type)
+{
+    List *fields = list_copy(type->fields);
+    int64_t end = 0;
+    FOR_EACH (const Field, field, type->fields) {
+        add_padding(fields, end, field->offset);
+        end = MAX(end, field->offset + field->type->size);
+    }
+    add_padding(fields, end, type->is_empty ? 0 : type->size);
+    return fields;
+}
+
 static const List *fields_of(Lowering *lowering, const Type *type)
 {
+    if (type->kind == TYPE_OTHER)
+        lower_refuse_type(lowering, type);
     if (!type->fields && !type->is_empty)
         draft_refuse(lowering->draft, "assign its members one by one", "line %d sets a whole '%s'",
                      lowering->line, type->spelling ? type->spelling : "array");
-    return type->fields;
+    return lowering->fills_padding ? with_padding(type) : type->fields;
 }
 
 // Copies elements from `first` on, or clears them if there is no source.
@@ -302,6 +327,11 @@ static bool is_visible(const Lowering *lowering, const Variable *variable, bool 
     // A namesake that is declared earlier may hide it, unless the region's own text names it.
     if (is_named_here)
         return true;
+    int namesakes = declaration->kind == DECLARED_STATIC ? -1 : 0;
+    FOR_EACH (const char, name, draft->function->other_names)
+        namesakes += g_str_equal(name, variable->name);
+    if (namesakes > 0)
+        return false;
     FOR_EACH (const Variable, other, g_hash_table_lookup(draft->facts->names, variable->name))
         if (other != variable && other->declaration->kind != DECLARED_GLOBAL &&
             (!variable_is_automatic(other) ||

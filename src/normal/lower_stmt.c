@@ -284,7 +284,7 @@ static Jumps lower_return(Lowering *lowering, const Stmt *stmt, Jumps free_jumps
 static void lower_opaque(Lowering *lowering, const Stmt *stmt)
 {
     bool is_scoped = lowering->frame->caller || lowering->loop;
-    if (!is_scoped || !g_str_has_prefix(stmt->opaque.what, "the declaration of"))
+    if (!is_scoped || !stmt->opaque.is_inert)
         draft_refuse(lowering->draft, NULL, "line %d has %s", lowering->line, stmt->opaque.what);
 }
 

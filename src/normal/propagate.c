@@ -131,6 +131,23 @@ static Expr *stored_offset(Symbolic *symbolic, const Variable *pointer, Whole wh
     return offset;
 }
 
+static Expr *in_bits(Expr *index, const Type *type)
+{
+    if (!expr_is_sum_or_product(index))
+        return expr_cast(type, index);
+    Expr *left = in_bits(index->operands[0], type);
+    return index->count == 1 ? expr_unary(index->op, left)
+                             : expr_binary(index->op, left, in_bits(index->operands[1], type));
+}
+
+// A uint64_t that runs on by itself, as a generator's state does, may wrap where an index must not.
+static Expr *whole_value(const Symbolic *symbolic, const Type *type, Whole whole)
+{
+    Expr *index = draft_without_landmarks(symbolic->draft, whole.index);
+    bool may_wrap = type == type_integer(8, false) && !whole.is_exact;
+    return may_wrap ? in_bits(index, type) : expr_cast(type, index);
+}
+
 void symbolic_assign(Symbolic *symbolic, Variable *variable, Whole whole, Expr *value)
 {
     if (variable->type->kind == TYPE_POINTER) {
@@ -138,8 +155,7 @@ void symbolic_assign(Symbolic *symbolic, Variable *variable, Whole whole, Expr *
         stmt_append(symbolic->block, stmt_set(symbolic_storage(symbolic, variable), offset));
     } else {
         if (!value)
-            value =
-                expr_cast(variable->type, draft_without_landmarks(symbolic->draft, whole.index));
+            value = whole_value(symbolic, variable->type, whole);
         stmt_append(symbolic->block, stmt_set(variable, value));
     }
     symbolic_bind(symbolic, variable, (Binding){whole, value});

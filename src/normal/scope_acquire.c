@@ -37,6 +37,8 @@ static void add_local(Locals *locals, Variable *variable)
 Locals locals_of(const Function *function)
 {
     Locals locals = {table_new(), table_new_by_name(), table_new(), function->location};
+    FOR_EACH (char, name, function->other_names)
+        g_hash_table_add(locals.names, name);
     FOR_EACH (Variable, parameter, function->parameters)
         add_local(&locals, parameter);
     FOR_EACH (Stmt, declare, stmt_find(function->body, STMT_DECLARE))

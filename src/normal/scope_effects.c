@@ -399,9 +399,7 @@ void effects_add_stmt(EffectCache *cache, Effects *effects, Stmt *stmt, bool is_
             add_unknown(&walk, arena_printf("#pragma %s", pragma->text));
     if (stmt->source->doubt)
         add_unknown(&walk, "code that is in doubt");
-    bool is_static_declaration = stmt->kind == STMT_OPAQUE && !list_count(stmt->opaque.children) &&
-                                 strstr(stmt->opaque.what, "static");
-    if (stmt->kind == STMT_OPAQUE && !is_static_declaration)
+    if (stmt->kind == STMT_OPAQUE && !stmt->opaque.is_inert)
         add_unknown(&walk, stmt->opaque.what);
     if (stmt->kind == STMT_DECLARE)
         g_hash_table_add(effects->changed, stmt->declare.variable);

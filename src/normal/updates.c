@@ -115,6 +115,19 @@ static Expr *rest_of_chain(Expr *chain, const Expr *operand, Operator op, bool m
     return NULL;
 }
 
+// (x + big) - big rounds x, and is no sum.
+static bool takes_back_term(const Expr *chain)
+{
+    bool adds = expr_is_operation(chain, OP_ADD);
+    if (!adds && !expr_is_operation(chain, OP_SUBTRACT))
+        return false;
+    const Expr *inner = chain->operands[0], *term = chain->operands[1];
+    if (adds)
+        return expr_is_operation(inner, OP_SUBTRACT) && expr_equal(inner->operands[1], term);
+    return expr_is_operation(inner, OP_ADD) &&
+           (expr_equal(inner->operands[0], term) || expr_equal(inner->operands[1], term));
+}
+
 static Stmt *match_arithmetic(const Finder *finder, Expr *target, Expr *value)
 {
     const Type *type = target->type;
@@ -130,7 +143,7 @@ static Stmt *match_arithmetic(const Finder *finder, Expr *target, Expr *value)
         op != OP_BIT_XOR)
         return NULL;
     Expr *rest = rest_of_chain(chain, expr_cast(chain->type, target), op, may_regroup);
-    if (!rest || reads(rest, target))
+    if (!rest || reads(rest, target) || (type_is_float(type) && takes_back_term(chain)))
         return NULL;
     Stmt *update = stmt_update(target, op, expr_cast(type, rest));
     update->update.is_ordered = is_ordered(finder, target);

@@ -152,6 +152,25 @@ static Expr *compare_congruent(Symbolic *symbolic, Expr *expr, const Whole sides
     return compare_indices(symbolic, expr->op, sides[0].index, sides[1].index);
 }
 
+// Under -fwrapv a long may wrap where it is no subscript and counts no loop.
+static bool is_wrapping_long(const Symbolic *symbolic, const Type *type)
+{
+    return type == type_index && symbolic->draft->options->integers_wrap;
+}
+
+// Has the guard show that the sides of a comparison are what their polynomials say.
+static bool rule_out_overflow(Symbolic *symbolic, Whole sides[2])
+{
+    for (int side = 0; side < 2; side++) {
+        Whole *whole = &sides[side];
+        if (expr_is_sum_or_product(whole->index) &&
+            !needs_add(symbolic, &whole->needs, whole->index,
+                       (Interval){INT64_MIN / 2, INT64_MAX / 2}, INDEX_WRAPS))
+            return false;
+    }
+    return true;
+}
+
 // NULL if the comparison is better left in its own type.
 static Expr *compare_integers(Symbolic *symbolic, Expr *expr)
 {
@@ -163,6 +182,8 @@ static Expr *compare_integers(Symbolic *symbolic, Expr *expr)
         if (symbolic_grade(symbolic, sides[side].index) > (is_test ? GRADE_DATA : GRADE_COUNTED))
             return NULL;
     }
+    if (!is_test && is_wrapping_long(symbolic, type) && !rule_out_overflow(symbolic, sides))
+        return NULL;
     bool is_equality = expr->op == OP_EQUAL || expr->op == OP_NOT_EQUAL;
     for (int side = 0; side < 2 && !is_test && !type->is_signed && type->size >= 4; side++) {
         if (sides[side].is_exact || !index_is_tame(sides[0].index, type) ||
@@ -236,8 +257,10 @@ Expr *symbolic_operation(Symbolic *symbolic, Expr *expr)
         return select_value(symbolic, expr);
     if (expr_is_operation(expr, OP_AND) || expr_is_operation(expr, OP_OR))
         return logic_value(symbolic, expr);
-    if (expr->kind != EXPR_INTRINSIC)
-        return expr_map(expr, operand_value, symbolic);
+    if (expr->kind != EXPR_INTRINSIC) {
+        Expr *value = expr_map(expr, operand_value, symbolic);
+        return is_wrapping_long(symbolic, value->type) ? expr_wrapping(value) : value;
+    }
     Whole whole = symbolic_whole(symbolic, expr);
     symbolic_require(symbolic, whole.needs);
     return whole.index;

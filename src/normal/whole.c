@@ -13,6 +13,9 @@ enum {
     MAX_SHIFT = 40
 };
 
+// It leaves room for the steps of threads that share a loop.
+static const int64_t INDEX_CAP = INT64_C(1) << 62;
+
 const char INDEX_WRAPS[] = "an index or a bound wraps around in its integer type";
 
 // The result need be right only modulo 2 to the power of `size` bytes, and says if it is more.
@@ -105,9 +108,17 @@ Whole symbolic_bound(Symbolic *symbolic, Expr *expr)
     Whole whole = symbolic_exact(symbolic, expr);
     if (whole.is_exact)
         return whole;
-    Expr *highest = expr_integer(expr->type, INT64_MAX);
+    Expr *highest = expr_integer(expr->type, INDEX_CAP);
     Expr *value = expr_minimum(symbolic_operation(symbolic, expr), highest);
     return (Whole){.index = expr_cast(type_index, value), .is_exact = true};
+}
+
+int index_cap_count(Expr *index)
+{
+    int count = 0;
+    FOR_EACH (const Expr, least, expr_find(index, EXPR_BINARY))
+        count += least->op == OP_MINIMUM && expr_is_integer(least->operands[1], INDEX_CAP);
+    return count;
 }
 
 static List *needs_under(Symbolic *symbolic, const List *needs, Expr *condition)
@@ -263,6 +274,13 @@ static Expr *remainder_of(const Symbolic *symbolic, Expr *dividend, Expr *modulu
     return expr_binary(OP_REMAINDER, dividend, modulus);
 }
 
+// Whether it multiplies values that may wrap, and whose product even 64 bits may not hold.
+static bool may_overflow(const Symbolic *symbolic, Whole whole)
+{
+    return !whole.is_exact && index_degree(whole.index) > 1 &&
+           symbolic_interval(symbolic, whole.index).highest == INT64_MAX;
+}
+
 // A shift or a mask by a constant; the index is NULL for any other.
 static Whole evaluate_bits(Symbolic *symbolic, Expr *expr, int64_t size)
 {
@@ -282,7 +300,7 @@ static Whole evaluate_bits(Symbolic *symbolic, Expr *expr, int64_t size)
         !index_is_tame(whole.index, expr->type) || (is_mask && right->integer > INT32_MAX))
         return (Whole){0};
     int64_t modulus = is_mask ? right->integer + 1 : INT64_C(1) << right->integer;
-    if (is_mask && (modulus & (modulus - 1)) != 0)
+    if (is_mask && ((modulus & (modulus - 1)) != 0 || may_overflow(symbolic, whole)))
         return (Whole){0};
     whole.is_exact = true;
     if (!is_mask)

@@ -34,6 +34,15 @@ static void mix(int n, int seed, int *a)
         a[i] += seed + i < seed;
 }
 
+static void mix_long(int n, long seed, int *a)
+{
+    for (int i = 0; i < n; i++)
+        a[i] += seed + i < seed;
+    print_ints("a", a, n);
+    for (int i = 0; i < n; i++) /* accelerated */
+        a[i] += seed + a[i] + 1 < seed + a[i] || (seed + i) * 4 / 4 == a[i];
+}
+
 static void run(int n)
 {
     int *next = ints(n), *order = ints(n), *a = ints(n), *b = ints(n);
@@ -45,6 +54,7 @@ static void run(int n)
     permute(n, order, a, b);
     mix(n, 0, b);
     mix(n, INT32_MAX - 9, b);
+    mix_long(n, INT64_MAX - 9, b);
     print_ints("b", b, n);
 }
 

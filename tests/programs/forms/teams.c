@@ -80,9 +80,26 @@ static void orphan(int n, float *a)
         a[i] += i;
 }
 
+// Only a clause reads `size`.
+static int size_team(int n, int *order)
+{
+    int size = 1, count = 0;
+    for (int i = 0; i < n; i++) { /* accelerated */
+        order[i] %= 3;
+        size = order[i] > size ? order[i] : size;
+    }
+#pragma omp parallel num_threads(size)
+    if (omp_get_thread_num() == 0)
+        count = omp_get_num_threads();
+    return count;
+}
+
 int main(void)
 {
-    enum { N = 67, M = 35 };
+    enum {
+        N = 67,
+        M = 35
+    };
     float *a = floats(N * M), *b = floats(N * M);
     int *order = ints(N);
     for (int i = 0; i < N; i++)
@@ -94,6 +111,7 @@ int main(void)
     with_scratch(N, M, a, b);
     print_floats("b", b, N * M);
     printf("%d\n", count_threads(N, a));
+    printf("%d\n", size_team(N, order));
 #pragma omp parallel num_threads(2)
     if (omp_get_thread_num() >= 0)
         orphan(N, a);

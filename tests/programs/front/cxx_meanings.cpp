@@ -7,7 +7,8 @@
 
 constexpr int N = 100;
 
-namespace gains {
+namespace gains
+{
 float loud = 3;
 }
 
@@ -99,12 +100,46 @@ static void call_virtually(const Second &object)
         out[i] = object.twice(i);
 }
 
+static int offset;
+
+static int offset_by(int x)
+{
+    [[maybe_unused]] static bool is_ready = (offset = 5) > 0;
+    return x + offset;
+}
+
+static std::array<int, 2> marked(int i)
+{
+    out[i] += 2;
+    return {1, 2};
+}
+
+// Declarations that do work, though no statement names what they declare.
+static int declare_with_effects(int n)
+{
+    for (int i = 0; i < n; i++)
+        out[i] = offset_by(i);
+    show();
+    for (int i = 0; i < n; i++) {
+        [[maybe_unused]] auto [first, second] = marked(i);
+        out[i] *= 3;
+    }
+    show();
+    int total = 0;
+    for (int i = 0; i < n; i++) /* accelerated */
+        total += out[i]++;
+    static int first_total = total;
+    return first_total;
+}
+
 int main()
 {
+    std::printf("%d\n", declare_with_effects(N));
     std::vector<float> in(N, 2.0f);
     std::array<int, N> fixed{};
     for (size_t i = 0; i < in.size(); ++i) /* accelerated */
-        out[i] = std::min<int>(i, 40) + raised<int, 2>(i) + int(std::sqrt(8 * in[i]) * gains::loud) + fixed[i];
+        out[i] = std::min<int>(i, 40) + raised<int, 2>(i) +
+                 int(std::sqrt(8 * in[i]) * gains::loud) + fixed[i];
     show();
     Grid grid;
     for (int y = 0; y < 10; y++) /* accelerated */
