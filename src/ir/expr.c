@@ -330,6 +330,14 @@ bool expr_equal(const Expr *left, const Expr *right)
     return true;
 }
 
+bool exprs_have(const List *exprs, const Expr *expr)
+{
+    FOR_EACH (const Expr, other, exprs)
+        if (expr_equal(other, expr))
+            return true;
+    return false;
+}
+
 bool operator_is_comparison(Operator op)
 {
     return op >= OP_LESS && op <= OP_NOT_EQUAL;

@@ -186,6 +186,8 @@ const char *place_name(const Expr *place);
 // Whether some array of one list is, or may be the same memory as, one of the other.
 bool arrays_may_meet(const List *first, const List *second);
 bool expr_equal(const Expr *left, const Expr *right);
+// Whether a list of expressions has an equal one.
+bool exprs_have(const List *exprs, const Expr *expr);
 bool operator_is_comparison(Operator op);
 // The value that a reduction by `op` leaves alone.
 Expr *operator_identity(Operator op, const Type *type);

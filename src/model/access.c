@@ -96,12 +96,7 @@ static bool is_tracked(const Walk *walk, const Expr *expr)
 
 static bool is_new_read(const Walk *walk, const Expr *expr)
 {
-    if (!is_tracked(walk, expr))
-        return false;
-    FOR_EACH (const Expr, earlier, walk->already_read)
-        if (expr_equal(earlier, expr))
-            return false;
-    return true;
+    return is_tracked(walk, expr) && !exprs_have(walk->already_read, expr);
 }
 
 static bool has_new_read(const Walk *walk, const Expr *expr)
@@ -140,9 +135,9 @@ static void walk_expr(Walk *walk, Expr *expr, Domain domain)
     Expr **operands = expr->operands;
     if (expr->kind == EXPR_SELECT) {
         walk_choice(walk, operands[0], operands[1], operands[2], domain);
-    } else if (expr->kind == EXPR_BINARY && expr->op == OP_AND) {
+    } else if (expr_is_operation(expr, OP_AND)) {
         walk_choice(walk, operands[0], operands[1], NULL, domain);
-    } else if (expr->kind == EXPR_BINARY && expr->op == OP_OR) {
+    } else if (expr_is_operation(expr, OP_OR)) {
         walk_choice(walk, operands[0], NULL, operands[1], domain);
     } else {
         for (int index = 0; index < expr->count; index++)

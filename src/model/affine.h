@@ -61,6 +61,11 @@ isl_pw_aff *reader_give_value(Reader *reader, Expr *expr);
 Truth reader_give_truth(Reader *reader, Expr *condition);
 isl_set *reader_give_iterations(Reader *reader, const Loop *loop);
 
+// Plain copies of the loops, outermost first, around a body.
+Stmt *loops_around(const List *loops, Stmt *body);
+// The iterations of nested loops at which a condition holds. What `body` assigns is not fixed.
+isl_set *loops_give_iterations(Model *model, const List *loops, Expr *condition, Stmt *body);
+
 isl_pw_aff *affine_give_symbol(const Model *model, const Symbol *symbol);
 isl_pw_aff *affine_give_constant(const Model *model, int64_t value);
 
@@ -77,7 +82,6 @@ isl_set *set_lower_counters(Model *model, isl_set *set, const List *counters);
 Stmt *loop_over_set(Scope scope, isl_set *points, Variable *counter);
 
 // Back to our trees. These take their last argument, and may assume `known`, which they keep.
-Expr *expr_from_isl(isl_ast_expr *expr);
 Expr *expr_from_set(isl_set *known, isl_set *set);
 Expr *expr_from_value(isl_set *known, isl_pw_aff *value);
 

@@ -276,14 +276,10 @@ Stmt *model_block(Scope scope, Stmt *loop, int *size)
         units && find_step_counter(&blocking, *size) ? find_step_subscript(&blocking, units) : NULL;
     if (!subscript)
         return NULL;
-    isl_union_set *instances = units_give_instances(scope, units);
-    isl_union_map *dependences = units_give_dependences(scope, units, true);
-    isl_schedule_node *node = schedule_give_root(instances, dependences);
+    isl_schedule_node *node = units_give_schedule(scope, units, true);
     blocking.step = give_step_function(&blocking, node);
     choose_cuts(&blocking, units);
     isl_schedule_node_free(node);
-    isl_union_map_free(dependences);
-    isl_union_set_free(instances);
     blocking.needs_snapshots =
         blocking.step && *size > 1 && unit_has_passing_operand(scope.model, units, blocking.main);
     if (blocking.needs_snapshots)

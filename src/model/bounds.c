@@ -112,28 +112,6 @@ static isl_set *give_if_convex(isl_set *points)
     return isl_set_free(points);
 }
 
-static Stmt *nest_loops(const List *band)
-{
-    Stmt *nest = stmt_block(NULL);
-    for (int index = list_count(band) - 1; index >= 0; index--) {
-        const Stmt *loop = list_at(band, index);
-        nest = stmt_for(loop->loop.counter, loop->loop.lower, loop->loop.upper, nest);
-    }
-    return nest;
-}
-
-static isl_set *give_iterations(Model *model, const List *band, Expr *condition)
-{
-    Reader reader = reader_open(model, nest_loops(band));
-    Truth truth = reader_give_truth(&reader, condition);
-    isl_set *points = truth.when_true;
-    isl_set_free(truth.when_false);
-    FOR_EACH (const Stmt, loop, band)
-        points = isl_set_intersect(points, reader_give_iterations(&reader, &loop->loop));
-    reader_close(&reader);
-    return points;
-}
-
 static List *counters_from(const List *loops, int first)
 {
     List *counters = list_new();
@@ -211,7 +189,8 @@ List *model_reorder_loops(Scope scope, const List *band, const List *order)
             list_add(copies, stmt_copy(loop));
         return copies;
     }
-    isl_set *points = give_if_convex(give_iterations(scope.model, band, expr_bool(true)));
+    isl_set *points =
+        give_if_convex(loops_give_iterations(scope.model, band, expr_bool(true), NULL));
     List *loops = points ? rebound_loops(scope, points, order) : NULL;
     isl_set_free(points);
     return loops;
@@ -231,7 +210,7 @@ bool model_set_hull(Scope scope, const List *earlier_axes, Axis *axis)
     }
     list_add(band, stmt_for(axis->counter, axis->lower, axis->upper, NULL));
     isl_set *points =
-        set_forget_unknowns(give_iterations(scope.model, band, expr_bool(true)), NULL);
+        set_forget_unknowns(loops_give_iterations(scope.model, band, expr_bool(true), NULL), NULL);
     Bounds bounds =
         read_bounds(scope, set_forget_counters(scope.model, points, counters), axis->counter);
     axis->hull_lower = bounds.lower;
@@ -241,7 +220,8 @@ bool model_set_hull(Scope scope, const List *earlier_axes, Axis *axis)
 
 Stmt *model_tighten_loop(Scope scope, const Stmt *loop, Expr *condition, Stmt *body)
 {
-    isl_set *points = give_if_convex(give_iterations(scope.model, list_of(loop), condition));
+    isl_set *points =
+        give_if_convex(loops_give_iterations(scope.model, list_of(loop), condition, NULL));
     if (!points)
         return NULL;
     Bounds bounds = read_bounds(scope, points, loop->loop.counter);

@@ -1,3 +1,4 @@
+// Dependences between accesses, as sets over two copies of the counters: plain and primed.
 #include "model/dependence.h"
 
 #include "model/affine.h"

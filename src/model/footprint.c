@@ -4,9 +4,10 @@
 // the same condition form a group with its own box, and the host joins those.
 #include "model/footprint.h"
 
+#include <isl/constraint.h>
+
 #include "ir/polynomial.h"
 #include "model/access.h"
-#include <isl/constraint.h>
 
 // Beyond every subscript, and far from overflow.
 static const int64_t FAR = INT64_C(1) << 60;
@@ -339,14 +340,15 @@ static Footprint *known_footprint(Array *array, const List *accesses)
 {
     Footprint footprint = {.array = array, .fills_written = expr_bool(false)};
     FOR_EACH (const Access, access, accesses) {
-        if (access->object == array && access->reads)
+        if (access->reads)
             footprint.read = arena_copy(array->bounds, sizeof(Box));
-        if (access->object == array && access->writes)
+        if (access->writes)
             footprint.written = arena_copy(array->bounds, sizeof(Box));
     }
     return arena_copy(&footprint, sizeof footprint);
 }
 
+// The accesses are all to this array.
 static Footprint *array_footprint(Scope scope, Array *array, const List *accesses)
 {
     if (array->bounds)
@@ -354,8 +356,6 @@ static Footprint *array_footprint(Scope scope, Array *array, const List *accesse
     Footprint *footprint = ARENA_NEW(Footprint);
     List *reads = list_new(), *writes = list_new(), *all = list_new();
     FOR_EACH (const Access, access, accesses) {
-        if (access->object != array)
-            continue;
         const Touch *touch = touch_of(scope, access);
         list_add(all, touch);
         if (touch->reads)
@@ -378,6 +378,6 @@ List *model_footprints(Scope scope, const List *accesses)
         if (access->place->kind == EXPR_LOAD)
             list_add_once(arrays, access->place->array);
     FOR_EACH (Array, array, arrays)
-        list_add(footprints, array_footprint(scope, array, accesses));
+        list_add(footprints, array_footprint(scope, array, accesses_to(accesses, array)));
     return footprints;
 }

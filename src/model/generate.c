@@ -27,7 +27,8 @@ typedef struct {
 
 static Stmt *generate(Level level);
 
-isl_schedule_node *schedule_give_root(isl_union_set *instances, isl_union_map *dependences)
+// The first node of isl's schedule. It keeps both arguments.
+static isl_schedule_node *schedule_give_root(isl_union_set *instances, isl_union_map *dependences)
 {
     isl_ctx *context = isl_union_set_get_ctx(instances);
     isl_options_set_schedule_serialize_sccs(context, 1);
@@ -43,15 +44,27 @@ isl_schedule_node *schedule_give_root(isl_union_set *instances, isl_union_map *d
     return root;
 }
 
-isl_union_map *dependences_give_level(isl_union_map *dependences, isl_union_pw_aff *function)
+isl_schedule_node *units_give_schedule(Scope scope, const List *units, bool relaxed)
+{
+    isl_union_set *instances = units_give_instances(scope, units);
+    isl_union_map *dependences = units_give_dependences(scope, units, relaxed);
+    isl_schedule_node *root = schedule_give_root(instances, dependences);
+    isl_union_map_free(dependences);
+    isl_union_set_free(instances);
+    return root;
+}
+
+// Those of the dependences, which are kept, whose ends have the same value of a function.
+static isl_union_map *dependences_give_level(isl_union_map *dependences, isl_union_pw_aff *function)
 {
     return isl_union_map_eq_at_multi_union_pw_aff(
         isl_union_map_copy(dependences),
         isl_multi_union_pw_aff_from_union_pw_aff(isl_union_pw_aff_copy(function)));
 }
 
-bool function_frees_unit(isl_union_pw_aff *function, isl_union_map *dependences,
-                         const ScheduleUnit *unit)
+// Whether no instance of the unit depends on another one at the same value of the function.
+static bool function_frees_unit(isl_union_pw_aff *function, isl_union_map *dependences,
+                                const ScheduleUnit *unit)
 {
     isl_union_map *level = dependences_give_level(dependences, function);
     isl_map *own = isl_union_map_extract_map(
@@ -324,8 +337,7 @@ static const char *counter_name(Level level, isl_union_pw_aff *function)
 // A condition that does not depend on the counter moves out of its loop.
 static Stmt *with_body(Stmt *loop, Stmt *body)
 {
-    const List *children = stmt_children(body);
-    const Stmt *only = list_count(children) == 1 ? list_at(children, 0) : NULL;
+    const Stmt *only = stmt_only_child(body);
     Expr *condition =
         only && only->kind == STMT_IF && !only->branch.otherwise ? only->branch.condition : NULL;
     bool moves = condition && !expr_mentions(condition, loop->loop.counter) &&

@@ -1,3 +1,4 @@
+// Finds the loops that can run in lockstep, and what the guard must test for that. See lockstep.h.
 #include "model/lockstep.h"
 
 #include "ir/walk.h"

@@ -447,3 +447,24 @@ isl_set *reader_give_iterations(Reader *reader, const Loop *loop)
         isl_set_intersect(from, give_bound(reader, loop->counter, loop->upper, false));
     return isl_set_n_basic_set(iterations) > 1 ? isl_set_coalesce(iterations) : iterations;
 }
+
+Stmt *loops_around(const List *loops, Stmt *body)
+{
+    for (int index = list_count(loops) - 1; index >= 0; index--) {
+        const Loop *loop = &((const Stmt *)list_at(loops, index))->loop;
+        body = stmt_for(loop->counter, loop->lower, loop->upper, body);
+    }
+    return body;
+}
+
+isl_set *loops_give_iterations(Model *model, const List *loops, Expr *condition, Stmt *body)
+{
+    Reader reader = reader_open(model, loops_around(loops, body));
+    Truth truth = reader_give_truth(&reader, condition);
+    isl_set *points = truth.when_true;
+    isl_set_free(truth.when_false);
+    FOR_EACH (const Stmt, loop, loops)
+        points = isl_set_intersect(points, reader_give_iterations(&reader, &loop->loop));
+    reader_close(&reader);
+    return points;
+}

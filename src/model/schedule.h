@@ -5,7 +5,8 @@
 
 #include "model/model.h"
 
-// Loops this short and constant are part of a statement, as far as schedules go.
+// Whether every counted loop of a tree is so short and constant that it is part of a statement, as
+// far as schedules go.
 bool loop_is_short(const Stmt *loop);
 
 // As few sequential loops as possible outside, and parallel ones within them.

@@ -104,11 +104,7 @@ Stmt *model_tile(Scope scope, Stmt *loop, int *tile_loops)
     const List *units = units_of_nest(scope, loop);
     if (!units)
         return NULL;
-    isl_union_set *instances = units_give_instances(scope, units);
-    isl_union_map *dependences = units_give_dependences(scope, units, false);
-    isl_schedule_node *node = schedule_give_root(instances, dependences);
-    isl_union_map_free(dependences);
-    isl_union_set_free(instances);
+    isl_schedule_node *node = units_give_schedule(scope, units, false);
     bool may_permute = isl_schedule_node_get_type(node) == isl_schedule_node_band &&
                        isl_schedule_node_band_get_permutable(node) == isl_bool_true;
     int members = may_permute ? MIN(isl_schedule_node_band_n_member(node), MAX_TILED) : 0;

@@ -23,26 +23,10 @@ bool loop_is_short(const Stmt *loop)
     return true;
 }
 
-static Stmt *within_loops(const List *loops, Stmt *body)
-{
-    for (int index = list_count(loops) - 1; index >= 0; index--) {
-        const Loop *loop = &((const Stmt *)list_at(loops, index))->loop;
-        body = stmt_for(loop->counter, loop->lower, loop->upper, body);
-    }
-    return body;
-}
-
 // Over parameters; NULL unless the bounds are affine.
 static isl_set *give_exact_iterations(Model *model, const ScheduleUnit *place, Stmt *body)
 {
-    const List *loops = place->loops;
-    Reader reader = reader_open(model, within_loops(loops, body));
-    Truth truth = reader_give_truth(&reader, place->condition);
-    isl_set *points = truth.when_true;
-    isl_set_free(truth.when_false);
-    FOR_EACH (const Stmt, loop, loops)
-        points = isl_set_intersect(points, reader_give_iterations(&reader, &loop->loop));
-    reader_close(&reader);
+    isl_set *points = loops_give_iterations(model, place->loops, place->condition, body);
     bool is_exact = true;
     points = set_forget_unknowns(points, &is_exact);
     return is_exact ? points : isl_set_free(points);
@@ -66,13 +50,13 @@ static ScheduleUnit *unit_new(Scope scope, const ScheduleUnit *place, Stmt *body
     if (isl_set_is_empty(unit->instances) != isl_bool_false)
         return NULL;
     if (body != place->body)
-        unit->accesses = model_accesses(scope, within_loops(unit->loops, body));
+        unit->accesses = model_accesses(scope, loops_around(unit->loops, body));
     return unit;
 }
 
 Stmt *unit_as_loops(const ScheduleUnit *unit)
 {
-    return within_loops(unit->loops, unit->body);
+    return loops_around(unit->loops, unit->body);
 }
 
 ScheduleUnit *unit_derive(Scope scope, const ScheduleUnit *unit, Stmt *body, isl_set *keep)

@@ -51,13 +51,8 @@ bool unit_has_passing_operand(Model *model, const List *units, const ScheduleUni
 // Units that copy such operands aside, where that is legal, and then this one reading the copies.
 List *unit_with_snapshots(Scope scope, const List *units, const ScheduleUnit *unit, Steps steps);
 
-// The first node of isl's schedule. It keeps both arguments.
-isl_schedule_node *schedule_give_root(isl_union_set *instances, isl_union_map *dependences);
-// Those of the dependences, which are kept, whose ends have the same value of a function.
-isl_union_map *dependences_give_level(isl_union_map *dependences, isl_union_pw_aff *function);
-// Whether no instance of the unit depends on another one at the same value of the function.
-bool function_frees_unit(isl_union_pw_aff *function, isl_union_map *dependences,
-                         const ScheduleUnit *unit);
+// The first node of isl's schedule for the units.
+isl_schedule_node *units_give_schedule(Scope scope, const List *units, bool relaxed);
 // Whether the function grows or shrinks with the unit's counter at this place.
 bool function_follows(isl_union_pw_aff *function, const ScheduleUnit *unit, int counter);
 // Takes the instances and a tile's coordinate, and gives those whose function lies in that tile.

@@ -33,6 +33,9 @@ static Operator find_operator(enum isl_ast_expr_op_type type)
     return type < 0 ? OP_NONE : OPERATORS[type];
 }
 
+// Takes the expression.
+static Expr *expr_from_isl(isl_ast_expr *expr);
+
 static Expr *argument(isl_ast_expr *expr, int position, const Type *type)
 {
     return expr_cast(type, expr_from_isl(isl_ast_expr_op_get_arg(expr, position)));
@@ -53,7 +56,7 @@ static Expr *operation_from_isl(isl_ast_expr *expr)
     return result;
 }
 
-Expr *expr_from_isl(isl_ast_expr *expr)
+static Expr *expr_from_isl(isl_ast_expr *expr)
 {
     Expr *result = expr_index(0); // Stands in when the budget is spent.
     enum isl_ast_expr_type type = isl_ast_expr_get_type(expr);
