@@ -248,10 +248,8 @@ Stmt *accumulate_targets(Scope scope, Piece *piece, const List *band, Stmt *befo
     piece->kernel->combine = stmt_block(NULL);
     List *done = list_new();
     FOR_EACH (const Access, access, sum.accesses) {
-        bool is_new = access->update != NULL;
-        FOR_EACH (const Expr, target, done)
-            is_new &= !expr_equal(target, access->place);
-        if (!is_new || !is_fixed(&sum, access->place) || !is_only_updated(&sum, access))
+        if (!access->update || exprs_have(done, access->place) || !is_fixed(&sum, access->place) ||
+            !is_only_updated(&sum, access))
             continue;
         list_add(done, access->place);
         accumulate(&sum, access);

@@ -23,13 +23,6 @@ static Stmt *cut_in_batches(const Stmt *loop, int64_t size, Stmt **part)
     return stmt_for(batch, expr_index(0), expr_divide_up(extent, size), NULL);
 }
 
-static List *host_pieces(Stmt *source, Stmt *host)
-{
-    Piece *piece = piece_new(source);
-    piece->host = host;
-    return list_of(piece);
-}
-
 static List *plan_scratch(Planner *planner, Scope scope, Stmt *loop)
 {
     Stmt *whole = expand_scratch(scope, loop), *part = NULL;
@@ -47,7 +40,7 @@ static List *plan_scratch(Planner *planner, Scope scope, Stmt *loop)
     if (!expanded)
         return plan_block(planner, scope, whole);
     Stmt *body = pieces_as_host(plan_block(planner, inside, expanded));
-    return host_pieces(loop, band_around(list_of(batches), body));
+    return list_of(piece_on_host(loop, band_around(list_of(batches), body)));
 }
 
 // That is the loop that would fill a scratch array. NULL if the host cannot tell.
@@ -75,8 +68,8 @@ List *plan_expanded(Planner *planner, Scope scope, Stmt *loop)
     pieces = plan_scratch(planner, scope_assume(scope, is_filled), loop);
     if (!pieces)
         return NULL;
-    Stmt *in_one_thread = pieces_as_host(list_of(piece_new(stmt_clone(loop))));
-    return host_pieces(loop, stmt_if(is_filled, pieces_as_host(pieces), in_one_thread));
+    Stmt *in_one_thread = stmt_block(list_of(launch_in_one_thread(stmt_clone(loop))));
+    return list_of(piece_on_host(loop, stmt_if(is_filled, pieces_as_host(pieces), in_one_thread)));
 }
 
 typedef struct {
@@ -99,7 +92,7 @@ List *plan_scalars_in_batches(const Planner *planner, Scope scope, Stmt *loop)
 {
     if (planner->is_for_ranks || planner->is_modest || planner->is_prepared ||
         planner->is_rescheduled || !planner_allows(planner, "expand") ||
-        !host_can_evaluate(expr_subtract(loop->loop.upper, loop->loop.lower)))
+        !loop_has_host_bounds(loop))
         return NULL;
     Stmt *part = NULL,
          *batches = cut_in_batches(loop, planner->is_gpu ? GPU_SCALARS : CPU_SCALARS, &part);
@@ -112,5 +105,5 @@ List *plan_scalars_in_batches(const Planner *planner, Scope scope, Stmt *loop)
     Planner once = *planner;
     once.is_prepared = true;
     Stmt *body = pieces_as_host(plan_block(&once, scope, stmt_block(list_of(expanded))));
-    return host_pieces(loop, band_around(list_of(batches), body));
+    return list_of(piece_on_host(loop, band_around(list_of(batches), body)));
 }

@@ -195,7 +195,7 @@ static Expr *covers_point(const Fill *fill, const List *hull)
 {
     Expr *is_inside = expr_bool(true);
     for (int dimension = 0; dimension < fill->place->count; dimension++) {
-        const Loop *whole = &((const Stmt *)list_at(hull, dimension))->loop;
+        const Loop *whole = band_loop(hull, dimension);
         Expr *at = expr_variable(whole->counter);
         Extent extent = extent_of(fill, dimension);
         if (!loop_of(fill, dimension, &(int64_t){0})) {
@@ -212,9 +212,9 @@ static Expr *covers_point(const Fill *fill, const List *hull)
 
 static Stmt *fill_at_point(const Fill *fill, const List *hull)
 {
-    Expr *point[MOST_RANK];
+    Expr *point[MOST_RANK] = {0};
     for (int dimension = 0; dimension < fill->place->count; dimension++)
-        point[dimension] = expr_variable(list_at(band_counters(hull), dimension));
+        point[dimension] = expr_variable(band_loop(hull, dimension)->counter);
     Stmt *work = stmt_substitute(fill->work, counters_at(fill, point));
     return stmt_if(covers_point(fill, hull), stmt_rewrite(work, store_at_counters, point), NULL);
 }
@@ -232,11 +232,11 @@ static Expr *value_at(const Fill *fill, Expr *const *point)
 // t[0][i] and then t[i][n - 1], the first is the last to reach the corner.
 static bool ends_with_second(Scope scope, const Fill *first, const Fill *second, const List *hull)
 {
-    Expr *point[MOST_RANK], *comes_later = expr_bool(false);
+    Expr *point[MOST_RANK] = {0}, *comes_later = expr_bool(false);
     for (int dimension = 0; dimension < first->place->count; dimension++) {
         const Fill *fixed = loop_of(first, dimension, &(int64_t){0}) ? second : first;
         point[dimension] = loop_of(fixed, dimension, &(int64_t){0})
-                               ? expr_variable(list_at(band_counters(hull), dimension))
+                               ? expr_variable(band_loop(hull, dimension)->counter)
                                : fixed->place->operands[dimension];
     }
     FOR_EACH (const Stmt, loop, first->loops)

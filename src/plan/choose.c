@@ -51,9 +51,8 @@ static bool fits_in_block(const Planner *planner, Scope scope, Stmt *stmt)
 static bool launches_well(const List *pieces)
 {
     FOR_EACH (const Stmt, outer, stmt_find(pieces_as_host(pieces), STMT_FOR))
-        FOR_EACH (const Stmt, inner, stmt_find(outer->loop.body, STMT_FOR))
-            if (!loop_is_short(inner))
-                return false;
+        if (!loop_is_short(outer->loop.body))
+            return false;
     return pieces_are_parallel(pieces);
 }
 
@@ -146,7 +145,7 @@ static List *plan_sequential(Planner *planner, Scope scope, Stmt *loop)
     // The loops inside are taken as they stand first, since that costs little.
     Planner plain = *planner;
     plain.is_rescheduled = true;
-    plain.block_level = INT16_MAX;
+    plain.block_level = NO_MORE_BLOCKS;
     pieces = list_of(plan_host_loop(&plain, scope, loop));
     if (launches_well(pieces) && !has_serial_nest(planner, pieces))
         return pieces;

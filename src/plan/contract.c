@@ -37,13 +37,9 @@ static bool guards_a_load(Expr *expr)
     for (int index = 1; index < expr->count && (is_logic || expr->kind == EXPR_SELECT); index++) {
         if (expr_without_traps(expr->operands[index]) != expr->operands[index])
             return true;
-        FOR_EACH (const Expr, load, expr_find(expr->operands[index], EXPR_LOAD)) {
-            bool is_tested = false;
-            FOR_EACH (const Expr, other, tested)
-                is_tested |= expr_equal(load, other);
-            if (!is_tested)
+        FOR_EACH (const Expr, load, expr_find(expr->operands[index], EXPR_LOAD))
+            if (!exprs_have(tested, load))
                 return true;
-        }
     }
     return false;
 }

@@ -137,7 +137,7 @@ static Expr *measure_bytes(Estimate *estimate, Stmt *work, Uses uses)
             Expr *size = real((double)array->element->size);
             int count = 0;
             for (int index = 0; index < list_count(loops) && count < array->rank; index++)
-                if (expr_mentions(load, ((const Stmt *)list_at(loops, index))->loop.counter)) {
+                if (expr_mentions(load, band_loop(loops, index)->counter)) {
                     size = times(list_at(trips, index), size);
                     count++;
                 }

@@ -120,12 +120,6 @@ static List *ordered_groups(const Graph *graph)
     return groups;
 }
 
-// Each copy of a loop reads its bounds afresh, so they must not change.
-static bool has_fixed_bounds(Stmt *loop)
-{
-    return host_can_evaluate(loop->loop.lower) && host_can_evaluate(loop->loop.upper);
-}
-
 List *distribute_loop(Scope scope, Stmt *loop)
 {
     Graph graph = {.children = list_new()};
@@ -134,7 +128,8 @@ List *distribute_loop(Scope scope, Stmt *loop)
         list_add_all(graph.children,
                      child->kind == STMT_FOR ? distribute_loop(inside, child) : list_of(child));
     int count = list_count(graph.children);
-    if (count < 2 || count > MAX_CHILDREN || !has_fixed_bounds(loop))
+    // Each copy of the loop reads its bounds afresh, so they must not change.
+    if (count < 2 || count > MAX_CHILDREN || !loop_has_host_bounds(loop))
         return list_of(loop);
     tie_to_declarations(&graph);
     add_dependences(scope, &graph, band_around(list_of(loop), stmt_block(graph.children)));

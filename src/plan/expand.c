@@ -69,7 +69,7 @@ static bool only_holds_data(Stmt *block, const Variable *variable)
         if (expr_mentions(load, variable))
             return false;
     FOR_EACH (const Stmt, loop, stmt_find(block, STMT_FOR))
-        if (expr_mentions(loop->loop.lower, variable) || expr_mentions(loop->loop.upper, variable))
+        if (loop_bounds_mention(loop, list_of(variable)))
             return false;
     return true;
 }
@@ -111,7 +111,7 @@ static Stmt *expand_in_loop(Scope scope, Stmt *loop, List *counters, bool *has_c
 {
     Stmt *block = loop->loop.body;
     if (!has_long_loop(block) || list_count(counters) == MOST_EXPANDED_LOOPS ||
-        !host_can_evaluate(loop->loop.lower) || !host_can_evaluate(loop->loop.upper))
+        !loop_has_host_bounds(loop))
         return loop;
     counters = list_copy(counters);
     list_add(counters, loop->loop.counter);
@@ -173,15 +173,11 @@ static Stmt *copy_back(Expansion expansion, const List *band, Array *array, cons
         list_add(expansion.iteration, copy_number(&loop->loop, expr_offset(loop->loop.upper, -1)));
         has_run = expr_and(has_run, expr_less(loop->loop.lower, loop->loop.upper));
     }
-    Expr *subscripts[MAX_RANK];
     List *loops = list_new();
-    for (int dimension = 0; dimension < array->rank; dimension++) {
-        Variable *counter = variable_new("element", type_index);
-        subscripts[dimension] = expr_variable(counter);
-        list_add(loops,
-                 stmt_for(counter, written->lower[dimension], written->upper[dimension], NULL));
-    }
-    Expr *element = expr_load(array, subscripts);
+    for (int dimension = 0; dimension < array->rank; dimension++)
+        list_add(loops, stmt_for(variable_new("element", type_index), written->lower[dimension],
+                                 written->upper[dimension], NULL));
+    Expr *element = band_element(loops, array);
     Stmt *copy = band_around(loops, stmt_assign(element, load_from_copy(element, &expansion)));
     return stmt_if(has_run, stmt_block(list_of(copy)), NULL);
 }

@@ -104,7 +104,7 @@ void explain_serial(Scope scope, Stmt *tree, Remark *refusal)
     } else if (list_count(carried.updated) > 0) {
         refusal->text =
             "its iterations update the same elements in a way that cannot be shared out";
-    } else if (!host_can_evaluate(loop->loop.lower) || !host_can_evaluate(loop->loop.upper)) {
+    } else if (!loop_has_host_bounds(loop)) {
         refusal->text = "its bounds come from memory that the region changes";
     } else {
         refusal->text = "it has too little work to share out";

@@ -10,7 +10,6 @@ typedef struct {
     const Planner *planner;
     const char *name;
     Plan *plan;
-
     Scope scope;
 } Finish;
 

@@ -6,23 +6,10 @@
 
 #include "ir/polynomial.h"
 #include "model/bounds.h"
-#include "model/schedule.h"
 
 enum {
-    MOST_FUSED_ARRAYS = 24,
-    MOST_UNROLLED_CHANNELS = 4
+    MOST_FUSED_ARRAYS = 24
 };
-
-bool piece_is_map(const Piece *piece)
-{
-    return piece->kernel && !piece->condition &&
-           (piece->kernel->shape == SHAPE_MAP || piece->kernel->shape == SHAPE_STENCIL);
-}
-
-bool axis_is_short(const Stmt *loop)
-{
-    return loop_is_short(stmt_for(loop->loop.counter, loop->loop.lower, loop->loop.upper, NULL));
-}
 
 // Maps the second band's counters to the first's, or gives NULL if their spaces differ.
 static GHashTable *match_counters(const List *first, const List *second)
@@ -31,8 +18,8 @@ static GHashTable *match_counters(const List *first, const List *second)
     if (list_count(first) != list_count(second))
         return NULL;
     for (int index = 0; index < list_count(first); index++) {
-        const Loop *one = &((const Stmt *)list_at(first, index))->loop;
-        const Loop *other = &((const Stmt *)list_at(second, index))->loop;
+        const Loop *one = band_loop(first, index);
+        const Loop *other = band_loop(second, index);
         if (!index_equal(one->lower, expr_substitute(other->lower, counters)) ||
             !index_equal(one->upper, expr_substitute(other->upper, counters)))
             return NULL;
@@ -104,12 +91,6 @@ static Expr *simplified(Expr *expr, void *context)
 {
     (void)context;
     return expr->kind == EXPR_LOAD ? expr_simplify(expr) : expr;
-}
-
-bool axis_is_over_channels(const Stmt *stmt)
-{
-    int64_t count = stmt->kind == STMT_FOR ? band_constant_size(list_of(stmt)) : -1;
-    return count >= 0 && count <= MOST_UNROLLED_CHANNELS && stmt->loop.lower->kind == EXPR_INTEGER;
 }
 
 // The long loops of a piece, around a body in which each channel that it stores is spelled out.
@@ -263,16 +244,6 @@ static Piece *join_kernels(const Planner *planner, Scope scope, const Piece *fir
     return are_kernels && planner_allows(planner, "fuse")
                ? fuse_kernels(planner, scope, first, second)
                : NULL;
-}
-
-bool pieces_can_swap(const Piece *earlier, const Piece *later)
-{
-    Uses first = stmt_uses(earlier->source), second = stmt_uses(later->source);
-    if (earlier->source->kind == STMT_DECLARE)
-        return !list_has(second.variables_read, earlier->source->declare.variable);
-    return !arrays_may_meet(first.arrays_written, second.arrays_read) &&
-           !arrays_may_meet(first.arrays_written, second.arrays_written) &&
-           !arrays_may_meet(first.arrays_read, second.arrays_written);
 }
 
 // Each piece joins the nearest earlier one that takes it, passing those that it has no tie to.

@@ -67,12 +67,9 @@ static Stmt *band_over_subscript(const List *band, const List *addends, Expr *su
 
 static bool is_rectangular(const List *band)
 {
-    FOR_EACH (const Stmt, loop, band) {
-        Expr *bounds =
-            expr_new(EXPR_LIST, type_void, 2, (Expr *[]){loop->loop.lower, loop->loop.upper});
-        if (!host_can_evaluate(bounds) || expr_mentions_any(bounds, band_counters(band)))
+    FOR_EACH (const Stmt, loop, band)
+        if (!loop_has_host_bounds(loop) || loop_bounds_mention(loop, band_counters(band)))
             return false;
-    }
     return true;
 }
 
@@ -107,9 +104,8 @@ static Stmt *nest_over_targets(Scope scope, Stmt *source)
             !expr_mentions_any(subscript, declared_variables(band_body(band))))
             nest = band_over_subscript(band, addends, subscript);
     }
-    const List *tidied =
-        nest == source ? NULL : tidy_body(scope, stmt_block(list_of(nest)))->children;
-    Stmt *only = list_count(tidied) == 1 ? list_at(tidied, 0) : NULL;
+    Stmt *only =
+        nest == source ? NULL : stmt_only_child(tidy_body(scope, stmt_block(list_of(nest))));
     return only && only->kind == STMT_FOR ? only : NULL;
 }
 

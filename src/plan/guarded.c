@@ -45,7 +45,6 @@ static Expr *harmless_sum(Expr *value)
                                            expr_cast(wrapping, value->operands[1])));
 }
 
-// The only statement of a block, or NULL.
 // `tests` are those that stand around the loop, and keep their answers all through it.
 static Stmt *unguarded_loop(Stmt *loop, List *tests, const List *locals)
 {
@@ -55,8 +54,7 @@ static Stmt *unguarded_loop(Stmt *loop, List *tests, const List *locals)
         only = stmt_only_child(only->branch.then);
     }
     if (!only || only->kind != STMT_UPDATE || only->update.on_win || list_count(tests) == 0 ||
-        !is_plain_load(only->update.target) || !host_can_evaluate(loop->loop.lower) ||
-        !host_can_evaluate(loop->loop.upper))
+        !is_plain_load(only->update.target) || !loop_has_host_bounds(loop))
         return NULL;
     Operator op = only->update.op, opposite = op == OP_MINIMUM ? OP_MAXIMUM : OP_MINIMUM;
     Expr *value = harmless_sum(only->update.value);

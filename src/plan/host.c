@@ -10,74 +10,6 @@ bool planner_allows(const Planner *planner, const char *optimisation)
     return options_enable(planner->options, optimisation);
 }
 
-Piece *piece_new(Stmt *source)
-{
-    Piece *piece = ARENA_NEW(Piece);
-    piece->source = source;
-    return piece;
-}
-
-static Piece *host_piece(Stmt *source, Stmt *host)
-{
-    Piece *piece = piece_new(source);
-    piece->host = host;
-    return piece;
-}
-
-static Kernel *serial_kernel(Stmt *source)
-{
-    Kernel *kernel = ARENA_NEW(Kernel);
-    *kernel = (Kernel){.location = stmt_location(source),
-                       .shape = SHAPE_SERIAL,
-                       .axes = list_new(),
-                       .sum_axes = list_new(),
-                       .before = stmt_block(NULL),
-                       .body = stmt_block(list_copy(stmt_children(source))),
-                       .after = stmt_block(NULL),
-                       .accumulators = list_new(),
-                       .scattered = list_new()};
-    return kernel;
-}
-
-Stmt *pieces_as_host(const List *pieces)
-{
-    Stmt *host = stmt_block(NULL);
-    FOR_EACH (const Piece, piece, pieces) {
-        if (piece->host) {
-            stmt_splice(host, piece->host);
-            continue;
-        }
-        Stmt *launch = stmt_new(STMT_LAUNCH);
-        launch->kernel = piece->kernel ? piece->kernel : serial_kernel(piece->source);
-        stmt_append(host, piece->condition ? stmt_if(piece->condition, launch, NULL) : launch);
-    }
-    return host;
-}
-
-List *pieces_kernels(const List *pieces)
-{
-    List *kernels = list_new();
-    FOR_EACH (const Stmt, launch, stmt_find(pieces_as_host(pieces), STMT_LAUNCH))
-        list_add(kernels, launch->kernel);
-    return kernels;
-}
-
-bool pieces_have(const List *pieces, Shape shape)
-{
-    FOR_EACH (const Kernel, kernel, pieces_kernels(pieces))
-        if (kernel->shape == shape)
-            return true;
-    return false;
-}
-
-bool pieces_are_parallel(const List *pieces)
-{
-    FOR_EACH (const Kernel, kernel, pieces_kernels(pieces))
-        if (kernel->shape != SHAPE_SERIAL)
-            return true;
-    return false;
-}
-
 static bool is_worth_a_launch(const List *pieces)
 {
     FOR_EACH (const Kernel, kernel, pieces_kernels(pieces)) {
@@ -110,12 +42,12 @@ Piece *plan_host_loop(Planner *planner, Scope scope, Stmt *loop)
 {
     if (!stmt_has_loops(loop->loop.body))
         return piece_new(loop);
-    if (!host_can_evaluate(loop->loop.lower) || !host_can_evaluate(loop->loop.upper))
+    if (!loop_has_host_bounds(loop))
         return plan_data_dependent(planner, scope, loop);
     List *inside = plan_block(planner, scope_enter_loop(scope, &loop->loop), loop->loop.body);
     if (!is_worth_a_launch(inside))
         return piece_new(loop);
-    return host_piece(loop, band_around(list_of(loop), pieces_as_host(inside)));
+    return piece_on_host(loop, band_around(list_of(loop), pieces_as_host(inside)));
 }
 
 static Piece *plan_if(Planner *planner, Scope scope, Stmt *stmt)
@@ -128,7 +60,7 @@ static Piece *plan_if(Planner *planner, Scope scope, Stmt *stmt)
         plan_block(planner, scope_assume(scope, expr_not(condition)), stmt->branch.otherwise);
     if (!pieces_are_parallel(then) && !pieces_are_parallel(otherwise))
         return piece_new(stmt);
-    return host_piece(stmt, stmt_if(condition, pieces_as_host(then), pieces_as_host(otherwise)));
+    return piece_on_host(stmt, stmt_if(condition, pieces_as_host(then), pieces_as_host(otherwise)));
 }
 
 // `is_body` says that the block is the whole region.
@@ -142,7 +74,7 @@ static List *plan_children(Planner *planner, Scope scope, Stmt *block, bool is_b
         if (planes)
             list_add(pieces, planes);
         else if (child->kind == STMT_DECLARE)
-            list_add(pieces, host_piece(child, child));
+            list_add(pieces, piece_on_host(child, child));
         else if (!stmt_has_loops(child))
             list_add(pieces, piece_new(child));
         else if (child->kind == STMT_FOR)

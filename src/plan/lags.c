@@ -4,7 +4,6 @@
 #include "ir/polynomial.h"
 #include "model/dependence.h"
 #include "model/distance.h"
-#include "model/schedule.h"
 
 enum {
     MOST_PASSES = 24,
@@ -31,11 +30,9 @@ typedef struct {
 static List *long_counters(Stmt *tree)
 {
     List *counters = list_new();
-    FOR_EACH (const Stmt, loop, stmt_find(tree, STMT_FOR)) {
-        const Stmt *alone = stmt_for(loop->loop.counter, loop->loop.lower, loop->loop.upper, NULL);
-        if (!loop_is_short(alone))
+    FOR_EACH (const Stmt, loop, stmt_find(tree, STMT_FOR))
+        if (!axis_is_short(loop))
             list_add(counters, loop->loop.counter);
-    }
     return counters;
 }
 

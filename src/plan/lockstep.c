@@ -16,7 +16,7 @@ static const Access *find_store(Scope scope, Stmt *loop, List **band)
     const List *accesses = model_accesses(scope, loop);
     *band = perfect_band(loop);
     FOR_EACH (const Stmt, member, *band)
-        if (!host_can_evaluate(member->loop.lower) || !host_can_evaluate(member->loop.upper))
+        if (!loop_has_host_bounds(member))
             return NULL;
     if (list_count(*band) >= MAX_KERNEL_AXES ||
         !band_runs_in_lockstep(scope.model, accesses, *band))
@@ -34,11 +34,8 @@ static const Access *find_store(Scope scope, Stmt *loop, List **band)
 static Expr *element_aside(const List *band, const Array *array, const char *suffix,
                            const Type *type)
 {
-    Expr *subscripts[MAX_RANK];
-    for (int index = 0; index < list_count(band); index++)
-        subscripts[index] = expr_variable(((const Stmt *)list_at(band, index))->loop.counter);
     const char *name = arena_printf("%s_%s", array->name, suffix);
-    return expr_load(array_new_temporary(name, type, list_count(band)), subscripts);
+    return band_element(band, array_new_temporary(name, type, list_count(band)));
 }
 
 typedef struct {
@@ -84,10 +81,9 @@ static Stmt *with_store_set_aside(const List *band, const Access *store)
 
 static Piece *piece_in_vectors(Stmt *loop)
 {
-    Piece *piece = piece_new(loop);
-    piece->host = pieces_as_host(list_of(piece_new(loop)));
-    ((Stmt *)list_at(piece->host->children, 0))->kernel->shape = SHAPE_GENERAL;
-    return piece;
+    Stmt *launch = launch_in_one_thread(loop);
+    launch->kernel->shape = SHAPE_GENERAL;
+    return piece_on_host(loop, stmt_block(list_of(launch)));
 }
 
 List *plan_lockstep(Planner *planner, Scope scope, Stmt *loop)

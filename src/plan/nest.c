@@ -19,16 +19,11 @@ typedef struct {
     List *accesses;
 } Nest;
 
-static bool has_host_bounds(const Stmt *loop)
-{
-    return host_can_evaluate(loop->loop.lower) && host_can_evaluate(loop->loop.upper);
-}
-
 static List *free_loops(const Nest *nest)
 {
     List *loops = list_new();
     FOR_EACH (const Stmt, loop, nest->band) {
-        if (!has_host_bounds(loop) || list_count(loops) == MAX_KERNEL_AXES - 1)
+        if (!loop_has_host_bounds(loop) || list_count(loops) == MAX_KERNEL_AXES - 1)
             break;
         if (carried_is_nothing(
                 model_carried(nest->scope.model, nest->accesses, loop, band_counters(loops))))
@@ -66,7 +61,7 @@ static bool add_axes(Scope *scope, Kernel *kernel, const List *loops)
 {
     FOR_EACH (const Stmt, loop, loops) {
         Axis *axis = axis_new(loop->loop.counter, loop->loop.lower, loop->loop.upper);
-        if (!has_host_bounds(loop) || !model_set_hull(*scope, kernel->axes, axis))
+        if (!loop_has_host_bounds(loop) || !model_set_hull(*scope, kernel->axes, axis))
             return false;
         list_add(kernel->axes, axis);
         *scope = scope_enter_loop(*scope, &loop->loop);
@@ -77,12 +72,8 @@ static bool add_axes(Scope *scope, Kernel *kernel, const List *loops)
 static Piece *piece_with_kernel(Stmt *source, List *scattered)
 {
     Piece *piece = piece_new(source);
-    piece->kernel = ARENA_NEW(Kernel);
-    *piece->kernel = (Kernel){.location = stmt_location(source),
-                              .axes = list_new(),
-                              .sum_axes = list_new(),
-                              .accumulators = list_new(),
-                              .scattered = scattered};
+    piece->kernel = kernel_new(source, SHAPE_SERIAL); // Until its point gives it a shape
+    piece->kernel->scattered = scattered;
     return piece;
 }
 
@@ -155,7 +146,7 @@ static Piece *piece_with_scatter(const Nest *nest, Carried outermost)
         Carried carried =
             model_carried(nest->scope.model, nest->accesses, loop, band_counters(axes));
         if (carried.blocker || !is_subset(carried.updated, outermost.updated) ||
-            !has_host_bounds(loop) || list_count(axes) == MAX_KERNEL_AXES - 1)
+            !loop_has_host_bounds(loop) || list_count(axes) == MAX_KERNEL_AXES - 1)
             break;
         list_add(axes, loop);
     }
@@ -222,9 +213,7 @@ Piece *piece_from_tiles(Scope scope, const List *band)
     Kernel *kernel = piece->kernel;
     kernel->shape = SHAPE_GENERAL;
     kernel->optimisation = "tile";
-    kernel->before = stmt_block(NULL);
     kernel->body = band_body(band);
-    kernel->after = stmt_block(NULL);
     return add_axes(&scope, kernel, band) ? piece : NULL;
 }
 

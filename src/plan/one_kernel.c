@@ -32,14 +32,6 @@ static bool has_small_steps(const Stmt *loop, Stmt *work)
     return varies || !has_axes;
 }
 
-static bool is_known(const List *tests, const Expr *test)
-{
-    FOR_EACH (const Expr, known, tests)
-        if (expr_equal(known, test))
-            return true;
-    return false;
-}
-
 // Whether every inner loop is short in the first step and in the last; NULL if the host cannot
 // tell.
 static Expr *are_steps_short(Stmt *work, int64_t longest)
@@ -57,7 +49,7 @@ static Expr *are_steps_short(Stmt *work, int64_t longest)
             Expr *there = expr_simplify(expr_replace(length, steps->counter, ends[end]));
             Expr *is_short =
                 expr_binary(OP_LESS_EQUAL, expr_without_traps(there), expr_index(longest));
-            if (!is_known(tests, is_short))
+            if (!exprs_have(tests, is_short))
                 are_short = expr_and(are_short, is_short);
             list_add(tests, is_short);
         }
@@ -76,9 +68,9 @@ static Stmt *add_one_kernel(Stmt *stmt, void *context)
                           : NULL;
     if (!are_short)
         return stmt->kind == STMT_LAUNCH ? stmt : stmt_map_parts(stmt, add_one_kernel, context);
-    Stmt *whole = pieces_as_host(list_of(piece_new(stmt_clone(work))));
-    ((Stmt *)list_at(whole->children, 0))->kernel->optimisation = "one-kernel";
-    return stmt_if(are_short, whole, stmt_block(list_of(stmt)));
+    Stmt *whole = launch_in_one_thread(stmt_clone(work));
+    whole->kernel->optimisation = "one-kernel";
+    return stmt_if(are_short, stmt_block(list_of(whole)), stmt_block(list_of(stmt)));
 }
 
 Stmt *host_with_single_kernels(const Planner *planner, Stmt *host)

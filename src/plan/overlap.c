@@ -162,10 +162,7 @@ static Expr *cell_bound(const Pipeline *pipeline, int axis, bool is_upper)
         Expr *bound =
             is_upper ? expr_divide_up(loop->upper, stage->points[axis])
                      : expr_binary(OP_FLOOR_DIVIDE, loop->lower, expr_index(stage->points[axis]));
-        bool is_new = has_outputs(pipeline, stage);
-        FOR_EACH (const Expr, known, bounds)
-            is_new &= !expr_equal(known, bound);
-        if (!is_new)
+        if (!has_outputs(pipeline, stage) || exprs_have(bounds, bound))
             continue;
         list_add(bounds, bound);
         joined = joined ? expr_binary(is_upper ? OP_MAXIMUM : OP_MINIMUM, joined, bound) : bound;

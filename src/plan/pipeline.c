@@ -171,8 +171,7 @@ static void add_group(const List *group, const Pipeline *pipeline, List *result)
     if (!expr_is_integer(pipeline->condition, 1)) {
         Stmt *host =
             stmt_if(pipeline->condition, pieces_as_host(list_of(fused)), pieces_as_host(group));
-        fused = piece_new(fused->source);
-        fused->host = host;
+        fused = piece_on_host(fused->source, host);
     }
     list_add(result, fused);
 }

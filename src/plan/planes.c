@@ -38,8 +38,7 @@ Piece *plan_planes(Planner *planner, Scope scope, const Stmt *body, Stmt *loop)
     const List *images = loop_depth(loop) >= 3 ? temporary_images(loop) : NULL;
     Expr *points = list_count(images) ? estimate_iterations(loop->loop.body) : NULL;
     if (!points || planner->is_modest || !planner_allows(planner, "fuse-tiles") ||
-        expr_mentions(points, loop->loop.counter) ||
-        !host_can_evaluate(expr_less(loop->loop.lower, loop->loop.upper)))
+        expr_mentions(points, loop->loop.counter) || !loop_has_host_bounds(loop))
         return NULL;
     Scope inside = scope_enter_loop(scope, &loop->loop);
     List *needed = stmt_uses(loop).arrays_written;
@@ -51,10 +50,8 @@ Piece *plan_planes(Planner *planner, Scope scope, const Stmt *body, Stmt *loop)
     const List *stages = plan_stages(&trial, inside, loop->loop.body, needed);
     if (trial.refusal->text || !pieces_have(stages, SHAPE_PIPELINE))
         return NULL;
-    Piece *piece = piece_new(loop);
-    piece->host = stmt_if(
-        expr_less(expr_real(type_double, FEWEST_POINTS), points),
-        stmt_block(list_of(band_around(list_of(loop), pieces_as_host(stages)))),
-        pieces_as_host(fuse_pieces(planner, scope, plan_loop(planner, scope, stmt_clone(loop)))));
-    return piece;
+    Stmt *one_by_one = stmt_block(list_of(band_around(list_of(loop), pieces_as_host(stages))));
+    const List *at_once = fuse_pieces(planner, scope, plan_loop(planner, scope, stmt_clone(loop)));
+    Expr *are_large = expr_less(expr_real(type_double, FEWEST_POINTS), points);
+    return piece_on_host(loop, stmt_if(are_large, one_by_one, pieces_as_host(at_once)));
 }

@@ -6,7 +6,8 @@
 #include "model/model.h"
 
 enum {
-    MAX_KERNEL_AXES = 6
+    MAX_KERNEL_AXES = 6,
+    NO_MORE_BLOCKS = INT16_MAX // A block level past the last
 };
 
 typedef struct {
@@ -30,32 +31,65 @@ typedef struct {
     List *band;      // With a kernel: the outer loops of `source`, which it spreads over threads
     Expr *condition; // With a kernel: it is launched only if this holds; or NULL
     Stmt *host;
-    List *sole_arrays; // Those that hold nothing but what this piece writes, so other reads of them
-                       // mean nothing
+
+    // Set by find_contents.
+    List *sole_arrays;       // They hold only what it writes, so other reads of them mean nothing
     GHashTable *backgrounds; // An array that it writes, to the constant that is elsewhere in it
     bool is_background;      // It stores such a constant
-                             // Kept by pipeline_of, which meets a piece many times.
+
+    // Kept by pipeline_of, which meets a piece many times.
     struct Stage *stage;
     List *arrays_read;
 } Piece;
 
 bool planner_allows(const Planner *planner, const char *optimisation);
+
+// piece.c
+Piece *piece_new(Stmt *source);
+Piece *piece_on_host(Stmt *source, Stmt *host);
+// One without axes or work, at the place of `source`.
+Kernel *kernel_new(Stmt *source, Shape shape);
+Stmt *launch_of(Kernel *kernel);
+Stmt *launch_in_one_thread(Stmt *source);
+Stmt *pieces_as_host(const List *pieces);
+List *pieces_kernels(const List *pieces);
+bool pieces_have(const List *pieces, Shape shape);
+bool pieces_are_parallel(const List *pieces);
+// Whether it is a map or a stencil.
+bool piece_is_map(const Piece *piece);
+// Whether the later piece may run before the earlier one.
+bool pieces_can_swap(const Piece *earlier, const Piece *later);
+
+// band.c: the loop and those nested in it with nothing between.
+List *perfect_band(Stmt *loop);
+// Copies of the loops, nested around a new body.
+Stmt *band_around(const List *band, Stmt *body);
+Stmt *band_body(const List *band);
+const Loop *band_loop(const List *band, int depth);
+List *band_counters(const List *band);
+// The element whose subscripts are the band's counters.
+Expr *band_element(const List *band, Array *array);
+// The product of the trip counts, or -1 if it is not a constant.
+int64_t band_constant_size(const List *band);
+// A copy of a parallel loop that runs only from `first` up to `end` past a tile's origin.
+Stmt *loop_within_tile(const Stmt *loop, Expr *origin, int64_t first, int64_t end);
+bool loop_has_host_bounds(const Stmt *loop);
+bool loop_bounds_mention(const Stmt *loop, const List *variables);
+// How deeply its counted loops nest.
+int loop_depth(Stmt *stmt);
+// Whether the loop is too short for tiles to cut, whatever it holds.
+bool axis_is_short(const Stmt *loop);
+// Whether the statement is a loop as short as one over the channels of a pixel.
+bool axis_is_over_channels(const Stmt *stmt);
+// The one statement of a block that has loops, if it is a loop; else NULL.
+Stmt *only_nest(const Stmt *body);
+// A new block of the statement's children, with those that are blocks opened.
+Stmt *flat_block(Stmt *stmt);
+// That of the first source loop that it took work from.
 Location stmt_location(Stmt *stmt);
 
 // tidy.c: flat blocks without requirements, and conditions moved into loop bounds.
 Stmt *tidy_body(Scope scope, Stmt *body);
-// The loop and those nested in it with nothing between.
-List *perfect_band(Stmt *loop);
-// Copies of the loops, nested around a new body.
-Stmt *band_around(const List *band, Stmt *body);
-// A copy of a parallel loop that runs only from `first` up to `end` past a tile's origin.
-Stmt *loop_within_tile(const Stmt *loop, Expr *origin, int64_t first, int64_t end);
-Stmt *band_body(const List *band);
-List *band_counters(const List *band);
-// The product of the trip counts, or -1 if it is not a constant.
-int64_t band_constant_size(const List *band);
-// How deeply its counted loops nest.
-int loop_depth(Stmt *stmt);
 
 // coincide.c: finds the pairs of arrays that may be passed the same memory, and tells the model.
 List *find_coinciding(Scope scope, Stmt *body);
@@ -70,11 +104,6 @@ List *plan_stages(Planner *planner, Scope scope, Stmt *block, const List *needed
 List *plan_body(Planner *planner, Scope scope, Stmt *body);
 // The host runs the loop if there are kernels inside it; else one thread does.
 Piece *plan_host_loop(Planner *planner, Scope scope, Stmt *loop);
-List *pieces_kernels(const List *pieces);
-Stmt *pieces_as_host(const List *pieces);
-Piece *piece_new(Stmt *source);
-bool pieces_have(const List *pieces, Shape shape);
-bool pieces_are_parallel(const List *pieces);
 
 // choose.c: the pieces of the best arrangement of a loop.
 List *plan_loop(Planner *planner, Scope scope, Stmt *loop);
@@ -82,8 +111,8 @@ List *plan_loop(Planner *planner, Scope scope, Stmt *loop);
 // storage.c: moves what a block declares into device memory, except scalars that the host can work
 // out for itself.
 Stmt *block_with_cells(Stmt *block);
+// Whether it loads nothing.
 bool host_can_evaluate(Expr *expr);
-
 // Notes that `place` replaces the declared variable, and gives the store of its first value, or
 // NULL.
 Stmt *declaration_as_store(const Stmt *declaration, Expr *place, GHashTable *replacements);
@@ -126,6 +155,7 @@ List *plan_skewed(const Planner *planner, Scope scope, Stmt *loop);
 List *plan_lockstep(Planner *planner, Scope scope, Stmt *loop);
 // Whether each iteration is one such loop.
 bool has_steps_in_lockstep(const Planner *planner, Scope scope, Stmt *loop);
+
 // delay.c: the pieces of an elimination whose updates can wait for a block of steps; or NULL. A
 // regular one has no swaps and no tests of its data, and only updates what is after its step.
 List *plan_delayed(const Planner *planner, Scope scope, Stmt *loop, bool only_irregular);
@@ -144,8 +174,6 @@ Stmt *with_swapped_contents(Scope scope, Array *order, Stmt *body);
 Stmt *with_undo(Scope scope, Region *region, Stmt *body);
 // Whether the plan is so much faster than the original that a run in vain matters little.
 bool plan_repays_undo(const Plan *plan);
-// The one statement of a block that has loops, if it is a loop; else NULL.
-Stmt *only_nest(const Stmt *body);
 
 // time_tiles.c: host code that runs a stencil's steps in tiles on the CPU; or NULL.
 Stmt *tile_time_steps(Scope scope, Stmt *loop);
@@ -163,7 +191,6 @@ List *distribute_loop(Scope scope, Stmt *loop);
 
 // nest.c: one kernel for a loop, or for a block around one loop; NULL if nothing is parallel.
 Piece *piece_from_nest(const Planner *planner, Scope scope, Stmt *source);
-
 // Whether the iterations of a nest's outer loops may run in any order.
 bool band_shares_only_updates(Scope scope, Stmt *nest, int depth);
 // A kernel of the general shape over loops that are known to be independent.
@@ -190,15 +217,6 @@ Stmt *inline_block_scalars(Stmt *block);
 
 // fuse.c: joins neighbouring pieces.
 List *fuse_pieces(const Planner *planner, Scope scope, const List *pieces);
-
-// Whether the later piece may run before the earlier one.
-bool pieces_can_swap(const Piece *earlier, const Piece *later);
-// Whether it is a map or a stencil.
-bool piece_is_map(const Piece *piece);
-// Whether the statement is a loop as short as one over the channels of a pixel.
-bool axis_is_over_channels(const Stmt *stmt);
-// Whether the loop is too short for tiles to cut, whatever it holds.
-bool axis_is_short(const Stmt *loop);
 
 // recompute.c: drops the kernels that only fill a temporary which is cheap to compute again. These
 // must be all the pieces of the region.

@@ -12,11 +12,6 @@ enum {
     WIDEST_GPU_WINDOW = 9,
 };
 
-static bool is_operation(const Expr *expr, Operator op)
-{
-    return expr->kind == EXPR_BINARY && expr->op == op;
-}
-
 // How much an index grows with each step of the counter, away from the image's border.
 static double trend(Expr *index, const Variable *counter)
 {
@@ -31,13 +26,13 @@ static double trend(Expr *index, const Variable *counter)
     Expr *left = index->operands[index->count - 2], *right = index->operands[index->count - 1];
     double first = trend(left, counter), second = trend(right, counter);
     double constant = right->kind == EXPR_INTEGER ? (double)right->integer : 0;
-    if (is_operation(index, OP_ADD) || is_operation(index, OP_SUBTRACT))
+    if (expr_is_operation(index, OP_ADD) || expr_is_operation(index, OP_SUBTRACT))
         return index->op == OP_ADD ? first + second : first - second;
-    if (is_operation(index, OP_MULTIPLY))
+    if (expr_is_operation(index, OP_MULTIPLY))
         return left->kind == EXPR_INTEGER ? (double)left->integer * second : first * constant;
-    if (is_operation(index, OP_DIVIDE) || is_operation(index, OP_FLOOR_DIVIDE))
+    if (expr_is_operation(index, OP_DIVIDE) || expr_is_operation(index, OP_FLOOR_DIVIDE))
         return constant > 0 ? first / constant : 0;
-    if (is_operation(index, OP_REMAINDER) && constant > 0 && constant <= MOST_STEPS)
+    if (expr_is_operation(index, OP_REMAINDER) && constant > 0 && constant <= MOST_STEPS)
         return 0;
     return MAX(first, second);
 }
@@ -86,9 +81,9 @@ static Expr *residue_of_factor(const Wrap *wrap, Expr *factor)
     if (factor->kind == EXPR_SELECT)
         return residue_of_choice(wrap, factor);
     int64_t excess;
-    bool is_mask = is_operation(factor, OP_BIT_AND) && wrap->length->kind == EXPR_INTEGER &&
+    bool is_mask = expr_is_operation(factor, OP_BIT_AND) && wrap->length->kind == EXPR_INTEGER &&
                    (wrap->length->integer & (wrap->length->integer - 1)) == 0;
-    bool wraps = (is_mask || is_operation(factor, OP_REMAINDER)) &&
+    bool wraps = (is_mask || expr_is_operation(factor, OP_REMAINDER)) &&
                  expr_constant_difference(wrap->length, factor->operands[1], &excess) &&
                  excess == is_mask;
     return wraps ? residue(wrap, factor->operands[0]) : factor;

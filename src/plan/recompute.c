@@ -60,9 +60,7 @@ static double loads_per_point(const Piece *consumer, const List *reads)
     double loads = 0;
     List *seen = list_new();
     FOR_EACH (const Access, read, reads) {
-        double repeats = 1;
-        FOR_EACH (const Expr, earlier, seen)
-            repeats = expr_equal(earlier, read->place) ? 0 : repeats;
+        double repeats = exprs_have(seen, read->place) ? 0 : 1;
         list_add(seen, read->place);
         FOR_EACH (const Stmt, loop, read->ancestors) {
             bool is_own = loop->kind != STMT_FOR ||

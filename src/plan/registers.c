@@ -265,7 +265,6 @@ void kernel_sort_in_registers(const Planner *planner, Kernel *kernel)
     if (!has_changed)
         return;
     kernel->body = body;
-    kernel->notes = list_copy(kernel->notes);
     kernel_note(kernel, "registers", kernel->location,
                 "a small array that data moves about in becomes scalars, without branches");
 }

@@ -19,8 +19,7 @@ static bool may_reschedule(const Planner *planner, const char *optimisation)
 // The new loops' bounds are too intricate to estimate work from, so the source stands in.
 static List *reordered_piece(Stmt *source, Stmt *host)
 {
-    Piece *piece = piece_new(source);
-    piece->host = host;
+    Piece *piece = piece_on_host(source, host);
     FOR_EACH (Stmt, loop, stmt_find(host, STMT_FOR)) {
         loop->loop.stands_for = source;
         source = stmt_block(NULL);
@@ -118,7 +117,7 @@ List *plan_skewed(const Planner *planner, Scope scope, Stmt *loop)
     if (planner->is_rescheduled || !may_reschedule(planner, "skew"))
         return NULL;
     Planner inside = *planner;
-    inside.block_level = INT16_MAX;
+    inside.block_level = NO_MORE_BLOCKS;
     // A step that overwrites its own row and column is parallel once those are set apart.
     Stmt *code = model_block(scope, loop, &(int){1});
     return plan_new_order(inside, scope, loop, code ? code : model_skew(scope, loop), "skew");

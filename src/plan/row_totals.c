@@ -73,7 +73,7 @@ static void split_total(Totals *totals, const Stmt *stmt, Expr *is_needed)
 
 Stmt *with_row_totals(Scope scope, Stmt *loop)
 {
-    if (!host_can_evaluate(loop->loop.lower) || !host_can_evaluate(loop->loop.upper))
+    if (!loop_has_host_bounds(loop))
         return NULL;
     const List *accesses = model_accesses(scope, loop);
     Totals totals = {expr_variable(loop->loop.counter), stmt_block(NULL), loop->loop.body,

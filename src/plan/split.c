@@ -125,21 +125,13 @@ typedef struct {
     int *cuts_left;
 } Splitting;
 
-static bool holds_long_loop(Stmt *body)
-{
-    FOR_EACH (const Stmt, loop, stmt_find(body, STMT_FOR))
-        if (!loop_is_short(loop))
-            return true;
-    return false;
-}
-
 static Stmt *split_stmt(Stmt *stmt, void *context)
 {
     Splitting inside = *(const Splitting *)context;
     if (stmt->kind != STMT_FOR)
         return stmt->kind == STMT_BLOCK ? stmt_map_parts(stmt, split_stmt, context) : stmt;
-    bool may_cut = *inside.cuts_left > 0 && holds_long_loop(stmt->loop.body) &&
-                   host_can_evaluate(stmt->loop.lower) && host_can_evaluate(stmt->loop.upper);
+    bool may_cut =
+        *inside.cuts_left > 0 && !loop_is_short(stmt->loop.body) && loop_has_host_bounds(stmt);
     const List *cuts = may_cut ? find_cuts(stmt) : NULL;
     if (!cuts) {
         inside.scope = scope_enter_loop(inside.scope, &stmt->loop);

@@ -10,7 +10,7 @@ int pipeline_rank(const Pipeline *pipeline)
 
 const Loop *stage_loop(const Stage *stage, int axis)
 {
-    return &((const Stmt *)list_at(stage->loops, axis))->loop;
+    return band_loop(stage->loops, axis);
 }
 
 enum {
@@ -42,7 +42,7 @@ static Stage *stage_new(Scope scope, Stmt *nest, int axes)
     const List *band = perfect_band(nest), *counters = band_counters(band);
     for (int index = 0; index < axes && !axis_is_short(list_at(band, index)); index++) {
         const Stmt *loop = list_at(band, index);
-        if (expr_mentions_any(expr_less(loop->loop.lower, loop->loop.upper), counters))
+        if (loop_bounds_mention(loop, counters))
             return NULL;
         list_add(stage->loops, loop);
         stage->typical_points *= typical_trips(&loop->loop);

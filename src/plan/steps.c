@@ -56,34 +56,26 @@ static Stmt *over_tile(const Passes *passes, const List *loops, const Margin *ma
     return stmt_clone(band_around(cut, body));
 }
 
-// A nest over a box, with the element of any array at its point.
-typedef struct {
-    List *loops;
-    Expr *place[MAX_RANK];
-} Copy;
-
 static const char *axis_name(const Passes *passes, int axis)
 {
     static const char *const NAMES[] = {"column", "row", "plane"};
     return NAMES[passes->step->rank - 1 - axis];
 }
 
-static Copy copy_over(const Passes *passes, const Box *box)
+static List *loops_over(const Passes *passes, const Box *box)
 {
-    Copy copy = {.loops = list_new()};
-    for (int axis = 0; axis < passes->step->rank; axis++) {
-        Variable *counter = variable_new(axis_name(passes, axis), type_index);
-        list_add(copy.loops, stmt_for(counter, box->lower[axis], box->upper[axis], NULL));
-        copy.place[axis] = expr_variable(counter);
-    }
-    return copy;
+    List *loops = list_new();
+    for (int axis = 0; axis < passes->step->rank; axis++)
+        list_add(loops, stmt_for(variable_new(axis_name(passes, axis), type_index),
+                                 box->lower[axis], box->upper[axis], NULL));
+    return loops;
 }
 
 static Expr *fills_tile(const Passes *passes, const Sweep *sweep)
 {
     Expr *fills = expr_bool(true);
     for (int axis = 0; axis < list_count(sweep->loops); axis++) {
-        const Loop *loop = &((const Stmt *)list_at(sweep->loops, axis))->loop;
+        const Loop *loop = band_loop(sweep->loops, axis);
         Expr *end = expr_offset(passes->origin[axis], passes->tile.size[axis]);
         fills = expr_and(fills, expr_binary(OP_LESS_EQUAL, loop->lower, passes->origin[axis]));
         fills = expr_and(fills, expr_binary(OP_LESS_EQUAL, end, loop->upper));
@@ -93,19 +85,18 @@ static Expr *fills_tile(const Passes *passes, const Sweep *sweep)
 
 static Stmt *load_tile(const Passes *passes, const Grid *grid, Array *source)
 {
-    Copy copy = copy_over(passes, g_hash_table_lookup(passes->touched, grid->array));
-    Expr *cell = load_from_tile(expr_load(grid->array, copy.place), (void *)passes);
-    return over_tile(passes, copy.loops, &(Margin){0},
-                     stmt_assign(cell, expr_load(source, copy.place)));
+    const List *loops = loops_over(passes, g_hash_table_lookup(passes->touched, grid->array));
+    Expr *cell = load_from_tile(band_element(loops, grid->array), (void *)passes);
+    return over_tile(passes, loops, &(Margin){0}, stmt_assign(cell, band_element(loops, source)));
 }
 
 static Stmt *store_tile(const Passes *passes, const Grid *grid, Array *target)
 {
     GHashTable *boxes = target == grid->array ? passes->written : passes->touched;
-    Copy copy = copy_over(passes, g_hash_table_lookup(boxes, grid->array));
-    Expr *cell = load_from_tile(expr_load(grid->array, copy.place), (void *)passes);
-    return over_tile(passes, copy.loops, &passes->tile.halo,
-                     stmt_assign(expr_load(target, copy.place), cell));
+    const List *loops = loops_over(passes, g_hash_table_lookup(boxes, grid->array));
+    Expr *cell = load_from_tile(band_element(loops, grid->array), (void *)passes);
+    return over_tile(passes, loops, &passes->tile.halo,
+                     stmt_assign(band_element(loops, target), cell));
 }
 
 static void add_stages(const Passes *passes, Stmt *point, const Loop *time, Expr *first, Expr *last)
@@ -199,7 +190,7 @@ static Expr *add_axes(Passes *passes, Kernel *kernel)
     Expr *is_broad = expr_bool(true);
     const Sweep *sweep = list_last(passes->step->sweeps);
     for (int axis = 0; axis < passes->step->rank; axis++) {
-        const char *name = ((const Stmt *)list_at(sweep->loops, axis))->loop.counter->name;
+        const char *name = band_loop(sweep->loops, axis)->counter->name;
         int64_t own = tile->size[axis] - tile->halo.before[axis] - tile->halo.after[axis];
         Expr *extent = expr_subtract(space->upper[axis], space->lower[axis]);
         Variable *counter = variable_new(arena_printf("%s_tile", name), type_index);
@@ -214,20 +205,10 @@ static Expr *add_axes(Passes *passes, Kernel *kernel)
 
 static Kernel *kernel_for(const Walk *walk, Stmt *loop, const TimeStep *step)
 {
-    Kernel *kernel = ARENA_NEW(Kernel);
-    *kernel =
-        (Kernel){.name = arena_printf("%s_kernel%d", walk->name, list_count(walk->plan->kernels)),
-                 .location = stmt_location(loop),
-                 .shape = SHAPE_PIPELINE,
-                 .optimisation = "gpu-time-tile",
-                 .axes = list_new(),
-                 .sum_axes = list_new(),
-                 .before = stmt_block(NULL),
-                 .body = stmt_block(NULL),
-                 .after = stmt_block(NULL),
-                 .accumulators = list_new(),
-                 .scattered = list_new(),
-                 .footprints = list_copy(step->inputs)};
+    Kernel *kernel = kernel_new(loop, SHAPE_PIPELINE);
+    kernel->name = arena_printf("%s_kernel%d", walk->name, list_count(walk->plan->kernels));
+    kernel->optimisation = "gpu-time-tile";
+    kernel->footprints = list_copy(step->inputs);
     list_add(walk->plan->kernels, kernel);
     return kernel;
 }
@@ -294,8 +275,7 @@ static Stmt *join_steps(const Walk *walk, Stmt *loop, Passes *passes)
     Expr *parity = expr_binary(OP_REMAINDER, number, expr_index(2));
     passes->is_outward = stmt_let(pass, "is_outward", expr_binary(OP_EQUAL, parity, expr_index(0)));
 
-    Stmt *launch = stmt_new(STMT_LAUNCH);
-    Kernel *kernel = launch->kernel = kernel_for(walk, loop, passes->step);
+    Kernel *kernel = kernel_for(walk, loop, passes->step);
     Expr *is_broad = add_axes(passes, kernel);
     FOR_EACH (const Grid, grid, passes->step->grids)
         add_grid(passes, grid, kernel);
@@ -303,7 +283,7 @@ static Stmt *join_steps(const Walk *walk, Stmt *loop, Passes *passes)
     kernel_note(kernel, "gpu-time-tile", kernel->location,
                 arena_printf("one device takes up to %d steps in each pass over memory",
                              passes->tile.steps));
-    stmt_append(pass, launch);
+    stmt_append(pass, launch_of(kernel));
 
     plan->tile_room = plan->tile_room ? plan->tile_room : variable_new("tile_room", type_index);
     Expr *has_room = expr_less(expr_index(passes->tile.bytes - 1), expr_variable(plan->tile_room));

@@ -12,18 +12,9 @@ enum {
 };
 
 // The place of the only child with loops in it, if that child is a loop; or -1.
-static int find_only_loop(const List *children)
+static int find_only_loop(const Stmt *block)
 {
-    int found = -1;
-    for (int index = 0; index < list_count(children); index++) {
-        Stmt *child = list_at(children, index);
-        if (!stmt_has_loops(child))
-            continue;
-        if (found >= 0 || child->kind != STMT_FOR)
-            return -1;
-        found = index;
-    }
-    return found;
+    return list_find(block->children, only_nest(block));
 }
 
 static Stmt *block_of_range(const List *children, int first, int end)
@@ -49,10 +40,8 @@ static List *summable_loops(Scope scope, Kernel *kernel, Stmt *loop, const Stmt 
     const List *accesses = model_accesses(scope, loop), *locals = declared_in(before);
     List *loops = list_new();
     FOR_EACH (const Stmt, inner, perfect_band(loop)) {
-        Expr *span =
-            expr_new(EXPR_LIST, type_void, 2, (Expr *[]){inner->loop.lower, inner->loop.upper});
         List *earlier = kernel_all_axes(kernel);
-        if (!host_can_evaluate(span) || expr_mentions_any(span, locals) ||
+        if (!loop_has_host_bounds(inner) || loop_bounds_mention(inner, locals) ||
             list_count(earlier) == MAX_KERNEL_AXES)
             break;
         Carried carried = model_carried(scope.model, accesses, inner, band_counters(loops));
@@ -116,7 +105,7 @@ static void take_initial_values(Kernel *kernel, const Stmt *rest)
 static void split_at_sum(Kernel *kernel, const Stmt *point)
 {
     const List *children = point->children;
-    int at = find_only_loop(children);
+    int at = find_only_loop(point);
     List *band = perfect_band(list_at(children, at));
     g_ptr_array_set_size(band, list_count(kernel->sum_axes));
     kernel->before = block_of_range(children, 0, at);
@@ -165,10 +154,7 @@ static bool reads_neighbours(Stmt *point)
             continue;
         List *distinct = list_new();
         FOR_EACH (const Expr, other, loads) {
-            bool is_new = other->array == load->array;
-            FOR_EACH (const Expr, seen, is_new ? distinct : NULL)
-                is_new &= !expr_equal(seen, other);
-            if (is_new)
+            if (other->array == load->array && !exprs_have(distinct, other))
                 list_add(distinct, other);
             if (list_count(distinct) == FEWEST_STENCIL_READS)
                 return true;
@@ -181,7 +167,7 @@ static bool try_sum(const Planner *planner, Scope scope, Piece *piece, Stmt *poi
 {
     Kernel *kernel = piece->kernel;
     const List *children = point->children;
-    int at = find_only_loop(children);
+    int at = find_only_loop(point);
     if (at < 0)
         return false;
     Stmt *before = block_of_range(children, 0, at);
@@ -190,8 +176,7 @@ static bool try_sum(const Planner *planner, Scope scope, Piece *piece, Stmt *poi
         return false;
     Stmt *summed = accumulate_targets(scope, piece, loops, before, list_count(children) == 1);
     stmt_splice(summed, block_of_range(children, at + 1, list_count(children)));
-    if (!only_accumulates(scope, kernel,
-                          list_at(summed->children, find_only_loop(summed->children))))
+    if (!only_accumulates(scope, kernel, only_nest(summed)))
         return false;
     split_at_sum(kernel, forward_stores(summed));
     kernel->shape = SHAPE_REDUCE;
@@ -230,9 +215,7 @@ void piece_set_point(const Planner *planner, Scope scope, Piece *piece, Stmt *po
     point = with_totals_in_scalars(piece, point);
     *kernel = plain;
     piece->condition = NULL;
-    kernel->before = stmt_block(NULL);
     kernel->body = forward_stores(point);
-    kernel->after = stmt_block(NULL);
     if (list_count(kernel->scattered) > 0)
         kernel->shape = SHAPE_REDUCE;
     else if (slides_a_window(kernel, point) || reads_neighbours(kernel->body))

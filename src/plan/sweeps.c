@@ -16,7 +16,6 @@ enum {
 
 typedef struct {
     Scope scope; // Inside the loop
-
     TimeStep *step;
     List *declared;     // By the host: the loop's counter, and the variables in it
     GHashTable *values; // Of those variables
@@ -68,11 +67,9 @@ static bool runs_on_any_values(Stmt *body)
     List *data = list_new();
     FOR_EACH (const Stmt, declaration, stmt_find(body, STMT_DECLARE))
         list_add(data, declaration->declare.variable);
-    FOR_EACH (const Stmt, inner, stmt_find(body, STMT_FOR)) {
-        Expr *bounds = expr_less(inner->loop.lower, inner->loop.upper);
-        if (!host_can_evaluate(bounds) || expr_mentions_any(bounds, data))
+    FOR_EACH (const Stmt, inner, stmt_find(body, STMT_FOR))
+        if (!loop_has_host_bounds(inner) || loop_bounds_mention(inner, data))
             return false;
-    }
     return list_count(stmt_find(body, STMT_WHILE)) == 0;
 }
 
@@ -89,11 +86,9 @@ static Stmt *stmt_without_traps(Stmt *stmt, void *context)
 
 static Expr *first_store(const TimeStep *step, Stmt *body)
 {
-    List *stores = stmt_find(body, STMT_ASSIGN);
-    list_add_all(stores, stmt_find(body, STMT_UPDATE));
-    FOR_EACH (const Stmt, store, stores)
-        if (find_grid(step, place_object(stmt_target(store))))
-            return stmt_target(store);
+    FOR_EACH (Expr, target, stmt_targets(body))
+        if (find_grid(step, place_object(target)))
+            return target;
     return NULL;
 }
 
@@ -103,8 +98,8 @@ typedef struct {
     const Reader *reader;
     const Grid *grid;
     GHashTable *moved; // From the counters of the axes that have loops, to their new values
-    Expr *
-        fixed[MAX_GRID_RANK]; // Where no axis moves the subscript by one, as in a row of the border
+    // The subscripts that no axis moves by one, as in a row of the border.
+    Expr *fixed[MAX_GRID_RANK];
     Variable *counters[MAX_GRID_RANK];
 } Placing;
 
@@ -194,9 +189,7 @@ static bool place_sweep(const Reader *reader, Sweep *sweep, const List *kernel_a
                        .moved = table_new()};
     for (int axis = 0; axis < reader->step->rank; axis++) {
         Stmt *loop = loop_over_subscript(sweep, &placing, axes, store->operands[axis]);
-        Expr *bounds = expr_less(loop->loop.lower, loop->loop.upper);
-        if (expr_mentions_any(loop->loop.lower, moving) ||
-            expr_mentions_any(loop->loop.upper, moving) || !host_can_evaluate(bounds))
+        if (!loop_has_host_bounds(loop) || loop_bounds_mention(loop, moving))
             return false;
         list_add(sweep->loops, loop);
     }

@@ -55,7 +55,7 @@ typedef struct {
     int64_t bytes;
 } TimeTile;
 
-// time_tile.c: the tile with the least time per step. It has no steps if none beats plain sweeps.
+// sweep_tile.c: the tile with the least time per step. It has no steps if none beats plain sweeps.
 TimeTile time_tile_choose(const TimeStep *step);
 // How far the sweep's points reach into any grid.
 Margin sweep_reach(const Sweep *sweep);

@@ -10,6 +10,7 @@
 
 #include "ir/polynomial.h"
 #include "model/distance.h"
+#include "support/words.h"
 
 enum {
     MOST_KEYS = 1024,
@@ -50,10 +51,9 @@ static Expr *definition_of(const Tabulation *tabulation, const Expr *expr)
 
 static bool is_costly(Expr *expr)
 {
-    static const char *const INSTRUCTIONS[] = {"fabs", "floor", "ceil", "trunc",    "rint", "sqrt",
-                                               "fmin", "fmax",  "fma",  "copysign", NULL};
+    const char *instructions = "fabs floor ceil trunc rint sqrt fmin fmax fma copysign";
     FOR_EACH (const Expr, call, expr_find(expr, EXPR_MATH))
-        if (!g_strv_contains(INSTRUCTIONS, call->name) && call->operands[0]->kind != EXPR_REAL)
+        if (!word_is_among(call->name, instructions) && call->operands[0]->kind != EXPR_REAL)
             return true;
     return false;
 }
@@ -92,8 +92,7 @@ static bool is_key(const Tabulation *tabulation, const Expr *expr, int depth, Sp
 static Expr *use_argument(Formula *formula, Expr *key, Span range)
 {
     const Type *type = key->type;
-    while (key->kind == EXPR_CAST)
-        key = key->operands[0];
+    key = expr_without_casts(key);
     formula->has_failed |= formula->key && !expr_equal(formula->key, key);
     formula->key = key;
     formula->range = range;

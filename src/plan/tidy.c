@@ -1,34 +1,22 @@
-// The form that the rest of the plan expects, and helpers for perfectly nested loops.
+// Gives a tree the form that the rest of the plan expects: flat blocks without requirements,
+// conditions moved into loop bounds, and one store after a branch whose arms both make it.
 #include "plan/planner.h"
 
-#include "ir/polynomial.h"
 #include "model/bounds.h"
-
-static Stmt *flat_block(Stmt *stmt)
-{
-    Stmt *flat = stmt_block(NULL);
-    FOR_EACH (Stmt, child, stmt_children(stmt))
-        stmt_splice(flat, child);
-    return flat;
-}
-
-static bool is_binary(const Expr *expr, Operator op)
-{
-    return expr->kind == EXPR_BINARY && expr->op == op;
-}
 
 // The two parts of a && b, a ? b : false, !(a || b), max(a, b) < c and their like.
 static bool split_conjunction(Expr *condition, Expr *parts[2])
 {
     Expr **operands = condition->operands;
-    bool is_both = is_binary(condition, OP_AND) ||
+    bool is_both = expr_is_operation(condition, OP_AND) ||
                    (condition->kind == EXPR_SELECT && expr_is_integer(operands[2], 0));
-    bool is_neither =
-        condition->kind == EXPR_UNARY && condition->op == OP_NOT && is_binary(operands[0], OP_OR);
-    bool is_below = is_binary(condition, OP_LESS) || is_binary(condition, OP_LESS_EQUAL);
-    bool is_above = is_binary(condition, OP_GREATER) || is_binary(condition, OP_GREATER_EQUAL);
+    bool is_neither = expr_is_operation(condition, OP_NOT) && expr_is_operation(operands[0], OP_OR);
+    bool is_below =
+        expr_is_operation(condition, OP_LESS) || expr_is_operation(condition, OP_LESS_EQUAL);
+    bool is_above =
+        expr_is_operation(condition, OP_GREATER) || expr_is_operation(condition, OP_GREATER_EQUAL);
     bool is_extreme = (is_below || is_above) && operands[0]->type == type_index &&
-                      is_binary(operands[0], is_below ? OP_MAXIMUM : OP_MINIMUM);
+                      expr_is_operation(operands[0], is_below ? OP_MAXIMUM : OP_MINIMUM);
     for (int side = 0; side < 2; side++) {
         if (is_both)
             parts[side] = operands[side];
@@ -51,8 +39,7 @@ static Stmt *absorb_condition(Scope scope, Stmt *loop, const List *inner, Expr *
     }
     Stmt *tight = NULL;
     if (expr_mentions(condition, loop->loop.counter) && !expr_mentions_any(condition, inner) &&
-        host_can_evaluate(condition) && host_can_evaluate(loop->loop.lower) &&
-        host_can_evaluate(loop->loop.upper))
+        host_can_evaluate(condition) && loop_has_host_bounds(loop))
         tight = model_tighten_loop(scope, loop, condition, loop->loop.body);
     if (!tight)
         *rest = expr_and(*rest, condition);
@@ -63,8 +50,7 @@ static Stmt *absorb_condition(Scope scope, Stmt *loop, const List *inner, Expr *
 static Stmt *tighten(Scope scope, Stmt *loop)
 {
     List *inner = perfect_band(loop);
-    const List *children = band_body(inner)->children;
-    const Stmt *branch = list_count(children) == 1 ? list_at(children, 0) : NULL;
+    const Stmt *branch = stmt_only_child(band_body(inner));
     if (!branch || branch->kind != STMT_IF || branch->branch.otherwise)
         return loop;
     if (expr_mentions_any(branch->branch.condition, stmt_uses(loop).variables_written))
@@ -141,85 +127,4 @@ static Stmt *tidy_stmt(Stmt *stmt, void *scope)
 Stmt *tidy_body(Scope scope, Stmt *body)
 {
     return flat_block(stmt_rewrite(body, tidy_stmt, &scope));
-}
-
-List *perfect_band(Stmt *loop)
-{
-    List *band = list_new();
-    while (loop && loop->kind == STMT_FOR) {
-        list_add(band, loop);
-        const List *children = stmt_children(loop->loop.body);
-        loop = list_count(children) == 1 ? list_at(children, 0) : NULL;
-    }
-    return band;
-}
-
-Stmt *band_around(const List *band, Stmt *body)
-{
-    for (int index = list_count(band) - 1; index >= 0; index--) {
-        Stmt *loop = stmt_copy(list_at(band, index));
-        loop->loop.body = flat_block(body);
-        body = loop;
-    }
-    return body;
-}
-
-Stmt *loop_within_tile(const Stmt *loop, Expr *origin, int64_t first, int64_t end)
-{
-    Stmt *cut = stmt_copy(loop);
-    cut->loop.lower = expr_maximum(loop->loop.lower, expr_offset(origin, first));
-    cut->loop.upper = expr_minimum(loop->loop.upper, expr_offset(origin, end));
-    cut->loop.most_trips = end - first;
-    cut->loop.is_independent = true;
-    return cut;
-}
-
-Stmt *band_body(const List *band)
-{
-    const Stmt *innermost = list_last(band);
-    return innermost->loop.body;
-}
-
-List *band_counters(const List *band)
-{
-    List *counters = list_new();
-    FOR_EACH (const Stmt, loop, band)
-        list_add(counters, loop->loop.counter);
-    return counters;
-}
-
-int64_t band_constant_size(const List *band)
-{
-    int64_t size = 1;
-    FOR_EACH (const Stmt, loop, band) {
-        int64_t trips;
-        if (!expr_constant_difference(loop->loop.upper, loop->loop.lower, &trips) ||
-            __builtin_mul_overflow(size, MAX(trips, 0), &size))
-            return -1;
-    }
-    return size;
-}
-
-int loop_depth(Stmt *stmt)
-{
-    int depth = 0;
-    FOR_EACH (Stmt, part, stmt_parts(stmt)) {
-        int inner = loop_depth(part);
-        depth = MAX(depth, inner);
-    }
-    return depth + (stmt->kind == STMT_FOR);
-}
-
-static bool look_for_origin(Stmt *stmt, void *context)
-{
-    const SourceLoop **origin = context;
-    *origin = *origin ? *origin : stmt->origin;
-    return !*origin;
-}
-
-Location stmt_location(Stmt *stmt)
-{
-    const SourceLoop *origin = NULL;
-    stmt_visit(stmt, look_for_origin, &origin);
-    return origin ? origin->location : (Location){"", 0, 0};
 }

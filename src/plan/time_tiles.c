@@ -188,9 +188,8 @@ static Stmt *pass_in_row(const Tiling *tiling, const GridPass *pass)
 
 static void widen_bound(Expr **bound, List *seen, Operator op, Expr *value)
 {
-    FOR_EACH (const Expr, known, seen)
-        if (expr_equal(known, value))
-            return;
+    if (exprs_have(seen, value))
+        return;
     list_add(seen, value);
     *bound = *bound ? expr_binary(op, *bound, value) : value;
 }

@@ -5,19 +5,6 @@
 
 #include "model/footprint.h"
 
-Stmt *only_nest(const Stmt *body)
-{
-    Stmt *nest = NULL;
-    FOR_EACH (Stmt, child, body->children) {
-        if (!stmt_has_loops(child))
-            continue;
-        if (nest || child->kind != STMT_FOR)
-            return NULL;
-        nest = child;
-    }
-    return nest;
-}
-
 // Past a mark the data may be anything, so they must not decide how far the nest goes or make it
 // trap. Subscripts in variables are the guard's to bound.
 static bool can_run_on(Stmt *nest)
@@ -66,12 +53,9 @@ static bool add_copies(List *loops, Array *array, Expr *has_left, Stmt *save, St
 {
     if (!loops)
         return false;
-    Expr *subscripts[MAX_RANK];
-    for (int dimension = 0; dimension < array->rank; dimension++)
-        subscripts[dimension] = expr_variable(list_at(band_counters(loops), dimension));
     Array *copy =
         array_new_temporary(arena_printf("%s_before", array->name), array->element, array->rank);
-    Expr *element = expr_load(array, subscripts), *saved = expr_load(copy, subscripts);
+    Expr *element = band_element(loops, array), *saved = band_element(loops, copy);
     stmt_append(save, stmt_clone(band_around(loops, stmt_assign(saved, element))));
     // One test for each row costs next to nothing where there is no mark.
     const List *outer = array->rank > 0 ? list_of(g_ptr_array_steal_index(loops, 0)) : NULL;

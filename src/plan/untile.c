@@ -42,16 +42,14 @@ static Stmt *joined_loop(Scope scope, const Loop *tiles, const Stmt *points)
 // The band without its loop at this place, or NULL if that one does more than count tiles.
 static List *without_tile_loop(Scope scope, const List *band, Stmt *body, int at)
 {
-    const Loop *tiles = &((const Stmt *)list_at(band, at))->loop;
-    if (stmt_mentions(body, tiles->counter) ||
-        !host_can_evaluate(expr_less(tiles->lower, tiles->upper)))
+    const Loop *tiles = band_loop(band, at);
+    if (stmt_mentions(body, tiles->counter) || !loop_has_host_bounds(list_at(band, at)))
         return NULL;
     List *loops = list_new();
     int users = 0;
     for (int index = 0; index < list_count(band); index++) {
         Stmt *loop = list_at(band, index);
-        if (expr_mentions(loop->loop.lower, tiles->counter) ||
-            expr_mentions(loop->loop.upper, tiles->counter))
+        if (loop_bounds_mention(loop, list_of(tiles->counter)))
             loop = ++users == 1 ? joined_loop(scope, tiles, loop) : NULL;
         if (!loop)
             return NULL;

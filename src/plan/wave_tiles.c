@@ -88,11 +88,8 @@ static bool add_distance(Table *table, const Expr *store, const Expr *other)
 static bool find_distances(Table *table, Stmt *nest)
 {
     Uses uses = stmt_uses(nest);
-    List *stores = stmt_find(table->body, STMT_ASSIGN);
-    list_add_all(stores, stmt_find(table->body, STMT_UPDATE));
     const List *loads = stmt_find_exprs(table->body, EXPR_LOAD);
-    FOR_EACH (const Stmt, stmt, stores) {
-        const Expr *store = stmt_target(stmt);
+    FOR_EACH (const Expr, store, stmt_targets(table->body)) {
         if (store->kind != EXPR_LOAD || !list_has(uses.arrays_written, store->array))
             continue;
         FOR_EACH (const Expr, load, loads)
@@ -201,12 +198,6 @@ static Tiles lay_tiles(const Table *table, int64_t shear)
     return tiles;
 }
 
-static Expr *simplified(Expr *expr, void *context)
-{
-    (void)context;
-    return expr_simplify(expr);
-}
-
 static Stmt *run_tile(const Tiles *tiles, Expr *const *numbers)
 {
     const Loop *rows = tiles->table->loops[ROWS], *columns = tiles->table->loops[COLUMNS];
@@ -229,7 +220,7 @@ static Stmt *run_tile(const Tiles *tiles, Expr *const *numbers)
 
 Stmt *tile_by_diagonals(Expr *diagonal, Expr *row, int64_t rows, int64_t columns, Stmt *point)
 {
-    point = stmt_rewrite_exprs(point, simplified, NULL);
+    point = stmt_simplify(point);
     Stmt *points = stmt_for(
         row->variable, expr_maximum(expr_index(0), expr_offset(diagonal, 1 - columns)),
         expr_minimum(expr_index(rows), expr_offset(diagonal, 1)), stmt_block(list_of(point)));
