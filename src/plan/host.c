@@ -47,7 +47,10 @@ Piece *plan_host_loop(Planner *planner, Scope scope, Stmt *loop)
     List *inside = plan_block(planner, scope_enter_loop(scope, &loop->loop), loop->loop.body);
     if (!is_worth_a_launch(inside))
         return piece_new(loop);
-    return piece_on_host(loop, band_around(list_of(loop), pieces_as_host(inside)));
+    Stmt *host = band_around(list_of(loop), pieces_as_host(inside));
+    // Its iterations now share the arrays that were private to each.
+    host->loop.is_promised = false;
+    return piece_on_host(loop, host);
 }
 
 static Piece *plan_if(Planner *planner, Scope scope, Stmt *stmt)
