@@ -75,11 +75,12 @@ bool heddle_tuning_parse(const char *text, TuningEntry **entries, TuningError *e
     text += strncmp(text, "\xEF\xBB\xBF", 3) == 0 ? 3 : 0;
     while (*text != '\0' && error->text == NULL) {
         char line[1024];
-        size_t length = strcspn(text, "\n"), kept = length;
+        size_t length = strcspn(text, "\r\n"), kept = length;
         while (kept > 0 && isspace((unsigned char)text[kept - 1]))
             kept--;
         snprintf(line, sizeof line, "%.*s", (int)kept, text);
-        text += length + (text[length] == '\n');
+        text += length + (text[length] == '\r');
+        text += *text == '\n';
         error->line++;
         if (kept == 0 || line[0] == '#')
             continue;
