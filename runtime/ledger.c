@@ -153,6 +153,12 @@ static uint64_t settle(intptr_t begin, intptr_t end, uint64_t state, void *plann
     return state;
 }
 
+static uint64_t discard(intptr_t begin, intptr_t end, uint64_t state, void *planner)
+{
+    (void)begin, (void)end, (void)state, (void)planner;
+    return 0;
+}
+
 // What an access does before any of them writes, or NULL.
 static Transition *first_transition(const Access *access)
 {
@@ -170,6 +176,8 @@ static Transition *first_transition(const Access *access)
         return copy_in_place;
     case ACCESS_SETTLE:
         return settle;
+    case ACCESS_DISCARD:
+        return discard;
     }
     __builtin_unreachable();
 }

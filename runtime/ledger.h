@@ -25,12 +25,13 @@ typedef enum {
     ACCESS_READ,
     ACCESS_UPDATE,    // May read, and may write
     ACCESS_OVERWRITE, // Writes every byte, without reading it
-    // These three come alone, from PLACE_HOST. The first two change nothing, and give a copy of
+    // The rest come alone, from PLACE_HOST. The first two change nothing, and give a copy of
     // every byte that has a value, to be made to other addresses.
     ACCESS_COPY_TO_HOST,  // From the host where it holds the byte
     ACCESS_COPY_IN_PLACE, // Within a device that holds the byte, or else within the host
     // The host gives up the bytes that a device holds, and copies the others to itself.
     ACCESS_SETTLE,
+    ACCESS_DISCARD, // The bytes have no value until they are written
 } AccessKind;
 
 // A read by PLACE_SNAPSHOT takes the snapshot.

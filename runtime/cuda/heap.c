@@ -102,15 +102,16 @@ void heddle_cuda_leave(void)
     pthread_mutex_unlock(&turn);
 }
 
-// What has never been written need not be uploaded.
+// What has never been written need not be uploaded. A box that overhangs even the slack makes the
+// buffer grow over other memory, which does have its values.
 static void track_as_blank(const Allocation *allocation)
 {
     pthread_mutex_t *lock = &heddle_state()->device_lock;
     pthread_mutex_lock(lock);
     Buffer *buffer = heddle_buffer_cover(shared_thread, allocation->begin, allocation->end, false);
-    heddle_ledger_close(&buffer->ledger);
-    if (!heddle_ledger_open(&buffer->ledger, false))
-        heddle_fail("out of memory");
+    View blank = heddle_view_of_range(allocation->begin - allocation->slack,
+                                      allocation->end + allocation->slack);
+    heddle_buffer_fetch(buffer, &blank, ACCESS_DISCARD);
     pthread_mutex_unlock(lock);
 }
 
@@ -139,8 +140,9 @@ void heddle_heap_remove(const Allocation *allocation)
 {
     pthread_mutex_t *lock = &heddle_state()->device_lock;
     pthread_mutex_lock(lock);
-    for (Buffer *buffer;
-         (buffer = heddle_buffer_find(shared_thread->buffers, allocation->begin, allocation->end));)
+    intptr_t begin = allocation->begin - allocation->slack,
+             end = allocation->end + allocation->slack;
+    for (Buffer *buffer; (buffer = heddle_buffer_find(shared_thread->buffers, begin, end));)
         heddle_buffer_drop(shared_thread, buffer, false);
     pthread_mutex_unlock(lock);
     managed_count -= is_really_managed(allocation);
