@@ -125,9 +125,13 @@ static void find_buffers(Offload *offload)
     for (int i = 0; i < offload->array_count; i++) {
         View view = heddle_view_of(&offload->arrays[i].grid, &offload->arrays[i].hull);
         offload->arrays[i].begin = view.begin;
-        if (is_tracked(offload, i))
-            heddle_buffer_cover(thread, view.begin, heddle_view_end(&view),
-                                info_of(offload, i)->is_temporary);
+        if (!is_tracked(offload, i))
+            continue;
+        Buffer *buffer = heddle_buffer_cover(thread, view.begin, heddle_view_end(&view),
+                                             info_of(offload, i)->is_temporary);
+        // Rows may have been gathered in free memory that a resident array's box overhangs.
+        if (offload->call->arrays[i].has_uneven_rows)
+            heddle_buffer_fetch(buffer, &view, ACCESS_OVERWRITE);
     }
     for (int i = 0; i < offload->array_count; i++) {
         if (!is_tracked(offload, i))

@@ -32,9 +32,12 @@ bool heddle_start_row_order(Call *call)
     HeddleFootprint *footprint = &call->footprints[index];
     footprint->read = footprint->written;
     HeddleRange rows = footprint->written.ranges[0];
-    call->row_order = malloc(sizeof *call->row_order * (size_t)(rows.upper - rows.lower));
+    size_t bytes = sizeof *call->row_order * (size_t)(rows.upper - rows.lower);
+    call->row_order = malloc(bytes);
     if (call->row_order == NULL)
         return heddle_refuse(call, "there is no room for the order of its rows");
+    // A resident array's box may overhang this memory.
+    heddle_acquire(call->row_order, bytes, true);
     for (int64_t row = rows.lower; row < rows.upper; row++)
         call->row_order[row - rows.lower] = row;
     call->arrays[index].grid.base =

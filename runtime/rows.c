@@ -38,6 +38,7 @@ bool heddle_gather_rows(Offload *offload, int array)
     int64_t rows = heddle_piece_count(source, &source->hull);
     int64_t width = heddle_view_end(&row) - row.begin, pitch = (width + 15) / 16 * 16;
     Gathered *gathered = &target->gathered;
+    heddle_scatter_rows(offload, array, false); // Those of an earlier try at placing the arrays
     *gathered = (Gathered){.memory = calloc(rows, pitch), .bytes = rows * pitch};
     if (gathered->memory == NULL)
         return false;
