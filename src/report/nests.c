@@ -1,5 +1,4 @@
-// Needs remarks and programs; gives one verdict for each nest, with the decisions that belong to
-// it.
+// Needs remarks and programs; gives one verdict for each nest, with its decisions.
 #include "report/nests.h"
 
 #include "ir/walk.h"

@@ -21,22 +21,21 @@ const char *report_remarks(const Report *report)
     return text->str;
 }
 
+static void append_axes(GString *text, const char *lead, const List *axes)
+{
+    FOR_EACH (const Axis, axis, axes)
+        g_string_append_printf(text, "%s%s", axis == list_at(axes, 0) ? lead : ", ",
+                               axis->counter->name);
+}
+
 static void append_kernels(GString *text, const char *device, const Plan *plan)
 {
     FOR_EACH (const Kernel, kernel, plan->kernels) {
         g_string_append_printf(text, "    %s kernel %s (line %d): %s", device, kernel->name,
                                kernel->location.line, shape_name(kernel->shape));
-        const char *separator = ", parallel in ";
-        FOR_EACH (const Axis, axis, kernel->axes) {
-            g_string_append_printf(text, "%s%s", separator, axis->counter->name);
-            separator = ", ";
-        }
-        separator = ", reducing over ";
-        FOR_EACH (const Axis, axis, kernel->sum_axes) {
-            g_string_append_printf(text, "%s%s", separator, axis->counter->name);
-            separator = ", ";
-        }
-        separator = "; variants: ";
+        append_axes(text, ", parallel in ", kernel->axes);
+        append_axes(text, ", reducing over ", kernel->sum_axes);
+        const char *separator = "; variants: ";
         FOR_EACH (const Variant, variant, kernel->variants) {
             g_string_append_printf(text, "%s%s", separator, variant->name);
             separator = ", ";

@@ -274,16 +274,15 @@ static void calculate(Trial *trial)
     HeddleKernel *kernels = ARENA_ARRAY(HeddleKernel, list_count(plan->kernels));
     for (int i = 0; i < list_count(plan->kernels); i++) {
         const Kernel *kernel = list_at(plan->kernels, i);
-        kernels[i] = (HeddleKernel){kernel->name,
-                                    0,
-                                    list_count(kernel->axes),
-                                    list_count(kernel->sum_axes),
-                                    kernel_divisible_axes(kernel),
-                                    touch_kernel,
-                                    set_up,
-                                    1,
-                                    &VARIANT,
-                                    true};
+        kernels[i] = (HeddleKernel){.name = kernel->name,
+                                    .axis_count = list_count(kernel->axes),
+                                    .sum_axis_count = list_count(kernel->sum_axes),
+                                    .divisible_axes = kernel_divisible_axes(kernel),
+                                    .touch = touch_kernel,
+                                    .set_up = set_up,
+                                    .variant_count = 1,
+                                    .variants = &VARIANT,
+                                    .writes_apart = true};
     }
     HeddlePlan gpu = {touch_plan, estimate, run, list_count(plan->kernels), kernels, NULL, 0};
     HeddleRegion region = {.module = &MODULE,
