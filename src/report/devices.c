@@ -34,11 +34,37 @@ static const char *verdict_of(const KernelSplit *split)
     return arena_printf("is cut by %s", scheme_name(split->kernel, &split->scheme));
 }
 
+// A condition only says whether an access happens, and not where.
+static bool moves_with(const Expr *expr, const List *variables)
+{
+    if (expr->kind == EXPR_VARIABLE)
+        return list_has(variables, expr->variable);
+    for (int index = expr->kind == EXPR_SELECT; index < expr->count; index++)
+        if (moves_with(expr->operands[index], variables))
+            return true;
+    return false;
+}
+
+static bool note_moving(Stmt *stmt, void *moving)
+{
+    if (stmt->kind == STMT_DECLARE && stmt->declare.value &&
+        moves_with(stmt->declare.value, moving))
+        list_add(moving, stmt->declare.variable);
+    if (stmt->kind == STMT_ASSIGN && moves_with(stmt->assign.value, moving))
+        list_add(moving, stmt->assign.target->variable);
+    return true;
+}
+
 static bool can_be_shared_out(const Kernel *kernel, const Footprint *footprint)
 {
-    return footprint->scatter != OP_NONE ||
-           expr_mentions_any(footprint->written->lower[0],
-                             declared_variables(kernel->footprint_setup));
+    List *moving = list_new(); // The variables that follow a part's box of blocks
+    FOR_EACH (const Axis, axis, kernel->axes) {
+        list_add(moving, axis->box_lower);
+        list_add(moving, axis->box_upper);
+    }
+    if (kernel->footprint_setup != NULL)
+        stmt_visit(kernel->footprint_setup, note_moving, moving);
+    return footprint->scatter != OP_NONE || moves_with(footprint->written->lower[0], moving);
 }
 
 static const char *verdict_as_written(const Kernel *kernel)
