@@ -6,16 +6,9 @@ static const Function MALLOC = {.name = "malloc", .is_from_system = true};
 static const Function CALLOC = {.name = "calloc", .is_from_system = true};
 static const Function FREE = {.name = "free", .is_from_system = true};
 
-static Expr *call_of(const Function *function, const Type *type, int count, Expr *const *operands)
-{
-    Expr *call = expr_new(EXPR_CALL, type, count, operands);
-    call->function = (Function *)function;
-    return call;
-}
-
 static bool points_to_numbers(const Type *type)
 {
-    return type->kind == TYPE_POINTER && is_arithmetic_type(type->element);
+    return type->kind == TYPE_POINTER && type_is_arithmetic(type->element);
 }
 
 // new T[n] and new T[n](); NULL for any other form.
@@ -56,13 +49,13 @@ Expr *read_new(Reader *reader, CXCursor cursor)
     if (allocator == &MALLOC)
         sizes[0] = make_arithmetic(OP_MULTIPLY, sizes[0], sizes[1]);
     return make_conversion(
-        type, call_of(allocator, type_pointer(type_void), allocator == &MALLOC ? 1 : 2, sizes));
+        type, expr_call(allocator, type_pointer(type_void), allocator == &MALLOC ? 1 : 2, sizes));
 }
 
 Expr *read_delete(Reader *reader, CXCursor cursor)
 {
     Expr *pointer = read_expression(reader, cursor_expression_children(cursor).at[0]);
     if (points_to_numbers(pointer->type) && !reader->request->is_cuda)
-        return call_of(&FREE, type_void, 1, &pointer);
+        return expr_call(&FREE, type_void, 1, &pointer);
     return make_opaque(type_void, "new or delete", 1, &pointer);
 }

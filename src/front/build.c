@@ -15,12 +15,18 @@ Expr *make_opaque(const Type *type, const char *what, int count, Expr *const *op
     return opaque;
 }
 
+Expr *make_call(const Function *function, const Type *type, const List *arguments)
+{
+    return expr_call(function, type, list_count(arguments),
+                     arguments ? (Expr **)arguments->pdata : NULL);
+}
+
 Expr *make_zero(const Type *type)
 {
-    if (is_arithmetic_type(type))
+    if (type_is_arithmetic(type))
         return expr_number(type, 0);
     if (type->kind == TYPE_POINTER)
-        return make_unary(EXPR_CAST, type, expr_index(0));
+        return expr_null(type);
     return make_opaque(type, INEXACT_CONSTANT, 0, NULL);
 }
 
@@ -28,7 +34,7 @@ Expr *make_conversion(const Type *type, Expr *value)
 {
     if (type == value->type)
         return value;
-    if (is_constant(value) && is_arithmetic_type(type))
+    if (expr_is_constant(value) && type_is_arithmetic(type))
         return expr_cast(type, value);
     if (type != type_bool)
         return make_unary(EXPR_CAST, type, value);
@@ -112,7 +118,7 @@ Expr *make_compound_assignment(Operator op, Expr *target, Expr *value)
 {
     if (target->type->kind == TYPE_POINTER)
         return make_assignment(target, op, target->type, make_conversion(type_index, value));
-    if (is_shift(op) && is_arithmetic_type(target->type))
+    if (is_shift(op) && type_is_arithmetic(target->type))
         value = make_conversion(type_promoted(target->type), value);
     return make_assignment(target, op, value->type, value);
 }

@@ -41,15 +41,10 @@ static bool read_capture_list(Lexer lexer, CaptureList *list)
     return true;
 }
 
-static bool has_name(List *names, const Variable *variable)
-{
-    return g_ptr_array_find_with_equal_func(names, variable->name, g_str_equal, NULL);
-}
-
 static bool is_referred(const CaptureList *list, const Variable *variable)
 {
-    return has_name(list->referred, variable) ||
-           (list->refers_by_default && !has_name(list->copied, variable));
+    return list_has_text(list->referred, variable->name) ||
+           (list->refers_by_default && !list_has_text(list->copied, variable->name));
 }
 
 static Expr *read_followed(Reader *reader, CXCursor lambda, const CaptureList *list)
@@ -64,8 +59,8 @@ static Expr *read_followed(Reader *reader, CXCursor lambda, const CaptureList *l
             (kind != DECLARED_LOCAL && kind != DECLARED_PARAMETER))
             continue;
         Expr *name = expr_variable(variable);
-        bool is_scalar = is_arithmetic_type(name->type) || name->type->kind == TYPE_POINTER;
-        if (!is_referred(list, variable) && (!is_scalar || variable->declaration->is_reference))
+        if (!is_referred(list, variable) &&
+            (!type_is_scalar(name->type) || variable->declaration->is_reference))
             return NULL;
         if (!is_referred(list, variable))
             list_add(closure.copied, variable);

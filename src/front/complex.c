@@ -15,9 +15,7 @@ static Expr *call_library(Reader *reader, const char *name, const Type *real, Ex
                           Expr *second)
 {
     Function *function = library_function(reader, name, real);
-    Expr *call = expr_new(EXPR_CALL, function->result, second ? 2 : 1, (Expr *[]){first, second});
-    call->function = function;
-    return call;
+    return expr_call(function, function->result, second ? 2 : 1, (Expr *[]){first, second});
 }
 
 Expr *make_complex(const Type *type, Expr *real, Expr *imaginary)
@@ -36,14 +34,14 @@ Expr *convert_complex(Reader *reader, const Type *type, Expr *value)
 {
     if (type == value->type || type == type_void)
         return make_conversion(type, value);
-    if (type->is_complex && is_arithmetic_type(value->type))
+    if (type->is_complex && type_is_arithmetic(value->type))
         return make_complex(type, value, expr_index(0));
     if (type->is_complex && value->type->is_complex)
         return call_library(reader,
                             complex_part_type(type) == type_float ? "complex_from_double"
                                                                   : "complex_from_float",
                             complex_part_type(type), value, NULL);
-    if (is_arithmetic_type(type) && type != type_bool)
+    if (type_is_arithmetic(type) && type != type_bool)
         return make_conversion(type, make_complex_part(value, false));
     return make_opaque(type, UNUSUAL, 1, &value);
 }
@@ -72,7 +70,7 @@ static Expr *in_precision(Reader *reader, const Type *type, Expr *operand)
 
 static bool is_usual(const Type *type)
 {
-    return type->is_complex || is_arithmetic_type(type);
+    return type->is_complex || type_is_arithmetic(type);
 }
 
 static bool has_doubles(const Expr *operand)

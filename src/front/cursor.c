@@ -123,3 +123,14 @@ void cursor_table_set(GHashTable *table, CXCursor cursor, void *value)
     CXCursor key = clang_getCanonicalCursor(cursor);
     g_hash_table_insert(table, arena_copy(&key, sizeof key), value);
 }
+
+static enum CXChildVisitResult find_child(CXCursor child, CXCursor parent, void *wanted)
+{
+    (void)parent;
+    return child.kind == *(enum CXCursorKind *)wanted ? CXChildVisit_Break : CXChildVisit_Continue;
+}
+
+bool cursor_has_child(CXCursor cursor, enum CXCursorKind kind)
+{
+    return clang_visitChildren(cursor, find_child, &kind) != 0;
+}

@@ -100,10 +100,8 @@ Expr *read_initialiser(Reader *reader, CXCursor declaration)
         clang_getCursorReferenced(initialiser).kind == CXCursor_Constructor &&
         clang_equalLocations(clang_getCursorLocation(initialiser),
                              clang_getCursorLocation(declaration));
-    if (is_default_construction && !clang_isPODType(type))
-        return read_construction(reader, initialiser, true);
-    if (is_default_construction && clang_isPODType(type))
-        return NULL;
+    if (is_default_construction)
+        return clang_isPODType(type) ? NULL : read_construction(reader, initialiser, true);
     return read_expression(reader, initialiser);
 }
 
@@ -116,16 +114,6 @@ Expr *read_lasting_initialiser(Reader *reader, CXCursor declaration)
     return value;
 }
 
-static bool is_constant_tree(const Expr *expr)
-{
-    if (expr->kind != EXPR_LIST)
-        return is_constant(expr);
-    for (int index = 0; index < expr->count; index++)
-        if (!is_constant_tree(expr->operands[index]))
-            return false;
-    return true;
-}
-
 static Expr *read_constant_value(Reader *reader, CXCursor declaration, const Type *type)
 {
     enum {
@@ -134,7 +122,7 @@ static Expr *read_constant_value(Reader *reader, CXCursor declaration, const Typ
     if (type->size < 0 || type->size > MOST_TABLE_BYTES || is_replaceable(reader, declaration))
         return NULL;
     Expr *value = read_lasting_initialiser(reader, declaration);
-    return value && is_constant_tree(value) ? value : NULL;
+    return value && expr_is_constant_table(value) ? value : NULL;
 }
 
 Variable *read_variable(Reader *reader, CXCursor cursor)
@@ -160,12 +148,12 @@ Variable *read_variable(Reader *reader, CXCursor cursor)
     declaration->is_const =
         declaration->is_reference || (clang_isConstQualifiedType(type) && !is_array_parameter);
     declaration->is_shared =
-        reader->request->is_cuda && cursor_has_attribute(cursor, CXCursor_CUDASharedAttr);
+        reader->request->is_cuda && cursor_has_child(cursor, CXCursor_CUDASharedAttr);
     declaration->is_constant_memory =
-        reader->request->is_cuda && cursor_has_attribute(cursor, CXCursor_CUDAConstantAttr);
+        reader->request->is_cuda && cursor_has_child(cursor, CXCursor_CUDAConstantAttr);
     declaration->is_device_only =
-        reader->request->is_cuda && !cursor_has_attribute(cursor, CXCursor_AnnotateAttr) &&
-        (cursor_has_attribute(cursor, CXCursor_CUDADeviceAttr) || declaration->is_constant_memory);
+        reader->request->is_cuda && !cursor_has_child(cursor, CXCursor_AnnotateAttr) &&
+        (cursor_has_child(cursor, CXCursor_CUDADeviceAttr) || declaration->is_constant_memory);
     declaration->is_restricted = type.kind == CXType_Pointer && clang_isRestrictQualifiedType(type);
     declaration->is_register = clang_Cursor_getStorageClass(cursor) == CX_SC_Register;
     declaration->is_thread_local = clang_getCursorTLSKind(cursor) != CXTLS_None ||

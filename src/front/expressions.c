@@ -1,14 +1,9 @@
 // Needs libclang's expressions; gives ours, with every conversion explicit and constants folded.
 #include "front/reader.h"
 
-bool is_constant(const Expr *expr)
-{
-    return expr->kind == EXPR_INTEGER || expr->kind == EXPR_REAL;
-}
-
 Expr *read_constant(CXCursor cursor, const Type *type)
 {
-    CXEvalResult result = is_arithmetic_type(type) ? clang_Cursor_Evaluate(cursor) : NULL;
+    CXEvalResult result = type_is_arithmetic(type) ? clang_Cursor_Evaluate(cursor) : NULL;
     if (!result)
         return NULL;
     Expr *value = NULL;
@@ -123,7 +118,7 @@ static Expr *read_member(Reader *reader, CXCursor cursor)
         trouble = "a member of a volatile or unnamed struct";
     bool is_local_union = owner.kind == CXCursor_UnionDecl && object->kind == EXPR_VARIABLE &&
                           object->variable->declaration->kind == DECLARED_LOCAL &&
-                          is_arithmetic_type(type_of(reader, field));
+                          type_is_arithmetic(type_of(reader, field));
     Expr *overlaid = trouble && (reader->request->is_cuda || is_local_union)
                          ? read_overlaid_member(reader, object, field)
                          : NULL;
@@ -193,10 +188,7 @@ static Expr *read_unexposed(Reader *reader, CXCursor cursor)
 
 Expr *as_copy(Reader *reader, Expr *value)
 {
-    bool is_object = value->kind == EXPR_VARIABLE || value->kind == EXPR_DEREFERENCE ||
-                     value->kind == EXPR_MEMBER;
-    bool is_scalar = is_arithmetic_type(value->type) || value->type->kind == TYPE_POINTER;
-    return reader->request->is_cxx && is_object && is_scalar
+    return reader->request->is_cxx && expr_is_object(value) && type_is_scalar(value->type)
                ? make_unary(EXPR_CAST, value->type, value)
                : value;
 }
@@ -208,14 +200,9 @@ static Expr *read_reinterpretation(CXCursor cast, CXCursor operand, const Type *
     if (cast.kind != CXCursor_CXXReinterpretCastExpr && cast.kind != CXCursor_CStyleCastExpr &&
         cast.kind != CXCursor_CXXFunctionalCastExpr)
         return NULL;
-    if (type->kind == TYPE_INTEGER && value->type->kind == TYPE_POINTER) {
-        Expr *call = expr_new(EXPR_CALL, type_integer(8, false), 1, &value);
-        call->function = (Function *)&ADDRESS;
-        return make_conversion(type, call);
-    }
-    bool is_object = value->kind == EXPR_VARIABLE || value->kind == EXPR_DEREFERENCE ||
-                     value->kind == EXPR_MEMBER;
-    if (!is_object || operand.kind == CXCursor_UnexposedExpr || type == value->type ||
+    if (type->kind == TYPE_INTEGER && value->type->kind == TYPE_POINTER)
+        return make_conversion(type, expr_call(&ADDRESS, type_integer(8, false), 1, &value));
+    if (!expr_is_object(value) || operand.kind == CXCursor_UnexposedExpr || type == value->type ||
         type == type_void)
         return NULL;
     return make_dereference(make_conversion(type_pointer(type), make_address(value)));
@@ -347,7 +334,7 @@ static bool is_made_of_constants(const Expr *expr)
         return expr->name == INEXACT_CONSTANT;
     if (expr->kind != EXPR_UNARY && expr->kind != EXPR_BINARY && expr->kind != EXPR_SELECT &&
         expr->kind != EXPR_CAST)
-        return is_constant(expr);
+        return expr_is_constant(expr);
     for (int index = expr->count - 1; index >= 0; index--)
         if (!is_made_of_constants(expr->operands[index]))
             return false;
@@ -362,7 +349,8 @@ Expr *read_expression(Reader *reader, CXCursor cursor)
     // In C a comparison gives an int.
     if (expr->type == type_bool && type_of(reader, cursor) == type_int)
         expr = make_conversion(type_int, expr);
-    Expr *constant =
-        !is_constant(expr) && is_made_of_constants(expr) ? read_constant(cursor, expr->type) : NULL;
+    Expr *constant = !expr_is_constant(expr) && is_made_of_constants(expr)
+                         ? read_constant(cursor, expr->type)
+                         : NULL;
     return constant ? constant : expr;
 }

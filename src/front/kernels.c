@@ -10,20 +10,9 @@ typedef struct {
     List *unvisited; // CXCursor: instances of templates, which no walk of the file passes through
 } Search;
 
-static enum CXChildVisitResult find_attribute(CXCursor child, CXCursor parent, void *wanted)
-{
-    (void)parent;
-    return child.kind == *(enum CXCursorKind *)wanted ? CXChildVisit_Break : CXChildVisit_Continue;
-}
-
-bool cursor_has_attribute(CXCursor cursor, enum CXCursorKind kind)
-{
-    return clang_visitChildren(cursor, find_attribute, &kind) != 0;
-}
-
 static bool is_kernel(CXCursor cursor)
 {
-    return cursor_is_function(cursor) && cursor_has_attribute(cursor, CXCursor_CUDAGlobalAttr);
+    return cursor_is_function(cursor) && cursor_has_child(cursor, CXCursor_CUDAGlobalAttr);
 }
 
 // Clang names a kernel's host side by a stub.
@@ -136,13 +125,10 @@ Expr *read_volatile_access(CXCursor cursor, Expr *place)
     static const Function MARK = {.name = "heddle_device_volatile", .is_from_system = true};
     bool is_local = place->kind == EXPR_VARIABLE && !place->variable->declaration->is_shared &&
                     place->variable->declaration->kind != DECLARED_GLOBAL;
-    if (is_local || !is_arithmetic_type(place->type) ||
+    if (is_local || !type_is_arithmetic(place->type) ||
         !clang_isVolatileQualifiedType(clang_getCanonicalType(clang_getCursorType(cursor))) ||
-        (place->kind != EXPR_VARIABLE && place->kind != EXPR_DEREFERENCE &&
-         place->kind != EXPR_MEMBER))
+        !expr_is_object(place))
         return place;
     Expr *address = make_address(place);
-    Expr *call = expr_new(EXPR_CALL, address->type, 1, &address);
-    call->function = (Function *)&MARK;
-    return make_dereference(call);
+    return make_dereference(expr_call(&MARK, address->type, 1, &address));
 }

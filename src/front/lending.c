@@ -121,7 +121,7 @@ static bool is_harmless_call(CXCursor call, Walk *walk)
     const char *name = cursor_name(callee);
     if (!cursor_is_function(callee) || !takes_plain_values(call))
         return false;
-    if (cursor_has_attribute(callee, CXCursor_CUDAGlobalAttr))
+    if (cursor_has_child(callee, CXCursor_CUDAGlobalAttr))
         return walk->launches = true;
     if (callee.kind == CXCursor_Constructor && clang_isPODType(clang_getCursorType(call)))
         return true;

@@ -6,7 +6,7 @@
 static Expr *read_listed(Reader *reader, CXCursor cursor, const Type *type)
 {
     Expr *value = read_expression(reader, cursor);
-    if (is_arithmetic_type(type) && is_arithmetic_type(value->type))
+    if (type_is_arithmetic(type) && type_is_arithmetic(value->type))
         return make_conversion(type, value);
     if (type->kind == TYPE_ARRAY)
         return value->kind == EXPR_LIST ? value : NULL;
@@ -18,13 +18,13 @@ static Expr *read_wrapped_array(Reader *reader, Cursors children, const Type *ty
 {
     const Type *array =
         list_count(type->fields) == 1 ? ((const Field *)list_at(type->fields, 0))->type : NULL;
-    if (!array || array->kind != TYPE_ARRAY || !is_arithmetic_type(array->element) ||
+    if (!array || array->kind != TYPE_ARRAY || !type_is_arithmetic(array->element) ||
         children.count > array->count)
         return NULL;
     Expr **elements = ARENA_ARRAY(Expr *, children.count);
     for (int index = 0; index < children.count; index++) {
         Expr *element = read_expression(reader, children.at[index]);
-        if (!is_arithmetic_type(element->type))
+        if (!type_is_arithmetic(element->type))
             return NULL;
         elements[index] = make_conversion(array->element, element);
     }
@@ -73,8 +73,7 @@ Expr *read_list(Reader *reader, CXCursor cursor)
 {
     Cursors children = cursor_children(cursor);
     const Type *type = type_of(reader, cursor);
-    bool is_scalar = is_arithmetic_type(type) || type->kind == TYPE_POINTER;
-    if (is_scalar)
+    if (type_is_scalar(type))
         return children.count ? make_conversion(type, read_expression(reader, children.at[0]))
                               : make_zero(type);
     if (type->kind != TYPE_ARRAY) {
@@ -98,8 +97,8 @@ Expr *read_list(Reader *reader, CXCursor cursor)
                         ? element->kind == EXPR_LIST
                     : type->element->kind == TYPE_POINTER
                         ? decayed_type(element->type)->kind == TYPE_POINTER
-                        : is_arithmetic_type(type->element) && is_arithmetic_type(element->type);
-        if (children.count == 1 && is_constant(element) &&
+                        : type_is_arithmetic(type->element) && type_is_arithmetic(element->type);
+        if (children.count == 1 && expr_is_constant(element) &&
             expr_equal(element, expr_number(element->type, 0)))
             return expr_new(EXPR_LIST, type, 0, NULL);
         bool is_object = reader->request->is_cxx && element->type == type->element;

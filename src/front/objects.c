@@ -162,11 +162,7 @@ bool are_members_copied_as_bytes(CXType record)
 static Expr *constructor_call(Reader *reader, CXCursor constructor, const Type *type,
                               const List *arguments)
 {
-    Expr *call = expr_new(EXPR_CALL, type, list_count(arguments),
-                          arguments ? (Expr **)arguments->pdata : NULL);
-    call->function = read_callee(reader, constructor);
-
-    return call;
+    return make_call(read_callee(reader, constructor), type, arguments);
 }
 
 // The constructor without arguments that does something, or a null cursor.
@@ -277,7 +273,7 @@ static Expr *sized_vector(Reader *reader, CXType type, const List *arguments)
 {
     const Type *element = reader->request->is_cuda ? NULL : vector_element(reader, type);
     int count = list_count(arguments);
-    if (!element || !is_arithmetic_type(element) || count < 2 || count > 3)
+    if (!element || !type_is_arithmetic(element) || count < 2 || count > 3)
         return NULL;
     Expr *operands[] = {list_at(arguments, 0),
                         count == 3 ? make_dereference(list_at(arguments, 1)) : make_zero(element)};
@@ -322,9 +318,7 @@ static Expr *initialisation(Expr *place, Expr *value)
     List *arguments = list_of(make_address(place));
     for (int index = 0; index < value->count; index++)
         list_add(arguments, value->operands[index]);
-    Expr *call = expr_new(EXPR_CALL, type_void, list_count(arguments), (Expr **)arguments->pdata);
-    call->function = value->function;
-    return call;
+    return make_call(value->function, type_void, arguments);
 }
 
 // What the constructor's list gives a field, or else a class of this type; or a null cursor.
@@ -349,7 +343,7 @@ static Expr *member_value(Reader *reader, Cursors parts, const Member *member, c
         return member_default(reader, member);
     bool is_empty_pair =
         listed.kind == CXCursor_UnexposedExpr && cursor_children(listed).count == 0;
-    if (is_empty_pair && !is_arithmetic_type(type))
+    if (is_empty_pair && !type_is_arithmetic(type))
         return or_zero(default_value(reader, member->type), type);
     Expr *value = read_expression(reader, listed);
     return is_reference_type(member->type) ? make_address(value) : value;
@@ -378,11 +372,10 @@ static List *initialisations(Reader *reader, CXCursor constructor)
 
 void read_member_initialisers(Reader *reader, CXCursor constructor, Stmt *body)
 {
-    Source source = {reader->function->location, -1, -1, -1, -1, NULL, NULL};
     int place = 0;
     FOR_EACH (Expr, effect, initialisations(reader, constructor)) {
         Stmt *stmt = stmt_evaluate(effect);
-        stmt->source = arena_copy(&source, sizeof source);
+        stmt->source = source_unplaced(reader->function->location, NULL);
         g_ptr_array_insert(body->children, place++, stmt);
     }
 }
@@ -413,7 +406,7 @@ Expr *read_union_list(Reader *reader, CXCursor list)
                                : ((const Member *)list_at(members, 0))->cursor;
     Field field = {cursor_name(member), read_type(reader, clang_getCursorType(member)), 0};
     Expr *number = read_expression(reader, is_named ? parts.at[1] : value);
-    if (!is_arithmetic_type(field.type) || !is_arithmetic_type(number->type) ||
+    if (!type_is_arithmetic(field.type) || !type_is_arithmetic(number->type) ||
         clang_Cursor_isBitField(member) || field.type->size != clang_Type_getSizeOf(type) ||
         !clang_equalCursors(clang_getCursorSemanticParent(member), clang_getTypeDeclaration(type)))
         return NULL;

@@ -3,7 +3,7 @@
 
 static Expr *read_step(Expr *target, Operator op, bool yields_old_value)
 {
-    bool is_number = is_arithmetic_type(target->type);
+    bool is_number = type_is_arithmetic(target->type);
     const Type *type = is_number ? type_promoted(target->type) : target->type;
     Expr *step = make_assignment(target, op, type, expr_number(is_number ? type : type_index, 1));
     step->assign.yields_old_value = yields_old_value;

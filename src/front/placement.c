@@ -112,9 +112,7 @@ static int statement_end(const File *file, CXCursor cursor, Span span, int limit
 
 static Source *source_new(Reader *reader, CXSourceLocation location)
 {
-    Source *source = ARENA_NEW(Source);
-    *source = (Source){location_of(reader, location), -1, -1, -1, -1, NULL, reader->function_doubt};
-    return source;
+    return source_unplaced(location_of(reader, location), reader->function_doubt);
 }
 
 Source *place_statement(Reader *reader, CXCursor cursor, Span room)

@@ -209,7 +209,7 @@ static PragmaKind refuse(Reader *reader, const Pragma *pragma, const char *expec
     const char *message = arena_printf("%s:%d:%d: error: cannot read '#pragma %s'; expected %s",
                                        pragma->location.file, pragma->location.line,
                                        pragma->location.column, pragma->text, expected);
-    if (!g_ptr_array_find_with_equal_func(reader->request->errors, message, g_str_equal, NULL))
+    if (!list_has_text(reader->request->errors, message))
         list_add(reader->request->errors, message);
     return PRAGMA_FOREIGN;
 }

@@ -35,8 +35,7 @@ static Expr *declare_range(Reader *reader, CXCursor range, Stmt *start, const So
 {
     CXType type = clang_getCanonicalType(clang_getCursorType(range));
     Expr *object = read_expression(reader, range);
-    if (object->kind != EXPR_VARIABLE && object->kind != EXPR_DEREFERENCE &&
-        object->kind != EXPR_MEMBER)
+    if (!expr_is_object(object))
         return NULL;
     if (object->type->fields && list_count(object->type->fields) == 1 &&
         g_str_equal(cursor_qualified_name(clang_getTypeDeclaration(type)), "std::array"))
@@ -63,7 +62,7 @@ static Expr *element_for(const Variable *variable, CXCursor declaration, Expr *e
 {
     if (variable->declaration->is_reference)
         return variable->type->element == element->type ? make_address(element) : NULL;
-    if (is_arithmetic_type(variable->type) && is_arithmetic_type(element->type))
+    if (type_is_arithmetic(variable->type) && type_is_arithmetic(element->type))
         return make_conversion(variable->type, element);
     return variable->type == element->type && clang_isPODType(clang_getCursorType(declaration))
                ? element

@@ -81,6 +81,8 @@ const char *cursor_qualified_name(CXCursor cursor);
 const char *cursor_declaration_text(CXCursor cursor);
 bool cursor_is_in_system_header(CXCursor cursor);
 bool cursor_is_function(CXCursor cursor);
+// Attributes and base classes are children.
+bool cursor_has_child(CXCursor cursor, enum CXCursorKind kind);
 Location location_of(Reader *reader, CXSourceLocation location);
 Location cursor_location(Reader *reader, CXCursor cursor);
 // Tables keyed by what a declaration declares.
@@ -105,14 +107,12 @@ Span cursor_span(const File *file, CXCursor cursor);
 Location file_location(Reader *reader, const File *file, int offset);
 
 // kernels.c
-
-bool cursor_has_attribute(CXCursor cursor, enum CXCursorKind kind);
 List *kernels_read(Reader *reader);
 List *kernels_read_errors(Reader *reader);
 // In CUDA, volatile is left out of types. An access to such a place goes through a call instead.
 Expr *read_volatile_access(CXCursor cursor, Expr *place);
 
-// What device code may use of C++ besides: objects.c and lambdas.c
+// objects.c
 
 // The Fields of a plain class, its base first; else NULL.
 const List *read_class_fields(Reader *reader, CXType record);
@@ -125,10 +125,12 @@ Expr *read_construction(Reader *reader, CXCursor call, bool may_stay_unset);
 void read_member_initialisers(Reader *reader, CXCursor constructor, Stmt *body);
 // What a braced list gives the member or element that it leaves out; NULL for zeros.
 Expr *read_omitted_value(Reader *reader, CXType whole, int index);
-// A member of a union or of an unnamed struct, reached through a cast; or NULL.
 // {x} or {.member = x}, as a list whose own type has only that member; NULL unless it is a number.
 Expr *read_union_list(Reader *reader, CXCursor list);
+// A member of a union or of an unnamed struct, reached through a cast; or NULL.
 Expr *read_overlaid_member(Reader *reader, Expr *object, CXCursor field);
+
+// lambdas.c
 Expr *read_lambda(Reader *reader, CXCursor lambda);
 // The object that a variable's name stands for in the function being read.
 Expr *read_named_variable(Reader *reader, Variable *variable);
@@ -150,7 +152,6 @@ bool shares_start(Reader *reader, const Type *derived, const Type *base);
 bool is_reference_type(CXType type);
 // The type that an array decays to, or any other type itself.
 const Type *decayed_type(const Type *type);
-bool is_arithmetic_type(const Type *type);
 
 // declarations.c
 
@@ -220,6 +221,7 @@ extern const char INEXACT_CONSTANT[];
 
 Expr *make_unary(ExprKind kind, const Type *type, Expr *operand);
 Expr *make_opaque(const Type *type, const char *what, int count, Expr *const *operands);
+Expr *make_call(const Function *function, const Type *type, const List *arguments);
 Expr *make_zero(const Type *type);
 Expr *make_conversion(const Type *type, Expr *value);
 Expr *make_address(Expr *object);
@@ -229,14 +231,13 @@ Expr *make_assignment(Expr *target, Operator op, const Type *operation_type, Exp
 Expr *make_arithmetic(Operator op, Expr *left, Expr *right);
 Expr *make_compound_assignment(Operator op, Expr *target, Expr *value);
 
-// expressions.c and calls.c
+// expressions.c, calls.c and outline.c
 
 Expr *read_expression(Reader *reader, CXCursor cursor);
 Expr *read_condition(Reader *reader, CXCursor cursor);
 Expr *read_opaque(Reader *reader, CXCursor cursor, const char *what);
 // The cursor's value if libclang can compute it, or NULL.
 Expr *read_constant(CXCursor cursor, const Type *type);
-bool is_constant(const Expr *expr);
 // Keeps a reference from being bound to the variable whose value was taken.
 Expr *as_copy(Reader *reader, Expr *value);
 Expr *read_call(Reader *reader, CXCursor cursor);

@@ -22,8 +22,7 @@ static Stmt *placed(Stmt *stmt, const Source *source)
 // For a statement that is only a part of what the user wrote.
 static const Source *part_of(const Source *whole)
 {
-    Source part = {whole->location, -1, -1, -1, -1, NULL, whole->doubt};
-    return arena_copy(&part, sizeof part);
+    return source_unplaced(whole->location, whole->doubt);
 }
 
 static Stmt *opaque_statement(const char *what, List *children)

@@ -12,11 +12,6 @@ const Type *decayed_type(const Type *type)
     return type->kind == TYPE_ARRAY ? type_pointer(type->element) : type;
 }
 
-bool is_arithmetic_type(const Type *type)
-{
-    return type->kind == TYPE_BOOL || type->kind == TYPE_INTEGER || type->kind == TYPE_FLOAT;
-}
-
 static const Type *named_type(TypeKind kind, CXType type)
 {
     Type *named = ARENA_NEW(Type);
@@ -131,10 +126,8 @@ static const List *read_fields(Reader *reader, CXType type)
     if (declaration.kind == CXCursor_UnionDecl || clang_Type_getSizeOf(type) < 0 ||
         !clang_isPODType(type) || type_is_lambda(type))
         return NULL;
-    Cursors children = cursor_children(declaration);
-    for (int index = 0; index < children.count; index++)
-        if (children.at[index].kind == CXCursor_CXXBaseSpecifier)
-            return NULL;
+    if (cursor_has_child(declaration, CXCursor_CXXBaseSpecifier))
+        return NULL;
     FieldSearch search = {reader, list_new()};
     clang_Type_visitFields(type, read_field, &search);
     // A template's instance shows no bases, but they come before its first field.
@@ -147,7 +140,7 @@ static bool has_no_data(Reader *reader, CXType type)
     FieldSearch search = {reader, list_new()};
     clang_Type_visitFields(type, read_field, &search);
     return search.fields && list_count(search.fields) == 0 &&
-           !cursor_has_attribute(clang_getTypeDeclaration(type), CXCursor_CXXBaseSpecifier);
+           !cursor_has_child(clang_getTypeDeclaration(type), CXCursor_CXXBaseSpecifier);
 }
 
 // The host's unions and lambdas are never taken apart, nor objects that may point into themselves.

@@ -150,9 +150,7 @@ Expr *expr_binary(Operator op, Expr *left, Expr *right)
     Expr *expr = fold_binary(op, left, right);
     if (expr)
         return expr;
-    expr = expr_new(EXPR_BINARY, binary_type(op, left, right), 2, (Expr *[]){left, right});
-    expr->op = op;
-    return expr;
+    return expr_raw_binary(op, binary_type(op, left, right), left, right);
 }
 
 Expr *expr_select(Expr *condition, Expr *if_true, Expr *if_false)
@@ -261,6 +259,11 @@ Expr *expr_divide_up(Expr *value, int64_t divisor)
 bool expr_is_integer(const Expr *expr, int64_t value)
 {
     return expr->kind == EXPR_INTEGER && expr->integer == value;
+}
+
+bool expr_is_constant(const Expr *expr)
+{
+    return expr->kind == EXPR_INTEGER || expr->kind == EXPR_REAL;
 }
 
 const void *place_object(const Expr *place)
@@ -379,6 +382,12 @@ bool expr_is_sum_or_product(const Expr *expr)
 {
     return expr_is_operation(expr, OP_ADD) || expr_is_operation(expr, OP_SUBTRACT) ||
            expr_is_operation(expr, OP_MULTIPLY) || expr_is_operation(expr, OP_NEGATE);
+}
+
+bool expr_is_division(const Expr *expr)
+{
+    return expr_is_operation(expr, OP_DIVIDE) || expr_is_operation(expr, OP_REMAINDER) ||
+           expr_is_operation(expr, OP_FLOOR_DIVIDE);
 }
 
 Expr *expr_without_casts(Expr *expr)

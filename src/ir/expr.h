@@ -176,10 +176,13 @@ Expr *expr_scale(Expr *value, int64_t factor);
 // Rounded up, for a positive divisor.
 Expr *expr_divide_up(Expr *value, int64_t divisor);
 
-// The same value where that is defined, and no trap where an integer divisor is zero.
+// Whether evaluating it where the source does not could stop the program.
+bool expr_may_trap(const Expr *expr);
+// The same value where that is defined, and no trap where an integer division is not.
 Expr *expr_without_traps(Expr *expr);
 bool expr_is_intrinsic(const Expr *expr, const char *name);
 bool expr_is_integer(const Expr *expr, int64_t value);
+bool expr_is_constant(const Expr *expr);
 // The Array of a load or the Variable of a variable, and its name.
 const void *place_object(const Expr *place);
 const char *place_name(const Expr *place);
@@ -195,6 +198,8 @@ Expr *operator_identity(Operator op, const Type *type);
 bool expr_is_operation(const Expr *expr, Operator op);
 // A sum, difference, product or negation.
 bool expr_is_sum_or_product(const Expr *expr);
+// A quotient or a remainder.
+bool expr_is_division(const Expr *expr);
 // The operands of nested uses of a binary operator: a, b and c of min(min(a, b), c).
 List *expr_operands_of(Expr *expr, Operator op);
 Expr *expr_without_casts(Expr *expr);

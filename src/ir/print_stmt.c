@@ -147,9 +147,7 @@ static void print_for(Printer *printer, const Loop *loop)
     int scope = list_count(printer->in_scope);
     const char *lower = printer_converted_expr(printer, loop->lower);
     const char *counter = declare_name(printer, loop->counter, loop->counter->name);
-    Expr *test =
-        expr_new(EXPR_BINARY, type_bool, 2, (Expr *[]){expr_variable(loop->counter), loop->upper});
-    test->op = OP_LESS;
+    Expr *test = expr_raw_binary(OP_LESS, type_bool, expr_variable(loop->counter), loop->upper);
     const char *next = arena_printf("%s++", counter);
     if (!expr_is_integer(loop->step, 1))
         next = arena_printf("%s += %s", counter, printer_converted_expr(printer, loop->step));

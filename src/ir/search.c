@@ -58,6 +58,13 @@ static bool look_for_mention(Expr *expr, void *context)
     return !mention->is_found;
 }
 
+bool expr_note_variable(Expr *expr, void *set)
+{
+    if (expr->kind == EXPR_VARIABLE)
+        g_hash_table_add(set, expr->variable);
+    return true;
+}
+
 bool expr_mentions(Expr *expr, const Variable *variable)
 {
     Mention mention = {.variable = variable};
@@ -140,16 +147,17 @@ Uses expr_uses(Expr *expr)
     return search.uses;
 }
 
-static bool count_down(Expr *expr, void *left)
+int expr_size(const Expr *expr, int limit)
 {
-    (void)expr;
-    return --*(int *)left >= 0;
+    int size = 1;
+    for (int index = 0; index < expr->count && size <= limit; index++)
+        size += expr_size(expr->operands[index], limit - size);
+    return size;
 }
 
 bool expr_size_exceeds(Expr *expr, int limit)
 {
-    expr_visit(expr, count_down, &limit);
-    return limit < 0;
+    return expr && expr_size(expr, limit) > limit;
 }
 
 static bool note_assigned(Stmt *stmt, void *assigned)

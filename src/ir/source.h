@@ -138,4 +138,18 @@ typedef struct {
     List *errors;       // Of a CUDA file: SourceError
 } Unit;
 
+// For a statement that text cannot be put around.
+Source *source_unplaced(Location location, const char *doubt);
+Expr *expr_call(const Function *function, const Type *type, int count, Expr *const *arguments);
+Expr *expr_null(const Type *pointer);
+// A variable, a member or what a pointer points to.
+bool expr_is_object(const Expr *expr);
+// A constant, or a braced list that holds nothing else at any depth.
+bool expr_is_constant_table(const Expr *expr);
+// The statement's first pragma of a kind or with a role, or NULL.
+const Pragma *stmt_pragma(const Stmt *stmt, PragmaKind kind);
+const Pragma *stmt_team_pragma(const Stmt *stmt, TeamRole role);
+// Whether it holds a label or a case.
+bool stmt_has_way_in(Stmt *stmt);
+
 #endif

@@ -93,6 +93,16 @@ bool type_is_float(const Type *type)
     return type->kind == TYPE_FLOAT;
 }
 
+bool type_is_arithmetic(const Type *type)
+{
+    return type_is_integral(type) || type_is_float(type);
+}
+
+bool type_is_scalar(const Type *type)
+{
+    return type_is_arithmetic(type) || type->kind == TYPE_POINTER;
+}
+
 const Type *type_promoted(const Type *type)
 {
     return type_is_integral(type) && type->size < type_int->size ? type_int : type;

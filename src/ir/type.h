@@ -54,6 +54,10 @@ const Type *type_lane(const Type *type);
 // Integers and bool.
 bool type_is_integral(const Type *type);
 bool type_is_float(const Type *type);
+// Either of those.
+bool type_is_arithmetic(const Type *type);
+// Arithmetic, or a pointer.
+bool type_is_scalar(const Type *type);
 // The type after C's integer promotions.
 const Type *type_promoted(const Type *type);
 // The range of an integral type, cut to that of int64_t.

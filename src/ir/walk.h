@@ -52,8 +52,11 @@ bool stmt_has_loops(Stmt *stmt);
 // Each SourceLoop that it took work from, and only the outermost of those.
 List *stmt_source_loops(Stmt *stmt);
 List *stmt_source_nests(Stmt *stmt);
-// Whether it has more nodes than this; the answer takes no longer than that.
+// The number of its nodes, which are counted only until there are more than `limit`.
+int expr_size(const Expr *expr, int limit);
 bool expr_size_exceeds(Expr *expr, int limit);
+// A visitor that adds each Variable to a GHashTable.
+ExprVisitor expr_note_variable;
 bool expr_mentions(Expr *expr, const Variable *variable);
 bool expr_mentions_any(Expr *expr, const List *variables);
 bool stmt_mentions(Stmt *stmt, const Variable *variable);

@@ -403,9 +403,7 @@ static Expr *replace_in_expr(Expr *expr, void *context)
 static bool declares_shared_array(const Recovery *recovery, Stmt *loop)
 {
     FOR_EACH (const Stmt, marker, stmt_find(loop, STMT_EVALUATE)) {
-        const Object *object = stmt_is_marker(marker, "declare")
-                                   ? draft_object(recovery->draft, marker->expr->operands[0])
-                                   : NULL;
+        const Object *object = draft_declared_object(recovery->draft, marker);
         bool is_own = !object || object_is_small(object);
         FOR_EACH (Expr, row, g_hash_table_lookup(recovery->rows, object))
             is_own |= row->variable == loop->loop.counter;

@@ -85,24 +85,13 @@ void find_channels(Draft *draft)
     }
 }
 
-static Expr *simplified(Expr *expr, void *context)
-{
-    (void)context;
-    return expr_simplify(expr);
-}
-
-static Stmt *simplify_own(Stmt *stmt, void *context)
-{
-    return stmt_map_exprs(stmt, simplified, context);
-}
-
 void fix_channels(Draft *draft)
 {
     if (!draft->version)
         return;
     Variable *variable = entry_value_at(draft, draft->version->general->channel_slot);
     Expr *count = expr_integer(variable->type, draft->version->channels);
-    draft->body = stmt_rewrite(stmt_replace(draft->body, variable, count), simplify_own, NULL);
+    draft->body = stmt_simplify(stmt_replace(draft->body, variable, count));
     draft->region->general = draft->version->general;
     draft->region->version_test = expr_binary(OP_EQUAL, expr_variable(variable), count);
     list_add(draft->region->clauses,

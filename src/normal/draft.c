@@ -43,6 +43,11 @@ Object *draft_object(const Draft *draft, const Expr *base)
     return base->kind == EXPR_VARIABLE ? g_hash_table_lookup(draft->objects, base->variable) : NULL;
 }
 
+Object *draft_declared_object(const Draft *draft, const Stmt *stmt)
+{
+    return stmt_is_marker(stmt, "declare") ? draft_object(draft, stmt->expr->operands[0]) : NULL;
+}
+
 const Landmark *draft_landmark(const Draft *draft, const Expr *expr)
 {
     return expr->kind == EXPR_VARIABLE ? g_hash_table_lookup(draft->landmarks, expr->variable)
@@ -104,11 +109,6 @@ bool object_is_small(const Object *object)
     return object->type->size > 0 && object->type->size <= MAX_PRIVATE_BYTES;
 }
 
-bool type_is_scalar(const Type *type)
-{
-    return type_is_integral(type) || type_is_float(type) || type->kind == TYPE_POINTER;
-}
-
 bool types_share_bits(const Type *first, const Type *second)
 {
     return first->size == second->size &&
@@ -137,14 +137,6 @@ Expr *expr_wrapping(Expr *expr)
     if (expr->count == 1)
         return expr_cast(expr->type, expr_unary(OP_NEGATE, left));
     return expr_cast(expr->type, expr_binary(expr->op, left, expr_cast(bits, expr->operands[1])));
-}
-
-const Pragma *stmt_team_pragma(const Stmt *stmt, TeamRole role)
-{
-    FOR_EACH (const Pragma, pragma, stmt->source->pragmas)
-        if (pragma->role == role)
-            return pragma;
-    return NULL;
 }
 
 bool stmt_is_marker(const Stmt *stmt, const char *name)
@@ -255,25 +247,11 @@ List *expr_conjuncts(Expr *condition)
     return conjuncts;
 }
 
-int expr_size(const Expr *expr, int limit)
+Object *draft_add_object(Draft *draft, const char *name, const Type *type, Variable *address)
 {
-    int size = 1;
-    for (int index = 0; index < expr->count && size <= limit; index++)
-        size += expr_size(expr->operands[index], limit - size);
-    return size;
-}
-
-bool expr_may_trap(const Expr *expr)
-{
-    if (expr->kind == EXPR_DEREFERENCE || expr->kind == EXPR_LOAD)
-        return true;
-    bool divides = expr_is_operation(expr, OP_DIVIDE) || expr_is_operation(expr, OP_REMAINDER) ||
-                   expr_is_operation(expr, OP_FLOOR_DIVIDE);
-    if (divides && type_is_integral(expr->type) &&
-        (expr->operands[1]->kind != EXPR_INTEGER || expr->operands[1]->integer <= 0))
-        return true;
-    for (int index = 0; index < expr->count; index++)
-        if (expr_may_trap(expr->operands[index]))
-            return true;
-    return false;
+    Object *object = ARENA_NEW(Object);
+    *object = (Object){.name = name, .type = type, .address = address};
+    g_hash_table_insert(draft->objects, address, object);
+    g_hash_table_add(draft->entry_values, address);
+    return object;
 }

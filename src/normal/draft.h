@@ -112,8 +112,11 @@ Capture *draft_find_capture(const Draft *draft, const Variable *variable);
 Capture *draft_result_capture(Draft *draft, const Stmt *result);
 // A variable that the prologue sets to `value`, which must be invariant.
 Expr *draft_define(Draft *draft, const char *name, Expr *value);
+Object *draft_add_object(Draft *draft, const char *name, const Type *type, Variable *address);
 // The object that a base names, or NULL.
 Object *draft_object(const Draft *draft, const Expr *base);
+// The object whose life a "declare" starts; NULL for any other statement.
+Object *draft_declared_object(const Draft *draft, const Stmt *stmt);
 const Landmark *draft_landmark(const Draft *draft, const Expr *expr);
 // A field of a library's class, whose name would tell the user nothing.
 bool landmark_is_internal(const Landmark *field);
@@ -126,13 +129,11 @@ bool fields_are_apart(const List *first, const List *second);
 
 // Whether each thread can have its own.
 bool object_is_small(const Object *object);
-bool type_is_scalar(const Type *type);
 // Whether they are numbers of one size, and the value of one as the same bits in the other.
 bool types_share_bits(const Type *first, const Type *second);
 Expr *expr_reinterpreted(const Type *type, Expr *value);
 // An operation that may overflow, done in the unsigned type of its size; any other as it is.
 Expr *expr_wrapping(Expr *expr);
-const Pragma *stmt_team_pragma(const Stmt *stmt, TeamRole role);
 bool stmt_is_marker(const Stmt *stmt, const char *name);
 Stmt *stmt_marker(const char *name, int count, Expr *const *operands);
 Stmt *stmt_requirement(Expr *value, int64_t lowest, int64_t highest, const char *reason);
@@ -149,9 +150,6 @@ List *stmt_own_breaks(Stmt *stmt);
 Expr *stmt_exit_test(const Stmt *stmt);
 // The parts of a condition that must all hold.
 List *expr_conjuncts(Expr *condition);
-int expr_size(const Expr *expr, int limit);
-// Whether evaluating it where the source does not could stop the program.
-bool expr_may_trap(const Expr *expr);
 
 // From forward.c: a copy in which no load follows a store to its element in a plain way.
 Stmt *stmt_with_stores_forwarded(Stmt *stmt);
@@ -168,7 +166,7 @@ Stmt *draft_exit(Draft *draft, const char *advice, const char *reason);
 // For `x = fmax(x, e)` or fmin, perhaps by way of doubles: the call, with e in `other`; else NULL.
 const Expr *extreme_call(const Expr *target, Expr *value, Expr **other);
 
-// The passes, in order.
+// The passes; passes.c says what each does.
 void lower_statements(Draft *draft);
 void promote_objects(Draft *draft);
 void settle_folds(Draft *draft);
@@ -178,8 +176,8 @@ void fix_channels(Draft *draft);
 void remove_dead_code(Draft *draft);
 void promise_triangles(Draft *draft);
 void unflatten_loops(Draft *draft);
-void recover_arrays(Draft *draft);
 void privatise_arrays(Draft *draft);
+void recover_arrays(Draft *draft);
 void record_row_swaps(Draft *draft);
 void record_exits(Draft *draft);
 void move_results_to_host(Draft *draft);

@@ -11,9 +11,7 @@ static bool is_worth_hoisting(const Expr *expr)
         return !type_is_integral(expr->operands[0]->type) && !type_is_float(expr->type);
     if (!type_is_integral(expr->type) || !type_is_integral(expr->operands[0]->type))
         return true;
-    bool divides = expr_is_operation(expr, OP_DIVIDE) || expr_is_operation(expr, OP_REMAINDER) ||
-                   expr_is_operation(expr, OP_FLOOR_DIVIDE);
-    return divides && expr_may_trap(expr);
+    return expr_is_division(expr) && expr_may_trap(expr);
 }
 
 static Expr *hoist(Expr *expr, void *context)
@@ -66,13 +64,6 @@ static Stmt *finish(Stmt *stmt, void *context)
     return finished;
 }
 
-static bool note_used(Expr *expr, void *used)
-{
-    if (expr->kind == EXPR_VARIABLE)
-        g_hash_table_add(used, expr->variable);
-    return true;
-}
-
 static void finish_arrays(Draft *draft, GHashTable *used)
 {
     List *arrays = list_new();
@@ -81,14 +72,14 @@ static void finish_arrays(Draft *draft, GHashTable *used)
     FOR_EACH (Array, array, arrays) {
         for (int dimension = 0; dimension < array->rank && array->strides[dimension]; dimension++) {
             array->strides[dimension] = hoist(array->strides[dimension], draft);
-            expr_visit(array->strides[dimension], note_used, used);
+            expr_visit(array->strides[dimension], expr_note_variable, used);
         }
         if (array->base)
             array->base = expr_without_traps(array->base);
         if (array->declared_extent)
             array->declared_extent = hoist(array->declared_extent, draft);
-        expr_visit(array->base, note_used, used);
-        expr_visit(array->declared_extent, note_used, used);
+        expr_visit(array->base, expr_note_variable, used);
+        expr_visit(array->declared_extent, expr_note_variable, used);
     }
 }
 
@@ -102,11 +93,11 @@ static void finish_clauses(Draft *draft, GHashTable *used)
             is_needed &= !expr_equal(earlier->condition, condition);
         if (is_needed)
             list_add(clauses, clause_new(condition, clause->reason));
-        expr_visit(condition, note_used, used);
+        expr_visit(condition, expr_note_variable, used);
     }
     FOR_EACH (Expr, fact, draft->region->facts) {
         list_add(facts, hoist(fact, draft));
-        expr_visit(list_last(facts), note_used, used);
+        expr_visit(list_last(facts), expr_note_variable, used);
     }
     draft->region->clauses = clauses;
     draft->region->facts = facts;
@@ -140,7 +131,7 @@ static Stmt *build_prologue(const Draft *draft, GHashTable *used)
             continue;
         Expr *value = draft_without_landmarks(draft, definition->declare.value);
         list_add(reversed, stmt_declare(definition->declare.variable, expr_without_traps(value)));
-        expr_visit(value, note_used, used);
+        expr_visit(value, expr_note_variable, used);
     }
     // A later peek's condition can bring in a value whose own peeks come later still; those are
     // only for other uses of it.
@@ -148,7 +139,7 @@ static Stmt *build_prologue(const Draft *draft, GHashTable *used)
         if (!g_hash_table_contains(used, ((const Peek *)list_at(draft->peeks, index))->variable))
             continue;
         add_peek(draft, index, reversed);
-        stmt_visit_exprs(list_last(reversed), note_used, used);
+        stmt_visit_exprs(list_last(reversed), expr_note_variable, used);
     }
     Stmt *prologue = stmt_block(NULL);
     for (int index = list_count(reversed) - 1; index >= 0; index--)
@@ -163,8 +154,8 @@ void build_entry(Draft *draft)
     region->body = draft->body = finish(draft->body, &(Finishing){draft, NULL});
     finish_arrays(draft, used);
     finish_clauses(draft, used);
-    stmt_visit_exprs(region->body, note_used, used);
-    stmt_visit_exprs(region->epilogue, note_used, used);
+    stmt_visit_exprs(region->body, expr_note_variable, used);
+    stmt_visit_exprs(region->epilogue, expr_note_variable, used);
     region->prologue = build_prologue(draft, used);
     if (draft->options->integers_wrap) {
         region->prologue = stmt_rewrite_exprs(region->prologue, make_wrapping, NULL);

@@ -79,8 +79,7 @@ Stmt *lower_exit(Lowering *lowering, Stmt *arm)
 {
     const char *word =
         arm && lowering->frame == lowering->root ? leaving_word(lowering, arm) : NULL;
-    if (!word || lowering->is_threaded || list_count(stmt_find(arm, STMT_LABEL)) > 0 ||
-        list_count(stmt_find(arm, STMT_CASE)) > 0)
+    if (!word || lowering->is_threaded || stmt_has_way_in(arm))
         return NULL;
     return draft_exit(
         lowering->draft, "let the loop run to its end, and test a flag after it",

@@ -20,8 +20,8 @@ static bool is_steady(const Facts *facts, const Expr *expr)
     for (int index = 0; index < expr->count; index++)
         if (!is_steady(facts, expr->operands[index]))
             return false;
-    return expr->kind == EXPR_INTEGER || expr->kind == EXPR_REAL || expr->kind == EXPR_UNARY ||
-           expr->kind == EXPR_BINARY || expr->kind == EXPR_CAST || expr->kind == EXPR_SELECT;
+    return expr_is_constant(expr) || expr->kind == EXPR_UNARY || expr->kind == EXPR_BINARY ||
+           expr->kind == EXPR_CAST || expr->kind == EXPR_SELECT;
 }
 
 Variable *stmt_managed_pointer(const Facts *facts, const Stmt *stmt)

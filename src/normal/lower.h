@@ -115,8 +115,17 @@ void lower_effects(Lowering *lowering, Expr *expr);
 void lower_values(Lowering *lowering, int count, Expr *const *exprs, Expr **values);
 Expr *lower_temporary(Lowering *lowering, const char *name, Expr *value);
 
-// lower_memory.c
+// lower_outer.c
 Expr *lower_variable(Lowering *lowering, Variable *variable);
+// Whether the region can reach each variable of an expression from elsewhere in the function.
+bool lower_can_name(const Lowering *lowering, Expr *expr);
+
+// lower_memory.c
+// Whether it is integer arithmetic on variables that keep their first values.
+bool lower_is_unchanged(const Lowering *lowering, const Expr *expr);
+const Type *type_with_known_size(const Facts *facts, const Type *type);
+// A place like the variable's own, which nothing is bound to yet.
+Expr *lower_new_place(Lowering *lowering, const Variable *variable);
 // A new place for a variable that is declared here.
 Expr *lower_declare(Lowering *lowering, Variable *variable);
 Expr *lower_new_object(Lowering *lowering, const char *name, const Type *type);
@@ -128,7 +137,6 @@ Expr *lower_size(Lowering *lowering, const Type *type);
 Expr *lower_field(Lowering *lowering, Expr *record, Field field);
 Expr *place_at(const Type *type, Expr *address);
 Expr *pointer_advanced(Expr *pointer, Expr *bytes);
-bool expr_is_constant_table(const Expr *expr);
 
 // lower_check.c
 // Whether it surely ends the program, as a failed assertion does.
@@ -145,15 +153,25 @@ Stmt *lower_exit(Lowering *lowering, Stmt *arm);
 // NULL for a call of anything else.
 Expr *lower_bit_function(Lowering *lowering, Expr *call);
 
+// lower_library.c
+// NULL for a call of anything else.
+Expr *lower_standard_call(Lowering *lowering, Expr *call);
+// What calloc does to the memory that `pointer` gets.
+void lower_clear(Lowering *lowering, Variable *pointer, Expr *address, Expr *bytes);
+
 // lower_call.c
 Expr *lower_call(Lowering *lowering, Expr *call);
 // Handles a value that is a constructor's call, or gives false.
 bool lower_construction(Lowering *lowering, Expr *place, Expr *value);
+
+// lower_heap.c
 // Handles the value of a std::vector that lives and dies within the region, or gives false.
 bool lower_vector(Lowering *lowering, Expr *place, const char *name, const Expr *value);
 // Whether a kept statement gives the pointer its memory.
 bool lower_is_kept(const Lowering *lowering, const Variable *pointer);
 // Handles `pointer = malloc(...)`, or gives false.
 bool lower_allocation(Lowering *lowering, Variable *pointer, Expr *value);
+// Handles the `free` of such memory, or gives false.
+bool lower_free(Lowering *lowering, Expr *call);
 
 #endif

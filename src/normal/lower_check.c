@@ -12,18 +12,12 @@ bool lower_expr_stops(const Lowering *lowering, const Expr *expr)
             (expr->kind == EXPR_OPAQUE && g_str_equal(expr->name, "a throw")));
 }
 
-static bool has_way_in(Stmt *stmt)
-{
-    return list_count(stmt_find(stmt, STMT_LABEL)) > 0 ||
-           list_count(stmt_find(stmt, STMT_CASE)) > 0;
-}
-
 // What comes first in a block, such as a message, does not matter: no kernel gets that far.
 bool lower_stmt_stops(const Lowering *lowering, Stmt *stmt)
 {
     if (stmt && stmt->kind == STMT_BLOCK)
         return list_count(stmt->children) > 0 &&
-               lower_stmt_stops(lowering, list_last(stmt->children)) && !has_way_in(stmt);
+               lower_stmt_stops(lowering, list_last(stmt->children)) && !stmt_has_way_in(stmt);
     return stmt && stmt->kind == STMT_EVALUATE && lower_expr_stops(lowering, stmt->expr);
 }
 

@@ -56,8 +56,7 @@ static Expr *convert(const Type *type, Expr *value)
 static Expr *lower_address(Lowering *lowering, Expr *object)
 {
     Expr *place = lower_value(lowering, object);
-    bool is_object = object->kind == EXPR_VARIABLE || object->kind == EXPR_DEREFERENCE ||
-                     object->kind == EXPR_MEMBER || !type_is_scalar(object->type);
+    bool is_object = expr_is_object(object) || !type_is_scalar(object->type);
     if (is_object && place->kind == EXPR_DEREFERENCE)
         return place->operands[0];
     if (is_object && !(object->kind == EXPR_VARIABLE && object->variable->declaration->is_const))
@@ -74,7 +73,7 @@ static Expr *lower_cast(Lowering *lowering, Expr *cast)
     if (operand->type->kind == TYPE_ARRAY)
         return lower_address(lowering, operand);
     if (cast->type->kind == TYPE_POINTER && expr_is_integer(expr_without_casts(operand), 0))
-        return expr_new(EXPR_CAST, cast->type, 1, (Expr *[]){expr_index(0)});
+        return expr_null(cast->type);
     Expr *value;
     lower_values(lowering, 1, &operand, &value);
     if ((cast->type->kind == TYPE_POINTER) != (operand->type->kind == TYPE_POINTER))

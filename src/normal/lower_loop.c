@@ -47,11 +47,9 @@ void lower_close_loop(Lowering *lowering, HiddenLoop loop)
 
 static const Pragma *independence_pragma(const Stmt *loop)
 {
-    FOR_EACH (const Pragma, pragma, loop->source->pragmas)
-        if (pragma->kind == PRAGMA_INDEPENDENT)
-            return pragma;
-    if (!stmt_team_pragma(loop, TEAM_LOOP))
-        return NULL;
+    const Pragma *own = stmt_pragma(loop, PRAGMA_INDEPENDENT);
+    if (own || !stmt_team_pragma(loop, TEAM_LOOP))
+        return own;
     Pragma *shared = arena_copy(stmt_team_pragma(loop, TEAM_LOOP), sizeof *shared);
     shared->starts_threads = true;
     return shared;

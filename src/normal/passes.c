@@ -42,14 +42,31 @@ static void check_loops(Draft *draft)
 
 // These follow the lowering, which inlines calls and takes effects out of expressions.
 static Pass *const PASSES[] = {
-    promote_objects, // Out-parameters and struct values become scalars
-    find_row_swaps,      settle_folds,         propagate, // Count loops; fold indices and pointers
-    fix_channels,        remove_dead_code,     check_loops,      promise_triangles,
-    unflatten_loops,     privatise_arrays,     recover_arrays,   record_row_swaps,
-    record_exits,        move_results_to_host, remember_winners, forward_subscripts,
-    free_flags,          free_restarts,        free_extremes,    find_updates,
-    isolate_last_values, clamp_indices,        find_channels,    declare_scalars,
-    build_entry,
+    promote_objects,      // Out-parameters and struct values become scalars
+    find_row_swaps,       // Three assignments of row pointers become a marker
+    settle_folds,         // A loop that folds an index into an image shows its range
+    propagate,            // Counts loops; folds indices and pointers
+    fix_channels,         // Puts in a version's number of channels
+    remove_dead_code,     // Drops the assignments that propagate made needless
+    check_loops,          // Refuses what no kernel can come of
+    promise_triangles,    // The rows of a packed triangle are independent
+    unflatten_loops,      // A flat loop over coordinates becomes a nest
+    privatise_arrays,     // Scratch arrays move into the loops that use them
+    recover_arrays,       // Offsets become subscripts
+    record_row_swaps,     // The marker becomes a swap in Region.row_order
+    record_exits,         // A way out becomes a store to Region.exits
+    move_results_to_host, // Results that need no data go to the epilogue
+    remember_winners,     // a[best] becomes a variable
+    forward_subscripts,   // A subscript that was just stored is not loaded again
+    free_flags,           // ok = ok && c
+    free_restarts,        // x = x > e ? x : e
+    free_extremes,        // x = fmax(x, e), from a start that may be a NaN
+    find_updates,         // Reductions become STMT_UPDATE
+    isolate_last_values,  // What every iteration overwrites ties none together
+    clamp_indices,        // Subscripts that data sets show their ranges
+    find_channels,        // Asks for versions by the number of channels
+    declare_scalars,      // Each variable gets its innermost scope
+    build_entry,          // The prologue and the captures
 };
 
 Draft *draft_new(const Setting *setting, List *statements)

@@ -223,9 +223,7 @@ static bool sink_declarations(Stmt *block, void *context)
 {
     Draft *draft = context;
     FOR_EACH (Stmt, marker, block->kind == STMT_BLOCK ? list_copy(block->children) : NULL) {
-        const Object *object = stmt_is_marker(marker, "declare")
-                                   ? draft_object(draft, marker->expr->operands[0])
-                                   : NULL;
+        const Object *object = draft_declared_object(draft, marker);
         if (!object || !object_is_small(object) || !can_sink(draft, object, block))
             continue;
         g_ptr_array_remove(block->children, marker);

@@ -36,13 +36,6 @@ static Expr *unit_of(const Variable *pointer)
     return expr_index(MAX(element->size, 1));
 }
 
-static bool note_mention(Expr *expr, void *mentioned)
-{
-    if (expr->kind == EXPR_VARIABLE)
-        g_hash_table_add(mentioned, expr->variable);
-    return true;
-}
-
 // What is left of a binding whose value is no longer known.
 static Binding *bare_binding(Symbolic *symbolic, Variable *variable, Expr *base)
 {
@@ -91,19 +84,19 @@ static void remember(Symbolic *symbolic, Variable *variable, Binding binding)
     Whole whole = binding.whole;
     if (whole.base && symbolic_grade(symbolic, whole.base) == GRADE_UNSTABLE)
         whole.base = binding.whole.base = NULL;
-    if (whole.index && (expr_size(whole.index, MAX_INDEX_SIZE) > MAX_INDEX_SIZE ||
-                        list_count(whole.needs) > MAX_NEEDS ||
-                        symbolic_grade(symbolic, whole.index) == GRADE_UNSTABLE))
+    if (whole.index &&
+        (expr_size_exceeds(whole.index, MAX_INDEX_SIZE) || list_count(whole.needs) > MAX_NEEDS ||
+         symbolic_grade(symbolic, whole.index) == GRADE_UNSTABLE))
         binding.whole = bare_binding(symbolic, variable, whole.base)->whole;
     Expr *value = binding.value;
     if (value && value->kind != EXPR_VARIABLE &&
-        (expr_size(value, MAX_VALUE_SIZE) > MAX_VALUE_SIZE ||
+        (expr_size_exceeds(value, MAX_VALUE_SIZE) ||
          symbolic_grade(symbolic, value) >
              (type_is_float(value->type) ? GRADE_FIXED : GRADE_COUNTED)))
         binding.value = NULL;
-    expr_visit(binding.whole.base, note_mention, symbolic->mentioned);
-    expr_visit(binding.whole.index, note_mention, symbolic->mentioned);
-    expr_visit(binding.value, note_mention, symbolic->mentioned);
+    expr_visit(binding.whole.base, expr_note_variable, symbolic->mentioned);
+    expr_visit(binding.whole.index, expr_note_variable, symbolic->mentioned);
+    expr_visit(binding.value, expr_note_variable, symbolic->mentioned);
     if (binding.whole.index || binding.value)
         g_hash_table_insert(symbolic->bindings, variable, arena_copy(&binding, sizeof binding));
     else
@@ -169,7 +162,7 @@ static void run_assignment(Symbolic *symbolic, Variable *variable, Expr *source)
         whole = symbolic_whole(symbolic, source);
     Expr *value = type->kind == TYPE_POINTER ? NULL : symbolic_value(symbolic, source);
     if (value && value->count > 0 && draft_is_invariant(symbolic->draft, value) &&
-        (type_is_float(type) || expr_size(value, MAX_VALUE_SIZE) > MAX_VALUE_SIZE))
+        (type_is_float(type) || expr_size_exceeds(value, MAX_VALUE_SIZE)))
         value = draft_define(symbolic->draft, variable->name, value);
     symbolic_assign(symbolic, variable, whole, value);
 }

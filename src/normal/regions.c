@@ -35,18 +35,10 @@ static Stmt *run_at(Run run, int index)
     return list_at(run.statements, index);
 }
 
-static const Pragma *find_pragma(const Stmt *stmt, PragmaKind kind)
-{
-    FOR_EACH (const Pragma, pragma, stmt->source->pragmas)
-        if (pragma->kind == kind)
-            return pragma;
-    return NULL;
-}
-
 static bool is_marked(const Search *search, const Stmt *stmt)
 {
-    return search->is_marked || find_pragma(stmt, PRAGMA_SCOP) ||
-           find_pragma(stmt, PRAGMA_INDEPENDENT);
+    return search->is_marked || stmt_pragma(stmt, PRAGMA_SCOP) ||
+           stmt_pragma(stmt, PRAGMA_INDEPENDENT);
 }
 
 static bool holds_loop(Stmt *stmt)
@@ -358,7 +350,7 @@ static bool is_lasting_promise(const Search *search, const Stmt *stmt)
         FOR_EACH (const PragmaRange, range, pragma->kind == PRAGMA_EXTENT ? pragma->ranges : NULL)
             if (!is_lasting(search, range->pointer) || !is_lasting(search, range->count))
                 return false;
-    return (is_assumption && !search->facts->has_goto) || find_pragma(stmt, PRAGMA_EXTENT);
+    return (is_assumption && !search->facts->has_goto) || stmt_pragma(stmt, PRAGMA_EXTENT);
 }
 
 static void search_statements(Search search, const List *statements)

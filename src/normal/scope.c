@@ -344,14 +344,6 @@ static void keep_resident(Place place, const Stmt *stmt, const Pragma *pragma)
         arena_printf("%s%s", opening, calls_as_declaration(place.placer, promises->str)), " }");
 }
 
-static bool is_marked_off(const Stmt *stmt)
-{
-    FOR_EACH (const Pragma, pragma, stmt->source->pragmas)
-        if (pragma->kind == PRAGMA_OFF)
-            return true;
-    return false;
-}
-
 static bool try_scope(Place place, Stmt *loop)
 {
     Effects *effects = effects_new();
@@ -375,7 +367,8 @@ static void place_scopes_in(Place place, Stmt *stmt, bool seeks_loops)
     FOR_EACH (const Pragma, pragma, stmt->source->pragmas)
         if (pragma->kind == PRAGMA_RESIDENT)
             keep_resident(place, stmt, pragma);
-    if (g_hash_table_contains(place.placer->cache.region_statements, stmt) || is_marked_off(stmt))
+    if (g_hash_table_contains(place.placer->cache.region_statements, stmt) ||
+        stmt_pragma(stmt, PRAGMA_OFF))
         return;
     if (seeks_loops && stmt->kind == STMT_SOURCE_LOOP && try_scope(place, stmt))
         seeks_loops = false;

@@ -224,7 +224,7 @@ const char *acquire_text(const Effects *effects, const Effects *changes, const L
         if (list_count(calls) > MOST_ACQUIRES)
             continue;
         const char *call = spell_call(&speller, access);
-        if (!g_ptr_array_find_with_equal_func(calls, call, g_str_equal, NULL))
+        if (!list_has_text(calls, call))
             list_add(calls, call);
     }
     if (list_count(calls) > MOST_ACQUIRES)

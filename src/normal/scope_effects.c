@@ -150,7 +150,7 @@ static bool is_mathematical(const Expr *call)
     bool takes_float = false;
     for (int index = 0; index < call->count; index++) {
         const Type *type = call->operands[index]->type;
-        if (!type_is_float(type) && !type_is_integral(type))
+        if (!type_is_arithmetic(type))
             return false;
         takes_float |= type_is_float(type);
     }
@@ -269,8 +269,7 @@ static void add_call(Walk *walk, Expr *call, bool is_certain)
 
 static void add_value(Walk *walk, Expr *expr, bool is_certain)
 {
-    if (expr->kind == EXPR_VARIABLE || expr->kind == EXPR_MEMBER ||
-        expr->kind == EXPR_DEREFERENCE) {
+    if (expr_is_object(expr)) {
         add_object(walk, expr, false, is_certain);
     } else if (expr->kind == EXPR_ASSIGN) {
         add_value(walk, expr->operands[1], is_certain);
@@ -373,9 +372,8 @@ static void add_counted_body(Walk *walk, Stmt *body, Count count, bool is_certai
     effects_add_stmt(walk->cache, effects, body, is_certain);
     bool is_steady =
         g_hash_table_add(effects->changed, count.counter) && !effects->stores_addresses;
-    Expr *last = expr_new(EXPR_BINARY, count.upper->type, 2,
-                          (Expr *[]){count.upper, expr_number(count.upper->type, 1)});
-    last->op = OP_SUBTRACT;
+    Expr *last = expr_raw_binary(OP_SUBTRACT, count.upper->type, count.upper,
+                                 expr_number(count.upper->type, 1));
     for (int index = first; index < list_count(effects->accesses); index++) {
         HostAccess *access = list_at(effects->accesses, index);
         if (!is_steady || !access->address || access->last_address ||

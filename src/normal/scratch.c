@@ -25,8 +25,7 @@ static bool moves_its_stores(const Draft *draft, const Stmt *loop)
 
 static void find_in(const Draft *draft, const Stmt *stmt, List *counters, GHashTable *rows)
 {
-    Object *object =
-        stmt_is_marker(stmt, "declare") ? draft_object(draft, stmt->expr->operands[0]) : NULL;
+    Object *object = draft_declared_object(draft, stmt);
     // An unrolled loop declares one object several times, and perhaps under other counters.
     if (object && !object_is_small(object) && !object->is_captured)
         g_hash_table_insert(rows, object, g_hash_table_contains(rows, object) ? NULL : counters);

@@ -20,10 +20,8 @@ typedef struct {
 
 static bool divides_counter(const Draft *draft, const Expr *expr, const Variable *counter)
 {
-    return (expr_is_operation(expr, OP_DIVIDE) || expr_is_operation(expr, OP_REMAINDER) ||
-            expr_is_operation(expr, OP_FLOOR_DIVIDE)) &&
-           expr->operands[0]->kind == EXPR_VARIABLE && expr->operands[0]->variable == counter &&
-           draft_is_invariant(draft, expr->operands[1]);
+    return expr_is_division(expr) && expr->operands[0]->kind == EXPR_VARIABLE &&
+           expr->operands[0]->variable == counter && draft_is_invariant(draft, expr->operands[1]);
 }
 
 static bool is_shorter(Expr *length, Expr *than)

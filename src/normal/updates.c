@@ -154,8 +154,7 @@ static Stmt *match_arithmetic(const Finder *finder, Expr *target, Expr *value)
 static Expr *narrowed(Expr *value, const Type *type)
 {
     value = unwidened(value);
-    bool is_constant = value->kind == EXPR_INTEGER || value->kind == EXPR_REAL;
-    if (is_constant && type_is_float(type) == type_is_float(value->type) &&
+    if (expr_is_constant(value) && type_is_float(type) == type_is_float(value->type) &&
         expr_equal(expr_cast(value->type, expr_cast(type, value)), value) &&
         (type->is_signed == value->type->is_signed || type->size < value->type->size))
         return expr_cast(type, value);

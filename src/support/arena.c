@@ -155,6 +155,11 @@ bool list_has(const List *list, const void *item)
     return list_find(list, item) >= 0;
 }
 
+bool list_has_text(const List *list, const char *text)
+{
+    return list && g_ptr_array_find_with_equal_func((List *)list, text, g_str_equal, NULL);
+}
+
 void *list_cursor_next(ListCursor *cursor)
 {
     return cursor->next < list_count(cursor->list) ? cursor->list->pdata[cursor->next++] : NULL;

@@ -37,6 +37,8 @@ void list_add_all(List *list, const List *items);
 // The item's place, or -1.
 int list_find(const List *list, const void *item);
 bool list_has(const List *list, const void *item);
+// For a list of strings.
+bool list_has_text(const List *list, const char *text);
 
 // Visits each item of a list that holds no NULL. The list is evaluated once, and may grow
 // meanwhile. NOLINTBEGIN(bugprone-macro-parentheses)

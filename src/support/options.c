@@ -18,10 +18,7 @@ const Optimisation *optimisation_find(const char *name)
 bool options_enable(const Options *options, const char *name)
 {
     g_assert(optimisation_find(name));
-    FOR_EACH (const char, disabled, options->disabled)
-        if (g_str_equal(disabled, name))
-            return false;
-    return true;
+    return !list_has_text(options->disabled, name);
 }
 
 bool options_dump(const Options *options, const char *pass)

@@ -152,6 +152,19 @@ static void fill_padding(int n)
     printf("%d\n", memcmp(records, copies, sizeof copies) == 0);
 }
 
+static int share(int whole, int parts)
+{
+    return whole / parts;
+}
+
+// The source never makes these divisions.
+static void divide_rarely(int n, int dividend, int divisor)
+{
+    for (int i = 0; i < n; i++) /* accelerated */
+        out[i] = out[i] == INT32_MIN ? dividend / divisor + share(dividend, 0) : i;
+    show();
+}
+
 // Only a type reads `width`.
 static int cast_to_rows(int n)
 {
@@ -203,6 +216,8 @@ int main(void)
     settle(N, 5);
     hide_names(N, 50);
     fill_padding(N);
+    volatile int lowest = INT32_MIN, minus_one = -1;
+    divide_rarely(N, lowest, minus_one);
     printf("%d\n", cast_to_rows(N));
     return 0;
 }
