@@ -402,8 +402,7 @@ static bool sees_no_delay(const Search *search, Scope scope, const Product *prod
 
 bool products_may_be_in(Stmt *steps)
 {
-    if (loop_depth(steps) != 3 || !host_can_evaluate(steps->loop.lower) ||
-        !host_can_evaluate(steps->loop.upper))
+    if (loop_depth(steps) != 3 || !loop_has_host_bounds(steps))
         return false;
     const List *loads = stmt_find_exprs(steps, EXPR_LOAD);
     FOR_EACH (const Stmt, update, stmt_find(steps, STMT_UPDATE)) {

@@ -162,7 +162,7 @@ List *plan_delayed(const Planner *planner, Scope scope, Stmt *loop, bool only_ir
 // A quick test of whether that may give any.
 bool planner_may_delay(const Planner *planner, Stmt *loop);
 
-// searches.c: the tree, with bounds that the model can see on the pivots of such eliminations.
+// pivots.c: the tree, with bounds that the model can see on the pivots of such eliminations.
 Stmt *with_bounded_pivots(const Planner *planner, Scope scope, Stmt *stmt);
 // The same for a search that may find nothing, which then counts as one of the region's exits.
 Stmt *with_checked_pivots(const Planner *planner, Region *region, Stmt *body);
