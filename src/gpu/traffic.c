@@ -167,12 +167,25 @@ static Expr *one_branch(Expr *expr, void *context)
     return chooses ? expr->operands[1] : expr;
 }
 
+// The same for two stores.
+static Stmt *one_store(Stmt *stmt, void *context)
+{
+    (void)context;
+    if (stmt->kind != STMT_IF || has_loads(stmt->branch.condition))
+        return stmt;
+    const List *arms = stmt_parts(stmt);
+    FOR_EACH (const Stmt, arm, arms)
+        if (list_count(stmt_children(arm)) != 1 || !stmt_target(list_at(stmt_children(arm), 0)))
+            return stmt;
+    return list_count(arms) == 2 ? stmt->branch.then : stmt;
+}
+
 Expr *traffic_of_points(const List *axes, Stmt *body)
 {
     Nest nest = {table_new(), declared_variables(body)};
     Expr *points = enter_axes(&nest, axes);
-    return expr_multiply(
-        points, level_bytes(&nest, stmt_rewrite_exprs(body, one_branch, NULL), NULL, NULL));
+    body = stmt_rewrite(stmt_rewrite_exprs(body, one_branch, NULL), one_store, NULL);
+    return expr_multiply(points, level_bytes(&nest, body, NULL, NULL));
 }
 
 typedef struct {

@@ -14,6 +14,7 @@
 #include "plan/delay.h"
 
 #include "ir/polynomial.h"
+#include "plan/transposed.h"
 
 enum {
     CPU_BLOCK = 48,
@@ -25,6 +26,7 @@ typedef struct {
     Expr *first, *end; // The block's steps
     List *products;
     bool is_gpu;
+    int size; // Of a full block
 } Delay;
 
 // Some lines along one dimension, which all wait for the steps from `since` on.
@@ -138,6 +140,8 @@ static Stmt *update_line(const Delay *delay, const Product *product, int dimensi
     if (!side->line)
         return NULL;
     Expr *step = expr_variable(delay->step);
+    // Nothing waits at the first step, whose line the source may not touch at all.
+    Expr *waits = expr_and(expr_less(delay->first, step), holds_own_line(side));
     const List *waiting = waiting_spans(delay, along, step, dimension == product->late);
     Span *passed = list_at(waiting, 0), *ahead = list_last(waiting);
     const Span *spans[2];
@@ -149,7 +153,7 @@ static Stmt *update_line(const Delay *delay, const Product *product, int dimensi
             spans[!dimension] = span;
             stmt_append(loops, apply_steps(delay, product, spans, step));
         }
-        return stmt_if(holds_own_line(side), loops, NULL);
+        return stmt_if(waits, loops, NULL);
     }
     // What lies before the block waits for every step too, so it runs in the same vector loop.
     Variable *part = variable_new("part", type_index);
@@ -162,7 +166,7 @@ static Stmt *update_line(const Delay *delay, const Product *product, int dimensi
     passed->lower = expr_maximum(edge, along->lower);
     spans[!dimension] = passed;
     stmt_append(code, apply_steps(delay, product, spans, step));
-    return stmt_if(holds_own_line(side), code, NULL);
+    return stmt_if(waits, code, NULL);
 }
 
 static Stmt *save_factor(const Delay *delay, const Product *product, int dimension, Expr *value)
@@ -342,6 +346,14 @@ static Stmt *take_in_turn(Stmt *host, const Side *side, const List *spans, const
     return body;
 }
 
+static bool add_nest(const Planner *planner, Scope scope, Stmt *nest, Stmt *host)
+{
+    Piece *piece = piece_from_nest(planner, scope, nest);
+    if (piece)
+        stmt_splice(host, pieces_as_host(list_of(piece)));
+    return piece != NULL;
+}
+
 static bool add_contraction(const Planner *planner, Scope scope, const Delay *delay,
                             const Product *product, Stmt *host)
 {
@@ -351,10 +363,7 @@ static bool add_contraction(const Planner *planner, Scope scope, const Delay *de
         host =
             take_in_turn(host, side, waiting_spans(delay, side, delay->end, 0), &spans[dimension]);
     }
-    Piece *piece = piece_from_nest(planner, scope, apply_steps(delay, product, spans, delay->end));
-    if (piece)
-        stmt_splice(host, pieces_as_host(list_of(piece)));
-    return piece != NULL;
+    return add_nest(planner, scope, apply_steps(delay, product, spans, delay->end), host);
 }
 
 // A plain LU is left to model_block, whose panels are parallel too.
@@ -374,25 +383,58 @@ bool planner_may_delay(const Planner *planner, Stmt *loop)
            planner_allows(planner, "contract") && products_may_be_in(loop);
 }
 
-// Its bounds are stated, since the model takes seconds to find them.
-static Array *new_factors(const Product *product, int dimension, const Loop *steps, int size,
-                          const List *locals)
+// An array with a row for each step of a block, from `lower` up to the side's end. Its bounds are
+// stated, since the model takes seconds to find them.
+static Array *new_rows(const Planner *planner, const Delay *delay, const Product *product,
+                       const char *role, Expr *lower, Expr *upper)
 {
-    const Side *side = &product->sides[dimension];
-    Array *factors = array_new_temporary(
-        arena_printf("%s_%s_factors", product->matrix->name, dimension ? "column" : "row"),
-        product->matrix->element, 2);
-    Expr *lower = expr_simplify(expr_replace(side->lower, steps->counter, steps->lower));
-    Box box = {
-        expr_less(lower, side->upper), {expr_index(0), lower}, {expr_index(size), side->upper}};
-    if (!expr_mentions_any(box.is_touched, locals) &&
+    Array *rows = array_new_temporary(arena_printf("%s_%s", product->matrix->name, role),
+                                      product->matrix->element, 2);
+    Box box = {expr_less(lower, upper), {expr_index(0), lower}, {expr_index(delay->size), upper}};
+    if (!expr_mentions_any(box.is_touched, planner->locals) &&
         expr_without_traps(box.is_touched) == box.is_touched)
-        factors->bounds = arena_copy(&box, sizeof box);
-    return factors;
+        rows->bounds = arena_copy(&box, sizeof box);
+    return rows;
 }
 
-static Stmt *loop_over_blocks(Stmt *loop, int size, Delay *delay)
+static Expr *lower_at(const Side *side, const Loop *steps, Expr *step)
 {
+    return expr_simplify(expr_replace(side->lower, steps->counter, step));
+}
+
+static void add_factor_arrays(const Planner *planner, const Delay *delay, const Loop *steps)
+{
+    FOR_EACH (Product, product, delay->products)
+        for (int dimension = 0; dimension < 2; dimension++) {
+            Side *side = &product->sides[dimension];
+            Expr *lower = lower_at(side, steps, steps->lower);
+            side->saved =
+                new_rows(planner, delay, product, dimension ? "column_factors" : "row_factors",
+                         lower, side->upper);
+        }
+}
+
+// The part of the block's own columns that its first step updates.
+static Transposed *own_columns(const Planner *planner, const Delay *delay, const Product *product,
+                               const Loop *steps)
+{
+    const Side *rows = &product->sides[0], *columns = &product->sides[1];
+    Expr *origin = line_at(delay, columns, delay->first);
+    Expr *left = lower_at(columns, steps, delay->first);
+    Transposed part = {
+        .matrix = product->matrix,
+        .copy = new_rows(planner, delay, product, "columns", lower_at(rows, steps, steps->lower),
+                         rows->upper),
+        .origin = origin,
+        .lower = {lower_at(rows, steps, delay->first),
+                  columns->shrinks ? left : expr_maximum(origin, left)},
+        .upper = {rows->upper, expr_minimum(line_at(delay, columns, delay->end), columns->upper)}};
+    return arena_copy(&part, sizeof part);
+}
+
+static Stmt *loop_over_blocks(Stmt *loop, Delay *delay)
+{
+    int size = delay->size;
     const Loop *steps = &loop->loop;
     Variable *block = variable_new(arena_printf("%s_block", steps->counter->name), type_index);
     delay->first = expr_simplify(expr_add(steps->lower, expr_scale(expr_variable(block), size)));
@@ -405,12 +447,40 @@ static Stmt *loop_over_blocks(Stmt *loop, int size, Delay *delay)
 }
 
 // One serial kernel, whose inner loops run in vectors or are shared by a block of threads.
-static Stmt *launch_steps(const Planner *planner, Scope scope, const Delay *delay, Stmt *loop)
+static Stmt *launch_steps(const Planner *planner, Scope scope, const Delay *delay, Stmt *loop,
+                          const List *parts)
 {
     Stmt *steps = loop_like(loop, delay->step, delay->first, delay->end,
                             delayed_step(delay, loop->loop.body));
     steps = tidy_body(scope, planner->is_gpu ? with_shared_searches(steps) : steps);
-    return list_at(pieces_as_host(list_of(piece_new(steps)))->children, 0);
+    FOR_EACH (const Transposed, part, parts)
+        steps = transposed_use(scope, part, steps);
+    Stmt *launch = launch_in_one_thread(steps);
+    kernel_note(
+        launch->kernel, "delay", stmt_location(loop),
+        arena_printf("the updates of %d steps wait, and run as one contraction", delay->size));
+    if (list_count(parts) > 0)
+        kernel_note(launch->kernel, "gpu-coalesce", stmt_location(loop),
+                    "the steps work on a transposed copy of their columns");
+    launch->kernel->block_steps = planner->is_gpu ? delay->size : 0;
+    return launch;
+}
+
+// Each step walks its column several times, so a GPU's threads get the block's columns transposed.
+static bool add_steps(const Planner *planner, Scope scope, const Delay *delay, Stmt *loop,
+                      Stmt *host)
+{
+    List *parts = list_new();
+    FOR_EACH (const Product, product, delay->products)
+        if (planner->is_gpu && product->sides[1].line && planner_allows(planner, "gpu-coalesce"))
+            list_add(parts, own_columns(planner, delay, product, &loop->loop));
+    bool is_planned = true;
+    FOR_EACH (const Transposed, part, parts)
+        is_planned &= add_nest(planner, scope, transposed_move(part, loop, false), host);
+    stmt_append(host, launch_steps(planner, scope, delay, loop, parts));
+    FOR_EACH (const Transposed, part, parts)
+        is_planned &= add_nest(planner, scope, transposed_move(part, loop, true), host);
+    return is_planned;
 }
 
 List *plan_delayed(const Planner *planner, Scope scope, Stmt *loop, bool only_irregular)
@@ -418,20 +488,17 @@ List *plan_delayed(const Planner *planner, Scope scope, Stmt *loop, bool only_ir
     List *products = planner_may_delay(planner, loop) ? products_find(scope, loop) : NULL;
     if (!products || (only_irregular && !planner->has_exits && !is_irregular(products)))
         return NULL;
-    int size = planner->is_gpu ? GPU_BLOCK : CPU_BLOCK;
-    FOR_EACH (Product, product, products)
-        for (int dimension = 0; dimension < 2; dimension++)
-            product->sides[dimension].saved =
-                new_factors(product, dimension, &loop->loop, size, planner->locals);
-    Delay delay = {.step = loop->loop.counter, .products = products, .is_gpu = planner->is_gpu};
+    Delay delay = {.step = loop->loop.counter,
+                   .products = products,
+                   .is_gpu = planner->is_gpu,
+                   .size = planner->is_gpu ? GPU_BLOCK : CPU_BLOCK};
+    add_factor_arrays(planner, &delay, &loop->loop);
     Piece *piece = piece_new(loop);
-    piece->host = loop_over_blocks(loop, size, &delay);
+    piece->host = loop_over_blocks(loop, &delay);
     scope = scope_enter_loop(scope, &piece->host->loop);
-    Stmt *steps = launch_steps(planner, scope, &delay, loop), *body = piece->host->loop.body;
-    kernel_note(steps->kernel, "delay", stmt_location(loop),
-                arena_printf("the updates of %d steps wait, and run as one contraction", size));
-    steps->kernel->block_steps = planner->is_gpu ? size : 0;
-    stmt_append(body, steps);
+    Stmt *body = piece->host->loop.body;
+    if (!add_steps(planner, scope, &delay, loop, body))
+        return NULL;
     FOR_EACH (const Product, product, products)
         if (!add_contraction(planner, scope, &delay, product, body))
             return NULL;

@@ -12,8 +12,6 @@ bench=$HEDDLE_SOURCE/bench
 repeats='@|-cached$|gemm-(ikj|j..|k..)$|^sgemm-.t'
 # The functions that make a benchmark's data and sum up its results.
 untimed='^(main|symmetric_matrix|summarise)_'
-# These miss the bound: one block searches and scales each pivot's column in global memory.
-pivoted='^(lu-pivoted|lu-checked|gauss-jordan)$'
 
 cc -O1 -DENOUGH_SECONDS=1e-9 -c "$bench/bench.c" "$HEDDLE_SOURCE/tests/cli/gpu/small_sizes.c"
 
@@ -93,8 +91,7 @@ for source in "$bench"/programs/*.c; do
         jq --arg untimed "$untimed" '.kernels | map(select(.name | test($untimed) | not))' all.json >report.json
         requested=$(($(total global_load_bytes) + $(total global_store_bytes)))
         echo "$kernel_name: $(sectors_used) of sectors, $requested bytes"
-        [[ $kernel_name =~ $pivoted ]] && least=0.65 || least=0.85
-        expect_true "$(sectors_used) >= $least"
+        expect_true "$(sectors_used) >= 0.85"
         expect_true "$(measure 'map(.worst_bank_conflict) | max') <= 2"
         expect_equal "$(total local_bytes)" 0
         # Only its data says how long a sparse matrix's rows are.
