@@ -24,7 +24,10 @@ function(embed_text text name)
 endfunction()
 embed_text(report/page.css page_style.inc)
 embed_text(front/library.in library.inc)
-set_property(SOURCE report/page.c front/library.c
+foreach(part cuda opencl common)
+    embed_text(cuda/launcher_${part}.in launcher_${part}.inc)
+endforeach()
+set_property(SOURCE report/page.c front/library.c cuda/launcher.c
     PROPERTY INCLUDE_DIRECTORIES ${CMAKE_CURRENT_BINARY_DIR})
 
 add_executable(heddle driver/main.c)

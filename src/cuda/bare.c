@@ -81,10 +81,7 @@ static Program *raise_code(Translator *translator, ThreadCode *code)
 // A nest over a flat index's coordinates needs whole rows, and the launcher takes any extent.
 static Program *raise_flat(Translator *translator, ThreadCode *code)
 {
-    Options *options = arena_copy(code->draft->options, sizeof *options);
-    options->disabled = list_copy(options->disabled);
-    list_add(options->disabled, "unflatten");
-    code->draft->options = options;
+    thread_disable(code, "unflatten");
     return raised_program(code, arena_printf("%s_flat", next_name(translator)), (int[3]){0},
                           list_new(), translator->refusal);
 }

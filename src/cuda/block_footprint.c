@@ -34,8 +34,7 @@ const Expr *folding_atomic(const Memory *memory, const Root *root)
     const Expr *first = NULL;
     FOR_EACH (const Stmt, stmt, statements) {
         const Expr *atomic = stmt_primitive(stmt);
-        if (!atomic || !g_str_has_prefix(atomic->name, "atomic_") ||
-            !may_reach(memory, atomic->operands[0], root))
+        if (!expr_is_atomic(atomic) || !may_reach(memory, atomic->operands[0], root))
             continue;
         first = first ? first : atomic;
         if (stmt->kind == STMT_ASSIGN || atomic_operator(atomic) == OP_NONE ||

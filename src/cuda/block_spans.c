@@ -195,7 +195,7 @@ static void note_reach(const Walk *walk, Expr *pointer, const Type *type, bool r
 
 static void note_reaches(const Walk *walk, Expr *expr, bool is_target)
 {
-    bool is_atomic = expr->kind == EXPR_INTRINSIC && g_str_has_prefix(expr->name, "atomic_");
+    bool is_atomic = expr_is_atomic(expr);
     if (!walk->reaches || (!is_atomic && list_count(expr_find(expr, EXPR_DEREFERENCE)) == 0))
         return;
     if (is_atomic || expr->kind == EXPR_DEREFERENCE)

@@ -100,7 +100,7 @@ static Stmt *drop_unread(Stmt *stmt, void *read)
     if (!variable || list_has(read, variable))
         return stmt;
     Expr *primitive = stmt_primitive(stmt);
-    if (primitive && g_str_has_prefix(primitive->name, "atomic_"))
+    if (expr_is_atomic(primitive))
         return stmt_evaluate(primitive);
     return primitive ? stmt : NULL;
 }

@@ -119,6 +119,14 @@ static int count_touching(const Splitter *splitter, const Variable *variable)
     return count;
 }
 
+static bool declares(const Stmt *body, const Variable *variable)
+{
+    FOR_EACH (const Stmt, child, stmt_children(body))
+        if (stmt_declared(child) == variable)
+            return true;
+    return false;
+}
+
 static void spill(Splitter *splitter, Variable *variable)
 {
     ThreadCode *code = splitter->kernel->code;
@@ -140,12 +148,8 @@ static void spill(Splitter *splitter, Variable *variable)
     Spill made = {variable, capture->variable, expr_scale(threads, variable->type->size)};
     list_add(splitter->kernel->spills, arena_copy(&made, sizeof made));
     FOR_EACH (Stmt, body, splitter->bodies) {
-        bool is_declared = false, is_assigned = false;
-        FOR_EACH (const Stmt, child, body->children)
-            is_declared |= child->kind == STMT_DECLARE && child->declare.variable == variable;
-        FOR_EACH (const Stmt, assignment, stmt_find(body, STMT_ASSIGN))
-            is_assigned |= stmt_variable_set(assignment) == variable;
-        if (!is_declared && touches(body, variable))
+        bool is_assigned = list_count(assignments_of(body, variable)) > 0;
+        if (!declares(body, variable) && touches(body, variable))
             g_ptr_array_insert(body->children, 0, stmt_set(variable, kept));
         if (is_assigned)
             stmt_append(body, stmt_assign(kept, expr_variable(variable)));
@@ -195,20 +199,12 @@ Piece *piece_at(const BareKernel *kernel, const Stmt *place)
     return NULL;
 }
 
-static bool declares(const Piece *piece, const Variable *variable)
-{
-    FOR_EACH (const Stmt, child, stmt_children(piece->code->draft->body))
-        if (child->kind == STMT_DECLARE && child->declare.variable == variable)
-            return true;
-    return false;
-}
-
 // The one block has its own values of a turn, which no other piece sees.
 static bool stays_within(const BareKernel *kernel, const Spill *spill, const List *run)
 {
     bool is_declared = false;
     FOR_EACH (const Piece, piece, kernel->pieces) {
-        is_declared |= list_has(run, piece) && declares(piece, spill->variable);
+        is_declared |= list_has(run, piece) && declares(piece->code->draft->body, spill->variable);
         if (!list_has(run, piece) && !piece->is_one_block &&
             stmt_mentions(piece->code->draft->body, spill->pointer))
             return false;
@@ -244,10 +240,7 @@ ThreadCode *join_pieces(const BareKernel *kernel, const List *run)
         if (stays_within(kernel, spill, run))
             body = with_temporary(code->draft, body, spill);
     // Tiles read their neighbours' input, so that must not be an output too.
-    Options *options = arena_copy(code->draft->options, sizeof *options);
-    options->disabled = list_copy(options->disabled);
-    list_add(options->disabled, "in-place");
-    code->draft->options = options;
+    thread_disable(code, "in-place");
     code->draft->body = body;
     return code;
 }

@@ -108,15 +108,6 @@ static void join(Indexing *indexing, Index *outer, Index *inner, Expr *count)
     g_ptr_array_remove(indexing->indices, outer);
 }
 
-static bool is_fixed(const ThreadCode *code, Expr *value)
-{
-    FOR_EACH (const Variable, variable, expr_uses(value).variables_read)
-        if (!draft_find_capture(code->draft, variable))
-            return false;
-    return list_count(expr_find(value, EXPR_DEREFERENCE)) == 0 &&
-           list_count(expr_find(value, EXPR_INTRINSIC)) == 0;
-}
-
 // An index is never negative, so no conversion to an int or more changes it.
 static Expr *without_wide_casts(Expr *expr)
 {
@@ -143,7 +134,7 @@ static Expr *divisor_in(const ThreadCode *code, const Expr *expr, const Index *i
     if (expr->op == OP_BIT_AND && number > 0 && number < G_MAXINT && (number & (number + 1)) == 0)
         return expr_index(number + 1);
     bool divides = expr->op == OP_DIVIDE || expr->op == OP_REMAINDER;
-    return divides && is_fixed(code, right) ? expr_cast(type_index, right) : NULL;
+    return divides && thread_value_is_on_host(code, right) ? expr_cast(type_index, right) : NULL;
 }
 
 static bool is_quotient(const Expr *division)
@@ -301,7 +292,7 @@ static Expr *bound_in_test(const ThreadCode *code, Stmt **body, const Index *ind
         return bound ? bound : bound_in_test(code, body, index, test->operands[1], holds);
     }
     Ordering order = ordering_of(test, holds);
-    if (!order.low || !is_fixed(code, order.high))
+    if (!order.low || !thread_value_is_on_host(code, order.high))
         return NULL;
     Expr *moving = order.low,
          *bound = expr_offset(expr_cast(type_index, order.high), 1 - order.gap);

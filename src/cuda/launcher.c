@@ -2,11 +2,21 @@
 // launches it, by the CUDA runtime or by OpenCL. The two differ only in a few helpers.
 #include "cuda/bare.h"
 
-#include "cuda/launcher_helpers.h"
 #include "emit/device.h"
 #include "emit/signature.h"
 
 #include <string.h>
+
+// The text that goes before the launchers: one language's, and then the common part.
+static const char CUDA_HELPERS[] = {
+#include "launcher_cuda.inc"
+    0};
+static const char OPENCL_HELPERS[] = {
+#include "launcher_opencl.inc"
+    0};
+static const char COMMON_HELPERS[] = {
+#include "launcher_common.inc"
+    0};
 
 static const Spelling SPELLINGS[] = {
     {"min", "HEDDLE_MIN($0, $1)"},
@@ -124,22 +134,17 @@ static const char *argument_text(Launcher *launcher, const Parameter *parameter,
                                  const char *scratch)
 {
     const Window *window = g_hash_table_lookup(launcher->windows, parameter->array);
-    const char *type = printer_type(launcher->printer,
-                                    parameter->kind == PARAMETER_WINDOW ? parameter->array->element
-                                    : parameter->variable               ? parameter->variable->type
-                                                                        : type_integer(1, false));
-    switch (parameter->kind) {
-    case PARAMETER_WINDOW:
-        return arena_printf("HEDDLE_ARRAY(%s, %s, %s)", type, name_of(launcher, window->buffer),
-                            name_of(launcher, window->address));
-    case PARAMETER_SCRATCH:
-        return arena_printf("HEDDLE_ARRAY(%s, %s, heddle_address(%s))", type, scratch, scratch);
-    case PARAMETER_STRIDE:
-    case PARAMETER_VALUE:
-        break;
-    }
+    if (parameter->kind == PARAMETER_SCRATCH)
+        return arena_printf("HEDDLE_ARRAY(unsigned char, %s, heddle_address(%s))", scratch,
+                            scratch);
+    if (parameter->kind == PARAMETER_WINDOW)
+        return arena_printf("HEDDLE_ARRAY(%s, %s, %s)",
+                            printer_type(launcher->printer, parameter->array->element),
+                            name_of(launcher, window->buffer), name_of(launcher, window->address));
     Expr *value = parameter->value ? parameter->value : window->strides[parameter->dimension];
-    return arena_printf("HEDDLE_VALUE(%s, %s)", type, host_text(launcher, value));
+    return arena_printf("HEDDLE_VALUE(%s, %s)",
+                        printer_type(launcher->printer, parameter->variable->type),
+                        host_text(launcher, value));
 }
 
 static void print_step(Launcher *launcher, const Step *step, const char *scratch)
@@ -415,19 +420,16 @@ static void print_shape(Launcher *launcher, int axes, bool takes_shape)
     const BareKernel *kernel = launcher->kernel;
     const ThreadCode *code = kernel->code;
     for (int axis = 0; axis < 3; axis++) {
-        Expr *extent = axis < axes ? expr_variable(code->extent[axis]) : expr_integer(type_int, 1);
-        Expr *size = expr_variable(code->block_size[axis]);
+        int own_size = axis < 2 && !takes_shape ? kernel->block[axis] : 1;
         if (!takes_shape || axis >= axes)
-            print_host(launcher, stmt_declare(size->variable,
-                                              expr_integer(type_unsigned, axis < 2 && !takes_shape
-                                                                              ? kernel->block[axis]
-                                                                              : 1)));
+            print_host(launcher,
+                       stmt_declare(code->block_size[axis], expr_integer(type_unsigned, own_size)));
+        Expr *extent = axis < axes ? expr_variable(code->extent[axis]) : expr_integer(type_int, 1);
         extent = expr_cast(type_unsigned, expr_maximum(extent, expr_integer(type_int, 0)));
-        size = expr_maximum(size, expr_integer(type_unsigned, 1));
-        print_host(
-            launcher,
-            stmt_declare(code->grid_size[axis],
-                         expr_binary(OP_DIVIDE, expr_offset(expr_add(extent, size), -1), size)));
+        Expr *size =
+            expr_maximum(expr_variable(code->block_size[axis]), expr_integer(type_unsigned, 1));
+        Expr *blocks = expr_binary(OP_DIVIDE, expr_offset(expr_add(extent, size), -1), size);
+        print_host(launcher, stmt_declare(code->grid_size[axis], blocks));
         if (axis < axes && !takes_shape && list_count(code->shared) > 0)
             print_refusal(launcher, text_of(launcher, expr_binary(OP_REMAINDER, extent, size)),
                           "with shared memory, the extent must be whole blocks");
@@ -470,9 +472,9 @@ static void print_launcher(Launcher *launcher)
 
 const char *launchers_text(const List *kernels, const char *device_text, bool is_opencl)
 {
-    GString *text = g_string_append(arena_string(),
-                                    is_opencl ? OPENCL_LAUNCHER_HELPERS : CUDA_LAUNCHER_HELPERS);
-    g_string_append(text, COMMON_LAUNCHER_HELPERS);
+    GString *text = arena_string();
+    g_string_printf(text, "%s%s%s", is_opencl ? "" : "\n",
+                    is_opencl ? OPENCL_HELPERS : CUDA_HELPERS, COMMON_HELPERS);
     Dialect dialect = *device_dialect(LANGUAGE_CUDA);
     dialect.spellings = SPELLINGS;
     FOR_EACH (const BareKernel, kernel, kernels) {

@@ -17,16 +17,6 @@ enum {
     MOST_THREADS = 2048,
 };
 
-static bool is_known_to_host(const ThreadCode *code, Expr *value)
-{
-    FOR_EACH (const Variable, variable, expr_uses(value).variables_read)
-        if (!draft_find_capture(code->draft, variable))
-            return false;
-    return list_count(expr_find(value, EXPR_DEREFERENCE)) +
-               list_count(expr_find(value, EXPR_INTRINSIC)) ==
-           0;
-}
-
 // How many threads along x may have work in a piece: fewer if all of it is under `if (idx < n)`.
 static Expr *busy_width(const Piece *piece)
 {
@@ -42,7 +32,7 @@ static Expr *busy_width(const Piece *piece)
     FOR_EACH (const Expr, test, expr_conjuncts(only->branch.condition))
         if (expr_is_operation(test, OP_LESS) &&
             expr_equal(test->operands[0], thread_in_launch(code, 0)) &&
-            is_known_to_host(code, test->operands[1]))
+            thread_value_is_on_host(code, test->operands[1]))
             width = expr_minimum(width, expr_without_traps(test->operands[1]));
     return width;
 }
@@ -51,11 +41,6 @@ static Expr *busy_threads(const Piece *piece)
 {
     return expr_multiply(expr_cast(type_index, busy_width(piece)),
                          expr_cast(type_index, expr_variable(piece->code->extent[1])));
-}
-
-static Stmt *leave_if(Expr *condition)
-{
-    return stmt_if(condition, stmt_block(list_of(stmt_new(STMT_BREAK))), NULL);
 }
 
 // The piece's code for the thread that has this place along an axis of the whole launch.

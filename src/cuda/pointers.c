@@ -116,7 +116,7 @@ Memory memory_of(ThreadCode *code)
     List *targets = list_new();
     FOR_EACH (const Stmt, assignment, assignments) {
         const Expr *primitive = stmt_primitive(assignment);
-        if (primitive && g_str_has_prefix(primitive->name, "atomic_"))
+        if (expr_is_atomic(primitive))
             note_access(&memory, primitive->operands[0], true, true);
         if (!stmt_variable_set(assignment))
             note_access(&memory, assignment->assign.target->operands[0], false, true);

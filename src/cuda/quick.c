@@ -7,7 +7,6 @@
 static const char QUICK_PREFIX[] = "heddle_quick_";
 
 typedef struct {
-
     GHashTable *quick, *accurate; // Sets of the C library's double names
     GString *helpers;
 } Quickener;

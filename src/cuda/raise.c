@@ -3,8 +3,7 @@
 //     i = blockIdx.x * blockDim.x + threadIdx.x;        for (i = 0; i < threads_x; i++)
 //     if (i < n) y[i] += x[i];                              if (i < n) y[i] += x[i];
 //
-// Each index that indices.c finds gets a loop, so the author's blocks are usually gone from the
-// nest.
+// Each index that indices.c finds gets a loop, so the author's blocks are usually gone.
 #include "cuda/indices.h"
 
 #include "plan/plan.h"
@@ -14,8 +13,7 @@ static Stmt *thread_loop(ThreadCode *code, Stmt *body, const Index *index)
 {
     Expr *counter = expr_variable(variable_new(index->name, type_int));
     Stmt *pass = stmt_block(NULL), *nest = stmt_block(NULL);
-    stmt_append(pass, stmt_if(expr_not(expr_less(counter, index->count)),
-                              stmt_block(list_of(stmt_new(STMT_BREAK))), NULL));
+    stmt_append(pass, leave_if(expr_not(expr_less(counter, index->count))));
     stmt_splice(pass, stmt_replace(body, index->variable, expr_cast(type_unsigned, counter)));
     stmt_append(pass, stmt_assign(counter, expr_offset(counter, 1)));
     Stmt *loop = stmt_while(expr_bool(true), pass);
@@ -63,7 +61,7 @@ static void refuse_primitives(const ThreadCode *code)
         if (word_is_among(name, "advance distance quotient declare grid_barrier"))
             continue;
         draft_refuse(draft, NULL, "it %s",
-                     g_str_has_prefix(name, "atomic_")   ? "uses atomics"
+                     expr_is_atomic(use)                 ? "uses atomics"
                      : word_is_among(name, "print stop") ? "prints or asserts"
                      : word_is_among(name, "volatile")   ? "uses volatile memory"
                      : word_is_among(name, "bits ones leading_zeros address")

@@ -4,6 +4,7 @@
 
 #include "emit/cpu.h"
 #include "emit/device.h"
+#include "emit/function_text.h"
 #include "support/words.h"
 
 #include <string.h>
@@ -83,15 +84,22 @@ static const struct {
      {"(address)", "(address)", "((unsigned char *)__builtin_assume_aligned(address, bytes))"}},
 };
 
+static const Dialect *dialect_of(const Speller *speller)
+{
+    if (speller->destination == FOR_CPU)
+        return &DIALECT_C;
+    return device_dialect(speller->destination == FOR_OPENCL ? LANGUAGE_OPENCL : LANGUAGE_CUDA);
+}
+
+// OpenCL keeps no bool in memory.
+static const Type *stored_type(const Speller *speller, const Type *type)
+{
+    return type == type_bool && speller->destination == FOR_OPENCL ? type_integer(1, false) : type;
+}
+
 static const char *type_text(const Speller *speller, const Type *type)
 {
-    Dialect dialect = speller->destination == FOR_CPU      ? DIALECT_C
-                      : speller->destination == FOR_OPENCL ? *device_dialect(LANGUAGE_OPENCL)
-                                                           : *device_dialect(LANGUAGE_CUDA);
-    dialect.reserved = NULL;
-    if (type == type_bool && speller->destination == FOR_OPENCL)
-        type = type_integer(1, false);
-    return printer_type(printer_new(&dialect, NULL), type);
+    return dialect_type_name(dialect_of(speller), stored_type(speller, type));
 }
 
 static const char *space_keyword(const Speller *speller, Space space)
@@ -109,19 +117,13 @@ static const Type *pointer_type(const Speller *speller, Space space)
 
 static const char *typed_name(const Speller *speller, const char *stem, const Type *type)
 {
-    return g_strdelimit(arena_printf("%s_%s", stem, type_text(speller, type)), " ", '_');
+    return typed_helper_name(dialect_of(speller), stem, stored_type(speller, type));
 }
 
-// `fields` holds pairs such as "$T", "float", and ends with NULL.
 static void define(Speller *speller, const char *name, const char *text, const char *const *fields)
 {
-    if (!g_hash_table_add(speller->defined, (void *)name))
-        return;
-    GString *helper = g_string_append(arena_string(), text);
-    for (; fields && *fields; fields += 2)
-        g_string_replace(helper, fields[0], fields[1], 0);
-    g_string_replace(helper, "$N", arena_printf("heddle_%s", name), 1);
-    g_string_append(speller->helpers, helper->str);
+    if (g_hash_table_add(speller->defined, (void *)name))
+        g_string_append(speller->helpers, helper_text(name, text, fields)->str);
 }
 
 static Expr *call_macro(Speller *speller, const char *name, const char *parameters,
@@ -316,7 +318,7 @@ static Expr *spell_intrinsic(Speller *speller, Expr *call)
                            operands[2]);
     if (expr_is_intrinsic(call, "bits"))
         return spell_bits(speller, call->type, operands[0]);
-    if (g_str_has_prefix(call->name, "atomic_"))
+    if (expr_is_atomic(call))
         return spell_atomic(speller, call, operands);
     return spell_primitive(speller, call->name, call->type, call->count, operands);
 }

@@ -14,6 +14,8 @@ enum {
 
 static const char PRIMITIVE_PREFIX[] = "heddle_device_";
 static const char PURE_PRIMITIVES[] = "ones leading_zeros bits volatile address";
+static const char ACTING_PRIMITIVES[] =
+    "barrier warp_barrier fence count ballot active_lanes shuffle print stop";
 static const char AXIS_NAMES[3][2] = {"x", "y", "z"};
 
 ThreadCode *thread_new(const Unit *unit, const Function *kernel, const Options *options)
@@ -116,6 +118,23 @@ Expr *thread_reach(ThreadCode *code, const Capture *pointer, bool is_forward)
     return expr_variable(capture->variable);
 }
 
+bool thread_value_is_on_host(const ThreadCode *code, Expr *value)
+{
+    FOR_EACH (const Variable, variable, expr_uses(value).variables_read)
+        if (!draft_find_capture(code->draft, variable))
+            return false;
+    return list_count(expr_find(value, EXPR_DEREFERENCE)) == 0 &&
+           list_count(expr_find(value, EXPR_INTRINSIC)) == 0;
+}
+
+void thread_disable(ThreadCode *code, const char *optimisation)
+{
+    Options *options = arena_copy(code->draft->options, sizeof *options);
+    options->disabled = list_copy(options->disabled);
+    list_add(options->disabled, optimisation);
+    code->draft->options = options;
+}
+
 static Expr *string_of(Expr *argument)
 {
     argument = expr_without_casts(argument);
@@ -192,8 +211,13 @@ static bool lower_primitive(void *context, Expr *call, Expr **value)
     if (call->type == type_void)
         lower_emit(lowering, stmt_evaluate(*value));
     else if (!word_is_among(name, PURE_PRIMITIVES))
-        *value = lower_temporary(lowering, g_str_has_prefix(name, "atomic") ? "old" : name, *value);
+        *value = lower_temporary(lowering, expr_is_atomic(*value) ? "old" : name, *value);
     return true;
+}
+
+bool expr_is_atomic(const Expr *expr)
+{
+    return expr && expr->kind == EXPR_INTRINSIC && g_str_has_prefix(expr->name, "atomic_");
 }
 
 Expr *stmt_primitive(const Stmt *stmt)
@@ -201,12 +225,14 @@ Expr *stmt_primitive(const Stmt *stmt)
     Expr *expr = stmt->kind == STMT_EVALUATE ? stmt->expr
                  : stmt->kind == STMT_ASSIGN ? stmt->assign.value
                                              : NULL;
-    bool has_effect =
-        expr && expr->kind == EXPR_INTRINSIC &&
-        (g_str_has_prefix(expr->name, "atomic_") ||
-         word_is_among(expr->name,
-                       "barrier warp_barrier fence count ballot active_lanes shuffle print stop"));
-    return has_effect ? expr : NULL;
+    if (!expr || expr->kind != EXPR_INTRINSIC)
+        return NULL;
+    return expr_is_atomic(expr) || word_is_among(expr->name, ACTING_PRIMITIVES) ? expr : NULL;
+}
+
+Stmt *leave_if(Expr *condition)
+{
+    return stmt_if(condition, stmt_block(list_of(stmt_new(STMT_BREAK))), NULL);
 }
 
 List *functions_reached(const Function *kernel)
@@ -303,6 +329,12 @@ static void take_scalar(ThreadCode *code, Lowering *lowering, Expr *place, const
     lower_copy(lowering, place, expr_variable(capture->variable));
 }
 
+// Compilers lay out a lambda's captures differently.
+static bool has_known_layout(const Type *type)
+{
+    return type->fields && !g_str_has_prefix(type->spelling, "(lambda");
+}
+
 // Copies the part of an argument that starts `offset` bytes into it.
 static void take_argument(ThreadCode *code, Lowering *lowering, Expr *place, const char *name,
                           const char *address, int64_t offset)
@@ -321,9 +353,7 @@ static void take_argument(ThreadCode *code, Lowering *lowering, Expr *place, con
                 code, lowering,
                 place_at(type->element, pointer_advanced(place->operands[0], expr_index(at))),
                 arena_printf("%s_%" PRId64, name, at / type->element->size), address, offset + at);
-    } else if (type->fields &&
-               !g_str_has_prefix(type->spelling,
-                                 "(lambda")) { // Compilers lay those out differently
+    } else if (has_known_layout(type)) {
         FOR_EACH (const Field, field, type->fields)
             take_argument(code, lowering, lower_field(lowering, place, *field),
                           arena_printf("%s_%s", name, field->name), address,
@@ -332,6 +362,18 @@ static void take_argument(ThreadCode *code, Lowering *lowering, Expr *place, con
         draft_refuse(code->draft, "pass plain structs", "its argument '%s' is a '%s'", name,
                      type->spelling);
     }
+}
+
+static void take_parameter(ThreadCode *code, Lowering *lowering, Variable *parameter,
+                           const char *address)
+{
+    Expr *place = lower_declare(lowering, parameter);
+    if (parameter->declaration->is_reference)
+        take_scalar(code, lowering, place, parameter->name, arena_printf("(void *)%s", address));
+    else
+        take_argument(code, lowering, place, parameter->name, address, 0);
+    if (parameter->declaration->is_restricted)
+        list_add(code->restricted, ((const Capture *)list_last(code->pointers))->variable);
 }
 
 static Stmt *drop_promise(Stmt *stmt, void *context)
@@ -368,17 +410,8 @@ void thread_lower(ThreadCode *code)
         g_hash_table_insert(root.places, variable, place_outer_variable(code, &lowering, variable));
     int argument = 0;
     FOR_EACH (Variable, parameter, kernel->parameters)
-        if (*parameter->name) {
-            Expr *place = lower_declare(&lowering, parameter);
-            const char *address = arena_printf("arguments[%d]", argument++);
-            if (parameter->declaration->is_reference)
-                take_scalar(code, &lowering, place, parameter->name,
-                            arena_printf("(void *)%s", address));
-            else
-                take_argument(code, &lowering, place, parameter->name, address, 0);
-            if (parameter->declaration->is_restricted)
-                list_add(code->restricted, ((const Capture *)list_last(code->pointers))->variable);
-        }
+        if (*parameter->name)
+            take_parameter(code, &lowering, parameter, arena_printf("arguments[%d]", argument++));
     lower_function_body(&lowering);
     if (list_count(lowering.allocations) > 0)
         draft_refuse(draft, NULL, "it allocates memory");

@@ -56,8 +56,16 @@ bool thread_is_dialect_name(const Variable *variable);
 // Captures the bytes from the start of a pointer's allocation to it, or from it to the end.
 Expr *thread_reach(ThreadCode *code, const Capture *pointer, bool is_forward);
 
+// Whether the captures alone decide it.
+bool thread_value_is_on_host(const ThreadCode *code, Expr *value);
+// Turns an optimisation off for this code only.
+void thread_disable(ThreadCode *code, const char *optimisation);
+
 // The intrinsic with an effect that a statement runs, or NULL.
 Expr *stmt_primitive(const Stmt *stmt);
+// `expr` may be NULL.
+bool expr_is_atomic(const Expr *expr);
+Stmt *leave_if(Expr *condition);
 
 // definitions.c
 
@@ -89,8 +97,8 @@ bool lower_library_call(void *lowering, Expr *call, Expr **value);
 
 // Whether it divides a value of the thread's own by one that is no constant.
 bool divides_at_run_time(const ThreadCode *code, Stmt *body);
-// `block` gets the block sizes that the nest assumes.
-// Gives NULL and a reason if the kernel cannot be raised, or gains nothing from it.
+// Gives NULL and a reason if the kernel cannot be raised, or gains nothing from it. `block` gets
+// the block sizes that the nest assumes.
 Program *raised_program(ThreadCode *code, const char *name, int block[3], List *remarks,
                         Remark *refusal);
 

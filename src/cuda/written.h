@@ -20,7 +20,6 @@ typedef enum {
 } Space;
 
 enum {
-
     MOST_SHARED_BYTES = 48 << 10,
     WARP_THREADS = 32,
 };

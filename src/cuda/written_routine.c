@@ -100,9 +100,8 @@ static void declare_root(Builder *builder, const Root *root, Expr **dynamic)
         int64_t stride = (root->bytes + 15) / 16 * 16;
         start = spell_start(speller, declare_bytes(builder, root, stride * MOST_BLOCK_THREADS),
                             root->space);
-        Expr *own = expr_new(EXPR_BINARY, start->type, 2,
-                             (Expr *[]){start, expr_scale(builder->thread, stride)});
-        own->op = OP_ADD;
+        Expr *own =
+            expr_raw_binary(OP_ADD, start->type, start, expr_scale(builder->thread, stride));
         g_hash_table_insert(builder->saved, pointer, own);
         return;
     } else {

@@ -5,10 +5,9 @@
 #include "emit/cpu.h"
 
 #include "emit/cpu_vectors.h"
+#include "emit/function_text.h"
 #include "emit/signature.h"
 #include "ir/walk.h"
-
-#include <string.h>
 
 static const char *const RESERVED[] = {
     // Keywords
@@ -168,26 +167,6 @@ static void pass_parameter(Passing *passing, Printer *printer, const Parameter *
     }
 }
 
-// head(items...)tail, over as many lines as it takes.
-static void print_list(Printer *printer, const char *head, const List *items, const char *tail)
-{
-    enum {
-        WIDTH = 92
-    };
-    GString *line = g_string_append(arena_string(), arena_printf("%s(", head));
-    for (int index = 0; index < list_count(items); index++) {
-        const char *item = list_at(items, index);
-        if (index > 0 && line->len + strlen(item) > WIDTH) {
-            printer_line(printer, "%s,", line->str);
-            g_string_assign(line, "    ");
-        } else if (index > 0) {
-            g_string_append(line, ", ");
-        }
-        g_string_append(line, item);
-    }
-    printer_line(printer, "%s)%s", line->str, tail);
-}
-
 static const char *attributes(const Routine *routine)
 {
     const char *level =
@@ -200,8 +179,7 @@ static Expr *take_thread_count(Stmt **body)
 {
     List *children = list_copy(stmt_children(*body));
     const Stmt *first = list_count(children) > 0 ? list_at(children, 0) : NULL;
-    if (!first || first->kind != STMT_EVALUATE || first->expr->kind != EXPR_INTRINSIC ||
-        strcmp(first->expr->name, "start_threads") != 0)
+    if (!first || first->kind != STMT_EVALUATE || !expr_is_intrinsic(first->expr, "start_threads"))
         return NULL;
     g_ptr_array_remove_index(children, 0);
     *body = stmt_block(children);
@@ -228,18 +206,6 @@ static void print_team(Printer *printer, const char *part, const Passing *passin
     printer_line(printer, "}");
 }
 
-// A variable must not hide a function that the body calls.
-static void reserve_functions(Printer *printer, Stmt *body)
-{
-    GHashTable *seen = table_new_by_name();
-    FOR_EACH (const Expr, call, stmt_find_exprs(body, EXPR_MATH)) {
-        const char *names[] = {call->name, arena_printf("%sf", call->name)};
-        if (g_hash_table_add(seen, (void *)call->name))
-            for (size_t index = 0; index < G_N_ELEMENTS(names); index++)
-                printer_name(printer, variable_new(names[index], type_void), names[index]);
-    }
-}
-
 static void print_routine(VectorLibrary *library, const Routine *routine)
 {
     Signature signature = routine_signature(routine, ROUTINE_CPU);
@@ -247,7 +213,7 @@ static void print_routine(VectorLibrary *library, const Routine *routine)
     Stmt *body = vector_library_lower(library, signature.body);
     Expr *thread_count = take_thread_count(&body);
     Printer *printer = printer_new(&DIALECT_C, library->output);
-    reserve_functions(printer, body);
+    reserve_called_names(printer, body);
     Passing own = {list_new(), list_new()}, inner = {list_new(), list_new()};
     FOR_EACH (const Parameter, parameter, signature.parameters) {
         pass_parameter(&own, printer, parameter);

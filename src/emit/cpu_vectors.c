@@ -11,7 +11,7 @@ static Expr *call(const char *name, const Expr *expr)
     return expr_intrinsic(name, expr->type, expr->count, expr->operands);
 }
 
-// `count` numbers for a shuffle, from a function of the lane.
+// `count` numbers for a shuffle, `step` apart.
 static const char *lane_list(int count, int first, int step)
 {
     GString *text = arena_string();

@@ -2,15 +2,12 @@
 #include "emit/device.h"
 
 #include "emit/emit.h"
+#include "emit/function_text.h"
 #include "emit/signature.h"
 #include "ir/polynomial.h"
 #include "ir/walk.h"
 
 #include <string.h>
-
-enum {
-    LINE_WIDTH = 100
-};
 
 typedef struct {
     const Options *options;
@@ -23,14 +20,14 @@ typedef struct {
 static Expr *settle_language(Expr *expr, void *context)
 {
     const Prelude *prelude = context;
-    if (expr->kind != EXPR_INTRINSIC || strcmp(expr->name, "compute_capability") != 0)
+    if (!expr_is_intrinsic(expr, "compute_capability"))
         return expr;
     return expr_integer(expr->type, prelude->language == LANGUAGE_CUDA ? INT32_MAX : 0);
 }
 
 static bool is_ruled_out(Expr *requirement, Prelude *prelude)
 {
-    if (requirement->kind == EXPR_BINARY && requirement->op == OP_AND)
+    if (expr_is_operation(requirement, OP_AND))
         return is_ruled_out(requirement->operands[0], prelude) ||
                is_ruled_out(requirement->operands[1], prelude);
     return expr_is_integer(expr_rewrite(requirement, settle_language, prelude), 0);
@@ -128,7 +125,7 @@ static Stmt *prepare_body(Emitter *emitter, const Signature *signature)
 static bool has_barrier(Stmt *body)
 {
     FOR_EACH (const Expr, intrinsic, stmt_find_exprs(body, EXPR_INTRINSIC))
-        if (strcmp(intrinsic->name, "barrier") == 0)
+        if (expr_is_intrinsic(intrinsic, "barrier"))
             return true;
     return false;
 }
@@ -223,39 +220,33 @@ static void add_parameter(Head *head, const Signature *signature, const Paramete
     }
 }
 
-static void print_head(const Head *head, const Routine *routine)
+static const char *opencl_qualifiers(const Routine *routine)
 {
     const int *block = routine->block;
-    int threads = block[0] * block[1] * block[2];
+    if (block[0] == 0)
+        return "__kernel void";
+    return arena_printf("__kernel __attribute__((reqd_work_group_size(%d, %d, %d))) void", block[0],
+                        block[1], block[2]);
+}
+
+static const char *cuda_qualifiers(const Routine *routine)
+{
+    int threads = routine->block[0] * routine->block[1] * routine->block[2];
+    const char *bounds = threads > 0 ? arena_printf("%d", threads) : routine->launch_bounds;
+    if (routine->blocks_per_processor > 0)
+        bounds = arena_printf("%s, %d", bounds, routine->blocks_per_processor);
+    return arena_printf("extern \"C\" __global__ void%s",
+                        bounds ? arena_printf(" __launch_bounds__(%s)", bounds) : "");
+}
+
+static void print_head(const Head *head, const Routine *routine)
+{
     bool is_opencl = head->emitter->prelude.language == LANGUAGE_OPENCL;
-    if (threads == 0 && is_opencl)
+    if (is_opencl && routine->block[0] == 0)
         list_add(head->parameters, "__local long *heddle_dynamic_shared");
-    if (routine->launch_bounds)
-        printer_line(head->printer, "extern \"C\" __global__ void __launch_bounds__(%s)",
-                     routine->launch_bounds);
-    else if (threads == 0)
-        printer_line(head->printer, "%s void", is_opencl ? "__kernel" : "extern \"C\" __global__");
-    else if (is_opencl)
-        printer_line(head->printer,
-                     "__kernel __attribute__((reqd_work_group_size(%d, %d, %d))) void", block[0],
-                     block[1], block[2]);
-    else if (routine->blocks_per_processor > 0)
-        printer_line(head->printer, "extern \"C\" __global__ void __launch_bounds__(%d, %d)",
-                     threads, routine->blocks_per_processor);
-    else
-        printer_line(head->printer, "extern \"C\" __global__ void __launch_bounds__(%d)", threads);
-    GString *line = g_string_append(arena_string(), arena_printf("%s(", routine->name));
-    const char *separator = "";
-    FOR_EACH (const char, parameter, head->parameters) {
-        if (line->len + strlen(parameter) + strlen(", )") > LINE_WIDTH) {
-            printer_line(head->printer, "%s%s", line->str, *separator ? "," : "");
-            g_string_assign(line, "    ");
-            separator = "";
-        }
-        g_string_append_printf(line, "%s%s", separator, parameter);
-        separator = ", ";
-    }
-    printer_line(head->printer, "%s)", line->str);
+    printer_line(head->printer, "%s",
+                 is_opencl ? opencl_qualifiers(routine) : cuda_qualifiers(routine));
+    print_list(head->printer, routine->name, head->parameters, "");
 }
 
 // PoCL moves a test of the thread's number out of a loop with barriers, and then has every thread
@@ -284,11 +275,7 @@ static void print_routine(Emitter *emitter, const Routine *routine)
     Stmt *body = prepare_body(emitter, &signature);
     Head head = {emitter, printer_new(emitter->prelude.dialect, emitter->code), list_new(),
                  list_new()};
-    // No variable may hide a function that the body calls.
-    FOR_EACH (const Expr, call, stmt_find_exprs(body, EXPR_MATH)) {
-        fresh_name(&head, call->name, "");
-        fresh_name(&head, call->name, "f");
-    }
+    reserve_called_names(head.printer, body);
     FOR_EACH (const Parameter, parameter, signature.parameters)
         add_parameter(&head, &signature, parameter);
     g_string_append_printf(emitter->code, "\n%s", routine->helpers ? routine->helpers : "");

@@ -2,7 +2,7 @@
 // helper functions that this takes. OpenCL C has no overloading, so each helper serves one type.
 #include "emit/device.h"
 
-#include "ir/printer.h"
+#include "emit/function_text.h"
 #include "ir/walk.h"
 
 #include <string.h>
@@ -103,38 +103,23 @@ Prelude prelude_new(Language language)
     return (Prelude){language, device_dialect(language), arena_string(), table_new_by_name()};
 }
 
-static const char *type_text(const Prelude *prelude, const Type *type)
-{
-    Dialect types_only = *prelude->dialect;
-    types_only.reserved = NULL;
-    return printer_type(printer_new(&types_only, NULL), type);
-}
-
-static const char *typed_name(const Prelude *prelude, const char *stem, const Type *type)
-{
-    return g_strdelimit(arena_printf("%s_%s", stem, type_text(prelude, type)), " ", '_');
-}
-
-// `fields` holds pairs such as "$T", "float", and ends with NULL.
 static void define(Prelude *prelude, const char *name, const char *text, const char *const *fields)
 {
     if (!g_hash_table_add(prelude->defined, (void *)name))
         return;
-    GString *helper = g_string_append(arena_string(), text);
+    GString *helper = helper_text(name, text, fields);
     bool is_cuda = prelude->language == LANGUAGE_CUDA;
     g_string_replace(helper, "$F", is_cuda ? "static __device__ __forceinline__" : "static inline",
                      0);
-    g_string_replace(helper, "$N", arena_printf("heddle_%s", name), 0);
-    for (; fields && *fields; fields += 2)
-        g_string_replace(helper, fields[0], fields[1], 0);
     g_string_append_printf(prelude->text, "\n%s", helper->str);
 }
 
 static Expr *call_typed(Prelude *prelude, const char *stem, const char *text, const Expr *expr)
 {
-    const char *name = typed_name(prelude, stem, expr->type);
+    const char *name = typed_helper_name(prelude->dialect, stem, expr->type);
     if (text)
-        define(prelude, name, text, (const char *[]){"$T", type_text(prelude, expr->type), NULL});
+        define(prelude, name, text,
+               (const char *[]){"$T", dialect_type_name(prelude->dialect, expr->type), NULL});
     return expr_intrinsic(name, expr->type, expr->count, expr->operands);
 }
 
@@ -177,11 +162,11 @@ static Expr *adapt_vector(Prelude *prelude, Expr *load)
     const Type *lane = load->type->element;
     bool is_built_in =
         load->type->count <= 4 && (type_is_float(lane) || (lane->is_signed && lane->size > 1));
-    const char *name = type_text(prelude, load->type);
+    const char *name = dialect_type_name(prelude->dialect, load->type);
     if (!is_built_in)
         define(prelude, name,
                arena_printf("struct __align__(%d) %s {\n    %s lanes[%d];\n};\n",
-                            (int)load->type->size, name, type_text(prelude, lane),
+                            (int)load->type->size, name, dialect_type_name(prelude->dialect, lane),
                             (int)load->type->count),
                NULL);
     return load;
@@ -248,7 +233,7 @@ static const char *atomic_word(const Prelude *prelude, Operator op, const Type *
     if (!is_native)
         type = type_integer(MAX(type->size, type_int->size), false);
     if (prelude->language == LANGUAGE_OPENCL || type->size < 8 || type_is_float(type))
-        return type_text(prelude, type);
+        return dialect_type_name(prelude->dialect, type);
     return type->is_signed && (op == OP_MINIMUM || op == OP_MAXIMUM) ? "long long"
                                                                      : "unsigned long long";
 }
@@ -262,10 +247,10 @@ static Stmt *adapt_atomic(Prelude *prelude, const Update *update)
         type = type_integer(1, false);
     const char *native = native_atomic(prelude->language, update->op, type);
     const char *place = !is_cuda && storage == STORAGE_SHARED ? "local_" : "";
-    const char *name =
-        typed_name(prelude, arena_printf("atomic_%s%s", place, ATOMICS[update->op].name), type);
+    const char *name = typed_helper_name(
+        prelude->dialect, arena_printf("atomic_%s%s", place, ATOMICS[update->op].name), type);
     const char *swap = type->size == 8 ? "atom_cmpxchg" : "atomic_cmpxchg";
-    const char *fields[] = {"$T", type_text(prelude, type),
+    const char *fields[] = {"$T", dialect_type_name(prelude->dialect, type),
                             "$S", device_address_space(prelude->language, storage),
                             "$W", atomic_word(prelude, update->op, type, native != NULL),
                             "$C", is_cuda ? "atomicCAS" : swap,

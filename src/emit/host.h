@@ -43,6 +43,8 @@ const char *host_string(const char *text);
 // A compound literal of each SourceLoop's "file:line", which ends with NULL.
 const char *host_places(const List *loops);
 uint64_t host_hash(const char *text);
+// The runtime's name for an operator that folds values.
+const char *host_operator(Operator op);
 
 int host_slot(HostRegion *region, const void *variable_or_cell);
 // Such as "values[3].f32".
@@ -67,10 +69,11 @@ void host_print_region(HostFile *file, const Program *program);
 const char *host_entry_name(const Module *module, const Program *program);
 const char *host_passed_type(const Type *type);
 
-// Text for the user's file: a conversion, and whether a call is surely small, or NULL.
-// Whether to enter this version of a region; NULL if that cannot be spelled.
-const char *glue_version_test(const Module *module, const Program *version);
+// Text for the user's file. A test that cannot be spelled there is NULL.
 const char *glue_cast(const Module *module, const char *type, const char *value);
+// Whether a call is surely small.
 const char *glue_size_test(const Module *module, const Program *program);
+// Whether to enter this version of a region.
+const char *glue_version_test(const Module *module, const Program *version);
 
 #endif

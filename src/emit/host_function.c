@@ -5,7 +5,6 @@
 #include "emit/cpu.h"
 #include "ir/walk.h"
 
-#include <inttypes.h>
 #include <stdarg.h>
 #include <string.h>
 
@@ -192,7 +191,7 @@ void host_function_stmt(HostFunction *function, Stmt *stmt)
     }
 }
 
-static const char *operator_name(Operator op)
+const char *host_operator(Operator op)
 {
     static const char *const NAMES[] = {
         [OP_ADD] = "HEDDLE_ADD",         [OP_MULTIPLY] = "HEDDLE_MULTIPLY",
@@ -242,7 +241,7 @@ void host_function_footprint(HostFunction *function, const Footprint *footprint,
     if (footprint->is_unbounded)
         printer_line(printer, "%s.is_unbounded = true;", target);
     if (folds != OP_NONE)
-        printer_line(printer, "%s.folds = %s;", target, operator_name(folds));
+        printer_line(printer, "%s.folds = %s;", target, host_operator(folds));
 }
 
 void host_function_finish(HostFunction *function, const char *format, ...)

@@ -4,8 +4,6 @@
 #include "emit/host_prediction.h"
 #include "ir/walk.h"
 
-#include <string.h>
-
 static void add_arrays(HostRegion *region, const List *footprints)
 {
     FOR_EACH (Footprint, footprint, footprints)
@@ -71,10 +69,7 @@ static const char *array_entry(const HostRegion *region, const Array *array, Lis
     if (list_has(program->approximate_arrays, array))
         g_string_append(text, ", .is_approximate = true");
     if (array->veto != OP_NONE)
-        g_string_append_printf(text, ", .veto = HEDDLE_%s",
-                               array->veto == OP_MINIMUM   ? "MINIMUM"
-                               : array->veto == OP_MAXIMUM ? "MAXIMUM"
-                                                           : "BIT_OR");
+        g_string_append_printf(text, ", .veto = %s", host_operator(array->veto));
     if (array->ordered != NULL)
         g_string_append_printf(text, ", .orders = %d",
                                list_find(region->arrays, array->ordered) + 1);
@@ -146,7 +141,7 @@ static Stmt *note_subscripts(Stmt *stmt, void *noted)
         return stmt;
     const Expr *load = stmt->expr->operands[0];
     list_add_once(noted, load->array);
-    int box = 2 * list_find(noted, load->array) + (strcmp(stmt->expr->name, "note_write") == 0);
+    int box = 2 * list_find(noted, load->array) + expr_is_intrinsic(stmt->expr, "note_write");
     Stmt *notes = stmt_block(NULL);
     for (int dimension = 0; dimension < MAX(load->count, 1); dimension++) {
         Expr *subscript = load->count > 0 ? load->operands[dimension] : expr_index(0);
@@ -205,7 +200,7 @@ static void print_inspection_steps(HostRegion *region)
 static Expr *number_peek(Expr *expr, void *context)
 {
     int *count = context;
-    if (expr->kind != EXPR_INTRINSIC || strcmp(expr->name, "peek") != 0)
+    if (!expr_is_intrinsic(expr, "peek"))
         return expr;
     Expr *operands[] = {expr->operands[0], expr_index((*count)++)};
     return expr_intrinsic("peek", expr->type, 2, operands);

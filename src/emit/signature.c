@@ -78,7 +78,7 @@ static void add_variables_of(List *variables, Expr *expr)
 
 static Expr *read_thread_limit(Expr *expr, void *thread_limit)
 {
-    if (expr->kind != EXPR_INTRINSIC || strcmp(expr->name, "thread_limit") != 0)
+    if (!expr_is_intrinsic(expr, "thread_limit"))
         return expr;
     return expr_cast(expr->type, expr_variable(thread_limit));
 }

@@ -111,7 +111,7 @@ static const char *spell(Speller *speller, const Expr *expr)
     if (expr->kind == EXPR_SELECT)
         return arena_printf("(%s ? %s : %s)", spell(speller, expr->operands[0]),
                             spell(speller, expr->operands[1]), spell(speller, expr->operands[2]));
-    if (expr->kind == EXPR_INTRINSIC && g_str_equal(expr->name, "peek"))
+    if (expr_is_intrinsic(expr, "peek"))
         return spell_peek(speller, expr);
     return fail(speller);
 }

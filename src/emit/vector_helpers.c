@@ -2,12 +2,13 @@
 #include "emit/vector_helpers.h"
 
 #include "emit/cpu.h"
+#include "emit/function_text.h"
 
 #include <string.h>
 
 static const char *vector_type_name(const Type *type)
 {
-    return printer_type(printer_new(&DIALECT_C, NULL), type);
+    return dialect_type_name(&DIALECT_C, type);
 }
 
 bool vector_library_is_new(VectorLibrary *library, const char *name)

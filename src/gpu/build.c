@@ -22,7 +22,7 @@ Expr *widen(Expr *value)
 
 Expr *widen_terms(Expr *value)
 {
-    if (value->kind != EXPR_BINARY || value->op != OP_ADD)
+    if (!expr_is_operation(value, OP_ADD))
         return widen(value);
     return expr_add(widen_terms(value->operands[0]), widen_terms(value->operands[1]));
 }

@@ -17,13 +17,7 @@ enum {
 // Tiles compute on stand-in values outside the bounds, which must do no harm.
 static bool may_trap(Expr *term)
 {
-    FOR_EACH (const Expr, binary, expr_find(term, EXPR_BINARY)) {
-        Operator op = binary->op;
-        if ((op == OP_DIVIDE || op == OP_REMAINDER || op == OP_FLOOR_DIVIDE) &&
-            type_is_integral(binary->type) && binary->operands[1]->kind != EXPR_INTEGER)
-            return true;
-    }
-    return has_loads(term);
+    return has_loads(term) || expr_without_traps(term) != term;
 }
 
 static bool is_self_contained(const Kernel *kernel)
@@ -156,7 +150,7 @@ static int shared_bytes(const Product *product, const Tiling *tiling)
                  (int)type->size;
         has_exchange |= type == sum && factor->side == COLUMNS;
     }
-    int rows = tiling->tile[ROWS] / tiling->per_thread[ROWS];
+    int rows = tiling_threads_along(tiling, ROWS);
     if (!has_exchange || rows > buffers * tiling->tile[DEPTH])
         bytes += exchange_rows(tiling, sum) * tiling_pitch(tiling, COLUMNS, sum) * (int)sum->size;
     return bytes;

@@ -74,8 +74,14 @@ typedef struct {
 static Points points_new(const TileBuilder *builder, Exchange exchange, const Mask *mask)
 {
     Array *cell = array_new_local("cell", exchange.array->element, STORAGE_PRIVATE, 0, NULL);
-    return (Points){builder,          exchange,   mask,        expr_load(cell, NULL),
-                    stmt_block(NULL), list_new(), table_new(), expr_bool(true)};
+    return (Points){.builder = builder,
+                    .exchange = exchange,
+                    .mask = mask,
+                    .cell = expr_load(cell, NULL),
+                    .body = stmt_block(NULL),
+                    .early = list_new(),
+                    .values = table_new(),
+                    .needs_early = expr_bool(true)};
 }
 
 // Declares the point's counters, and gives whether it is the kernel's and its place in the
@@ -111,10 +117,8 @@ static void run_points(const Points *points, Stmt *block, Expr *pass)
     while (batch > 1 && (count % batch != 0 || batch * code_size(points->body) > MAX_BATCH_SIZE ||
                          batch * list_count(points->early) > 2 * MAX_BATCH))
         batch /= 2;
-    Repeat round =
-        repeat(block, "batch", count / batch,
-               batch == 1 && code_size(points->body) <= MAX_BATCH_SIZE / MAX_BATCH ? "unroll 4"
-                                                                                   : "unroll 1");
+    bool is_short = batch == 1 && code_size(points->body) <= MAX_BATCH_SIZE / MAX_BATCH;
+    Repeat round = repeat(block, "batch", count / batch, is_short ? "unroll 4" : "unroll 1");
     Stmt *loads = stmt_block(NULL), *work = stmt_block(NULL), *body = points->body;
     Repeat load = unrolled(loads, "point", batch), run = unrolled(work, "point", batch);
     Expr *first = expr_scale(round.counter, batch), *cell;

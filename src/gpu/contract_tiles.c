@@ -17,8 +17,7 @@ enum {
 
 int tiling_threads(const Tiling *tiling)
 {
-    return tiling->tile[ROWS] / tiling->per_thread[ROWS] *
-           (tiling->tile[COLUMNS] / tiling->per_thread[COLUMNS]);
+    return tiling_threads_along(tiling, ROWS) * tiling_threads_along(tiling, COLUMNS);
 }
 
 // The padding spreads the elements of one column over the banks.

@@ -78,11 +78,11 @@ static Stmt *as_window_loop(const Limiter *limiter, const Stmt *stmt)
                 continue;
             Expr *counter = expr_variable(stmt->loop.counter), *is_inside = expr_bool(true);
             FOR_EACH (Expr, other, lowers)
-                is_inside =
-                    other == lower ? is_inside : expr_and(is_inside, at_least(counter, other));
+                if (other != lower)
+                    is_inside = expr_and(is_inside, at_least(counter, other));
             FOR_EACH (Expr, other, uppers)
-                is_inside =
-                    other == upper ? is_inside : expr_and(is_inside, expr_less(counter, other));
+                if (other != upper)
+                    is_inside = expr_and(is_inside, expr_less(counter, other));
             return stmt_for(stmt->loop.counter, lower, upper,
                             stmt_if(is_inside, stmt->loop.body, NULL));
         }
@@ -127,13 +127,7 @@ Stmt *limit_window_loops(Stmt *body, const List *ranges, Expr **requirement)
 
 Stmt *expose_subscripts(Stmt *body)
 {
-    List *assigned = list_new();
-    FOR_EACH (const Stmt, stmt, stmt_find(body, STMT_ASSIGN))
-        if (stmt->assign.target->kind == EXPR_VARIABLE)
-            list_add(assigned, stmt->assign.target->variable);
-    FOR_EACH (const Stmt, stmt, stmt_find(body, STMT_UPDATE))
-        if (stmt->update.target->kind == EXPR_VARIABLE)
-            list_add(assigned, stmt->update.target->variable);
+    const List *assigned = stmt_assigned(body);
     GHashTable *values = table_new();
     FOR_EACH (const Stmt, stmt, stmt_find(body, STMT_DECLARE)) {
         Variable *variable = stmt->declare.variable;

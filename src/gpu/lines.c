@@ -317,13 +317,12 @@ bool lines_lower(Lowering *lowering)
     FOR_EACH (const Range, range, ranges)
         if (range->is_irregular)
             return false;
-    Lines lines = {lowering,
-                   ranges_between(ranges, 0, list_count(ranges) - 1),
-                   list_last(ranges),
-                   boxed_point(lowering),
-                   list_new(),
-                   lowering->target->warp_width,
-                   0};
+    Lines lines = {.lowering = lowering,
+                   .batch = ranges_between(ranges, 0, list_count(ranges) - 1),
+                   .line = list_last(ranges),
+                   .point = boxed_point(lowering),
+                   .walks = list_new(),
+                   .lines = lowering->target->warp_width};
     FOR_EACH (Stmt, child, stmt_children(lines.point))
         if (child->kind == STMT_FOR)
             add_walk(&lines, child);

@@ -43,8 +43,7 @@ static Expr *bound_part(const Pipeline *pipeline, Expr *bound, Operator op, bool
 
 static const Loop *tile_loop(Stmt *stmt)
 {
-    List *children = stmt_children(stmt);
-    const Stmt *only = list_count(children) == 1 ? list_at(children, 0) : NULL;
+    const Stmt *only = stmt_only_child(stmt);
     return only && only->kind == STMT_FOR && only->loop.most_trips > 0 && only->loop.is_independent
                ? &only->loop
                : NULL;
@@ -144,7 +143,7 @@ static bool find_common_tile(Pipeline *pipeline)
         list_add(pipeline->sides,
                  side_new(range->counter, least->work.origins[index], strip->size));
         FOR_EACH (Phase, phase, pipeline->phases) {
-            int64_t shift;
+            int64_t shift = 0;
             if (!expr_constant_difference(phase->work.origins[index], least->work.origins[index],
                                           &shift))
                 pipeline->changes_size = true;
@@ -431,8 +430,13 @@ static void add_variant_with_masks(Pipeline pipeline)
 
 bool pipeline_lower(Lowering *lowering)
 {
-    Pipeline pipeline = {lowering,   stmt_block(NULL), list_new(), list_new(),
-                         list_new(), list_new(),       false,      masks_new()};
+    Pipeline pipeline = {.lowering = lowering,
+                         .declarations = stmt_block(NULL),
+                         .moving = list_new(),
+                         .phases = list_new(),
+                         .sides = list_new(),
+                         .ranges = list_new(),
+                         .masks = masks_new()};
     if (lowering->kernel->shape != SHAPE_PIPELINE || !may(lowering, "gpu-cooperate") ||
         !describe(&pipeline))
         return false;

@@ -81,9 +81,8 @@ static bool can_share(const Kernel *kernel, Stmt *prelude, Stmt *sum)
         if (!is_global(array))
             return false;
     // Scattered updates are atomic, and may come in any order.
-    FOR_EACH (Array, array, kernel->scattered) {
+    FOR_EACH (Array, array, kernel->scattered)
         g_ptr_array_remove(in_sum.arrays_written, array);
-    }
     return list_count(in_sum.variables_written) == 0 &&
            list_count(stmt_uses(prelude).arrays_written) == 0 &&
            !arrays_may_meet(in_sum.arrays_written, early.arrays_read) &&

@@ -225,12 +225,12 @@ static Expr *requested_bytes(const Tile *tile, int points)
 
 static void tell(const Staging *staging, const Layout *layout, const char *shape)
 {
-    GString *names = arena_string();
+    List *arrays = list_new();
     FOR_EACH (const Window, window, staging->windows)
-        g_string_append_printf(names, "%s%s", names->len ? ", " : "", window->array->name);
+        list_add(arrays, window->array);
     decide(staging->lowering, "gpu-stage",
            "each tile of %s points reads %s from shared memory; interior tiles test no bounds",
-           shape, names->len > 0 ? names->str : "nothing");
+           shape, list_count(arrays) > 0 ? array_names(arrays) : "nothing");
     if (staging->across)
         decide(staging->lowering, "gpu-coalesce",
                "threads load along %s and store along %s, through a padded tile",

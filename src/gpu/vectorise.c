@@ -120,12 +120,12 @@ Vectors *vectors_find(Lowering *lowering, Stmt *body, Variable *counter)
     Vectors *vectors = ARENA_NEW(Vectors);
     *vectors = (Vectors){body, counter, MAX_LANES, find_streams(lowering->kernel, body, counter)};
     int bytes_per_point = 0;
-    GString *names = arena_string();
+    List *arrays = list_new();
     FOR_EACH (const Stream, stream, vectors->streams) {
         const Array *array = stream->members[0]->array;
         vectors->lanes = MIN(vectors->lanes, VECTOR_BYTES / (int)array->element->size);
         bytes_per_point += stream->slope * (int)MAX(array->element->size, type_int->size);
-        g_string_append_printf(names, "%s%s", names->len ? ", " : "", array->name);
+        list_add(arrays, array);
     }
     while (vectors->lanes > 1 && (vectors->lanes * bytes_per_point > MAX_PRIVATE_BYTES ||
                                   vectors->lanes * code_size(body) > MAX_UNROLLED_SIZE))
@@ -133,7 +133,7 @@ Vectors *vectors_find(Lowering *lowering, Stmt *body, Variable *counter)
     if (list_count(vectors->streams) == 0 || vectors->lanes == 1 || !can_all_align(vectors))
         return NULL;
     decide(lowering, "gpu-vectorise", "each thread moves %d elements of %s at once, if aligned",
-           vectors->lanes, names->str);
+           vectors->lanes, array_names(arrays));
     return vectors;
 }
 

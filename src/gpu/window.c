@@ -225,26 +225,21 @@ static Stmt *copy_window(const Window *window, Expr *thread, int threads, int la
                          const Mask *mask)
 {
     int last = window->array->rank - 1, runs = (int)window->extents[last] / lanes;
-    Copy copy = {window,
-                 thread,
-                 threads,
-                 lanes,
-                 (int)(window_cells(window) / window->extents[last]),
-                 runs,
-                 MAX(threads / runs, 1),
-                 (runs + threads - 1) / threads,
-                 NULL,
-                 NULL};
+    Copy copy = {.window = window,
+                 .thread = thread,
+                 .threads = threads,
+                 .lanes = lanes,
+                 .rows = (int)(window_cells(window) / window->extents[last]),
+                 .runs = runs,
+                 .rows_per_turn = MAX(threads / runs, 1),
+                 .turns_per_row = (runs + threads - 1) / threads};
     int turns = (copy.rows + copy.rows_per_turn - 1) / copy.rows_per_turn * copy.turns_per_row;
     int most = BATCH_BYTES / MAX(lanes * (int)window->array->element->size, BANK_BYTES);
     int batches = (turns + most - 1) / most, per_batch = (turns + batches - 1) / batches;
     Stmt *block = stmt_block(NULL);
-    stmt_append(
-        block,
-        stmt_comment(
-            lanes > 1 ? arena_printf("By aligned runs of %d; loads go first, so that they overlap.",
-                                     lanes)
-                      : "By elements; loads go first, so that they overlap."));
+    const char *unit = lanes > 1 ? arena_printf("aligned runs of %d", lanes) : "elements";
+    stmt_append(block,
+                stmt_comment(arena_printf("By %s; loads go first, so that they overlap.", unit)));
     if (copy.turns_per_row == 1) {
         copy.own_row = stmt_let(block, "own_row", divide(thread, small(runs)));
         copy.own_run = stmt_let(block, "own_run", modulo(thread, small(runs)));
