@@ -257,7 +257,11 @@ static void add_axis(Indexing *indexing, int axis, int *assumed_size)
     Index *block = add_index(indexing, code->block[axis], code->grid_size[axis]);
     bool is_joined = are_joined(indexing->body, block, thread, thread->extent);
     int assumed = is_joined ? 0 : assume_extent(indexing, block, thread);
-    *assumed_size = assumed ? assumed : *assumed_size;
+    if (assumed && *assumed_size && assumed != *assumed_size)
+        draft_refuse(code->draft, NULL, "its indices suggest blocks of both %d and %d threads",
+                     *assumed_size, assumed);
+    if (assumed)
+        *assumed_size = assumed;
     if (is_joined || assumed) {
         thread->name = COUNTER_NAMES[axis];
         join(indexing, block, thread, expr_variable(code->extent[axis]));

@@ -33,6 +33,13 @@ __global__ void with_own_totals(const int *values, int *totals, int n) { /* acce
     totals[thread] = own[0] + 100 * own[1];
 }
 
+// Its two parts count on blocks of different sizes.
+__global__ void with_gaps(int *marks, int *squares, int n) { /* accelerated */ /* remark: both 64 and 32 */
+    marks[blockIdx.x * 64 + threadIdx.x] = 1;
+    for (int i = blockIdx.x * 32 + threadIdx.x; i < n; i += gridDim.x * 32)
+        squares[i] = i * i;
+}
+
 struct Vector {
     int size, *values;
 };
@@ -69,5 +76,10 @@ int main() {
     }
     for (int thread = 0; thread < 96; thread++)
         wrong += totals[thread] != (COUNT - thread + 95) / 96 * (thread % 2 ? 100 : 1);
+    cudaMemset(values, 0, 192 * sizeof(int));
+    with_gaps<<<3, 32>>>(values, copy, 192);
+    cudaDeviceSynchronize();
+    for (int i = 0; i < 192; i++)
+        wrong += values[i] != (i % 64 < 32) || copy[i] != i * i;
     puts(wrong ? "wrong" : "ok");
 }
