@@ -157,6 +157,9 @@ void variant_add_step(Lowering *lowering, Variant *variant, Routine *routine, Ex
     list_add(variant->steps, step);
 
     int shared_bytes = gpu_shared_bytes(routine);
+    if (shared_bytes > GPU_STATIC_SHARED_LIMIT && sizes_set_shape(&lowering->sizes))
+        refuse_sizes(lowering, "blocks of %d bytes, but the limit of shared memory per block is %d",
+                     shared_bytes, GPU_STATIC_SHARED_LIMIT);
     if (routine->block[0] > 1)
         variant_require(
             variant, at_least(device_value("block_thread_limit"), expr_index(routine->block[0])));

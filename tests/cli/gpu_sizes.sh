@@ -20,6 +20,19 @@ refuses 'one block' axpy '{ kernel[0] -> block[n] : 0 < n < 9 }'
 refuses 'tile[...], block[...] or grid[...]' axpy '{ kernel[0] -> warp[2] }'
 refuses 'cannot read --sizes' axpy 'kernel 0: 32'
 
+cat >moments.c <<'EOF'
+double moments(int n, const double *x)
+{
+    double a = 0, b = 0, c = 0, d = 0, e = 0, f = 0, g = 0;
+    for (int i = 0; i < n; i++)
+        a += x[i], b += x[i] + 1, c += x[i] + 2, d += x[i] + 3, e += x[i] + 4, f += x[i] + 5,
+            g += x[i] + 6;
+    return a * b * c * d * e * f * g;
+}
+EOF
+expect_failure 'limit of shared memory per block is 49152' \
+    heddle cc -c moments.c '--sizes={ kernel[i] -> block[1024] }'
+
 need_standin
 
 # takes NAME SIZES ROUTINE
