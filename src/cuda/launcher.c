@@ -3,6 +3,7 @@
 #include "cuda/bare.h"
 
 #include "emit/device.h"
+#include "emit/function_text.h"
 #include "emit/signature.h"
 
 #include <string.h>
@@ -149,21 +150,20 @@ static const char *argument_text(Launcher *launcher, const Parameter *parameter,
 
 static void print_step(Launcher *launcher, const Step *step, const char *scratch)
 {
-    Printer *printer = launcher->printer;
     const Routine *routine = step->routine;
-    const char *sizes[2][3];
+    const char *grid[3], *block[3];
     for (int axis = 0; axis < 3; axis++) {
-        sizes[0][axis] = host_text(launcher, step->grid[axis] ? step->grid[axis] : expr_index(1));
-        sizes[1][axis] = step->block[axis] ? host_text(launcher, step->block[axis])
-                                           : arena_printf("%d", routine->block[axis]);
+        grid[axis] = host_text(launcher, step->grid[axis] ? step->grid[axis] : expr_index(1));
+        block[axis] = step->block[axis] ? host_text(launcher, step->block[axis])
+                                        : arena_printf("%d", routine->block[axis]);
     }
-    printer_line(printer, "HEDDLE_LAUNCH(%s, heddle_size(%s, %s, %s), heddle_size(%s, %s, %s), %s,",
-                 routine->name, sizes[0][0], sizes[0][1], sizes[0][2], sizes[1][0], sizes[1][1],
-                 sizes[1][2], step->shared_bytes ? host_text(launcher, step->shared_bytes) : "0");
-    const List *parameters = routine_signature(routine, ROUTINE_GPU).parameters;
-    FOR_EACH (const Parameter, parameter, parameters)
-        printer_line(printer, "              %s%s", argument_text(launcher, parameter, scratch),
-                     parameter == list_last(parameters) ? ");" : ",");
+    List *arguments = list_of(routine->name);
+    list_add(arguments, arena_printf("heddle_size(%s, %s, %s)", grid[0], grid[1], grid[2]));
+    list_add(arguments, arena_printf("heddle_size(%s, %s, %s)", block[0], block[1], block[2]));
+    list_add(arguments, step->shared_bytes ? host_text(launcher, step->shared_bytes) : "0");
+    FOR_EACH (const Parameter, parameter, routine_signature(routine, ROUTINE_GPU).parameters)
+        list_add(arguments, argument_text(launcher, parameter, scratch));
+    print_list(launcher->printer, "HEDDLE_LAUNCH", arguments, ";");
 }
 
 static bool is_in_device_text(const Launcher *launcher, const Variant *variant)
@@ -176,8 +176,7 @@ static bool is_in_device_text(const Launcher *launcher, const Variant *variant)
 
 static void print_variant(Launcher *launcher, const Variant *variant, Expr *condition)
 {
-    printer_line(launcher->printer, "} else if (%s) { // %s", host_text(launcher, condition),
-                 variant->name);
+    printer_line(launcher->printer, "} else if (%s) {", host_text(launcher, condition));
     printer_indent(launcher->printer, 1);
     Variable *scratch = variant->scratch_bytes
                             ? print_allocation(launcher, "partials", variant->scratch_bytes)
@@ -376,6 +375,15 @@ static bool has_depth(const BareKernel *kernel)
     return stmt_mentions(folded, code->thread[2]) || stmt_mentions(folded, code->block[2]);
 }
 
+static bool is_written(const BareKernel *kernel, const Variable *pointer)
+{
+    FOR_EACH (const Piece, piece, kernel->pieces)
+        FOR_EACH (const Footprint, footprint, piece->program ? piece->program->footprints : NULL)
+            if (footprint->written && expr_mentions(footprint->array->base, pointer))
+                return true;
+    return false;
+}
+
 static const char *parameter_text(Launcher *launcher, Variable *variable)
 {
     const char *type = printer_type(launcher->printer, variable->type);
@@ -385,7 +393,9 @@ static const char *parameter_text(Launcher *launcher, Variable *variable)
                            ? variable_new(arena_printf("%s_buffer", variable->name), type_index)
                            : variable;
     g_hash_table_insert(launcher->buffers, variable, buffer);
-    return arena_printf("%s%s", launcher->is_opencl ? "cl_mem " : arena_printf("const %s", type),
+    if (launcher->is_opencl)
+        return arena_printf("cl_mem %s", name_of(launcher, buffer));
+    return arena_printf("%s%s%s", is_written(launcher->kernel, variable) ? "" : "const ", type,
                         name_of(launcher, buffer));
 }
 
@@ -395,11 +405,10 @@ static void print_head(Launcher *launcher, int axes, bool takes_shape)
     Printer *printer = launcher->printer;
     printer_line(printer, "\n// Runs %s over an extent that is counted in threads.",
                  launcher->kernel->function->name);
-    printer_line(printer, "%s %s_launch(%s",
-                 launcher->is_opencl ? "cl_int" : "extern \"C\" cudaError_t",
-                 launcher->kernel->function->name,
-                 launcher->is_opencl ? "cl_command_queue queue, cl_program program," : "");
+    printer_line(printer, "%s", launcher->is_opencl ? "cl_int" : "extern \"C\" cudaError_t");
     List *parameters = list_new();
+    if (launcher->is_opencl)
+        list_add(parameters, "cl_command_queue queue, cl_program program");
     FOR_EACH (const Capture, argument, code->arguments)
         list_add(parameters, parameter_text(launcher, argument->variable));
     for (int axis = 0; axis < axes; axis++)
@@ -410,9 +419,8 @@ static void print_head(Launcher *launcher, int axes, bool takes_shape)
         list_add(parameters, "long dynamic_bytes");
     if (!launcher->is_opencl)
         list_add(parameters, "cudaStream_t stream = 0");
-    FOR_EACH (const char, parameter, parameters)
-        printer_line(printer, "    %s%s", parameter,
-                     parameter == list_last(parameters) ? ")" : ",");
+    print_list(printer, arena_printf("%s_launch", launcher->kernel->function->name), parameters,
+               "");
 }
 
 static void print_shape(Launcher *launcher, int axes, bool takes_shape)

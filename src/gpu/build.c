@@ -94,6 +94,12 @@ Expr *declare_thread(Stmt *block)
     return stmt_let(block, "thread", expr_intrinsic("thread", type_int, 0, NULL));
 }
 
+Expr *named(Stmt *block, const char *name, Expr *value)
+{
+    bool is_simple = value->kind == EXPR_VARIABLE || value->kind == EXPR_INTEGER;
+    return is_simple ? value : stmt_let(block, name, value);
+}
+
 Stmt *barrier(void)
 {
     return stmt_evaluate(expr_intrinsic("barrier", type_void, 0, NULL));

@@ -36,6 +36,8 @@ Expr *device_value(const char *name);
 Expr *grid_value(const char *name);
 // Declares `thread`, the thread's place in its block.
 Expr *declare_thread(Stmt *block);
+// Declares a value, unless it is a variable or a constant.
+Expr *named(Stmt *block, const char *name, Expr *value);
 Stmt *barrier(void);
 bool stmt_is_barrier(const Stmt *stmt);
 // Whether an element's address is a multiple of `bytes`. Nothing is loaded.

@@ -56,6 +56,7 @@ typedef struct {
     Expr *thread;
     Expr *origin[2];   // Of the block's tile
     Expr *position[2]; // Of the thread among those along each side
+    Expr *corner[2];   // Its first row and column in the tile
     List *tiles;       // A shared array for each factor: [buffer * depth + k][row or column]
     Array *sums;       // Private: [row][column]
 } TileBuilder;

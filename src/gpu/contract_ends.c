@@ -51,8 +51,8 @@ static void move_sums(const TileBuilder *builder, Exchange exchange, Stmt *block
     Repeat each = unrolled(when(row.body, is_due), "run", tiling->per_thread[COLUMNS] / run);
     Expr *line = expr_add(expr_scale(builder->position[ROWS], exchange.rows),
                           modulo(row.counter, small(exchange.rows)));
-    Expr *place = expr_add(tile_place(builder, COLUMNS, builder->position[COLUMNS], small(0)),
-                           expr_scale(each.counter, run * tiling->lanes[COLUMNS]));
+    Expr *place =
+        expr_add(builder->corner[COLUMNS], expr_scale(each.counter, run * tiling->lanes[COLUMNS]));
     Expr *shared = as_vector(element2(exchange.array, line, place), run);
     Expr *own = as_vector(element2(builder->sums, row.counter, expr_scale(each.counter, run)), run);
     stmt_append(each.body, is_leaving ? stmt_assign(shared, own) : stmt_assign(own, shared));
@@ -97,7 +97,8 @@ static Expr *enter_point(const Points *points, Stmt *block, Expr *pass, Expr *nu
         skipped = small(0);
     }
     Expr *line = stmt_let(block, "line", expr_add(divide(index, small(width)), skipped));
-    Expr *own_row = expr_add(expr_multiply(rows, pass), modulo(line, rows));
+    Expr *own_row =
+        stmt_let(block, "own_row", expr_add(expr_multiply(rows, pass), modulo(line, rows)));
     Expr *offsets[] = {
         stmt_let(block, "row", tile_place(builder, ROWS, divide(line, rows), own_row)),
         stmt_let(block, "column", modulo(index, small(width)))};

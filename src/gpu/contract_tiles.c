@@ -75,6 +75,10 @@ static void place_thread(TileBuilder *builder, Stmt *block)
         stmt_let(block, "thread_column",
                  expr_add(expr_scale(modulo(warp, warps_across), tiling->lanes[COLUMNS]),
                           modulo(lane, lanes_across)));
+    for (int side = ROWS; side <= COLUMNS; side++)
+        builder->corner[side] =
+            stmt_let(block, side == ROWS ? "first_row" : "first_column",
+                     tile_place(builder, side, builder->position[side], small(0)));
 }
 
 // Blocks that run at the same time share rows and columns, which then come from the L2 cache.
@@ -172,7 +176,7 @@ static List *load_fragments(const TileBuilder *builder, Stmt *block, Expr *tile_
         fragment->alignment = VECTOR_BYTES;
         Repeat each = unrolled(block, "run", count / run);
         Expr *place =
-            expr_add(tile_place(builder, factor->side, builder->position[factor->side], small(0)),
+            expr_add(builder->corner[factor->side],
                      expr_scale(each.counter, run * builder->tiling->lanes[factor->side]));
         stmt_append(each.body,
                     stmt_assign(as_vector(element(fragment, expr_scale(each.counter, run)), run),
@@ -199,7 +203,7 @@ static void multiply_fragments(const TileBuilder *builder, Stmt *block, Expr *ti
                                const Mask *mask)
 {
     const Product *product = builder->product;
-    List *fragments = load_fragments(builder, block, tile_row);
+    List *fragments = load_fragments(builder, block, stmt_let(block, "line", tile_row));
     Repeat row = unrolled(block, "row", builder->tiling->per_thread[ROWS]);
     Repeat column = unrolled(row.body, "column", builder->tiling->per_thread[COLUMNS]);
     Expr *own[] = {row.counter, column.counter};
@@ -392,6 +396,9 @@ static void build_routine(TileBuilder *builder, Stmt *block, Expr *const *counts
         part_depth = host_value(product->lowering, "part_depth",
                                 expr_scale(divide_up(slabs, parts), tiling->tile[DEPTH]));
     }
+    stmt_append(block, stmt_comment(arena_printf("Go along %s in slabs of %d terms.",
+                                                 product->ranges[DEPTH]->counter->name,
+                                                 tiling->tile[DEPTH])));
     Span span = span_of_sum(builder, block, part_depth);
     (tiling->prefetches ? run_prefetching : run_in_turn)(builder, block, span);
     sums_finish(builder, exchange, block, &outputs, scratch, parts);

@@ -151,16 +151,37 @@ List *fold_add_scratch(Lowering *lowering, const Fold *fold, Variant *variant, E
     return arrays;
 }
 
-Stmt *fold_finish_point(const Kernel *kernel, const Fold *fold)
+static bool has_only_operators(const Fold *fold)
+{
+    FOR_EACH (const Accumulator, accumulator, fold->accumulators)
+        if (accumulator->op == OP_NONE)
+            return false;
+    return true;
+}
+
+// Puts the initial values before sums that began at the identities.
+static Stmt *fold_after_initials(const Fold *fold)
 {
     Stmt *block = stmt_block(NULL), *restart = stmt_block(NULL);
     List *sums = list_new();
+    bool are_neutral = true;
     FOR_EACH (const Accumulator, accumulator, fold->accumulators) {
-        list_add(sums, expr_variable(accumulator->total));
-        stmt_append(restart, stmt_assign(list_last(sums), accumulator->initial));
+        Expr *total = expr_variable(accumulator->total), *initial = accumulator->initial;
+        bool is_neutral = expr_equal(initial, accumulator->identity);
+        if (!is_neutral && accumulator->op != OP_NONE)
+            stmt_append(block, stmt_assign(total, expr_binary(accumulator->op, initial, total)));
+        are_neutral &= is_neutral;
+        list_add(sums, total);
+        stmt_append(restart, stmt_assign(total, initial));
     }
+    return are_neutral || has_only_operators(fold) ? block : fold_values(fold, sums, restart);
+}
+
+Stmt *fold_finish_point(const Kernel *kernel, const Fold *fold)
+{
+    Stmt *block = stmt_block(NULL);
     stmt_splice(block, kernel->before);
-    stmt_splice(block, fold_values(fold, sums, restart));
+    stmt_splice(block, fold_after_initials(fold));
     stmt_splice(block, kernel->after);
     return stmt_clone(block);
 }

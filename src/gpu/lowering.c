@@ -68,7 +68,8 @@ Array *variant_add_scratch(Lowering *lowering, Variant *variant, const char *nam
     array->base = variant->scratch_bytes ? variant->scratch_bytes : expr_index(0);
     Expr *bytes = expr_scale(expr_multiply(rows, row_length), element->size);
     Expr *rounded = round_down(expr_offset(bytes, SCRATCH_ALIGNMENT - 1), SCRATCH_ALIGNMENT);
-    variant->scratch_bytes = host_value(lowering, "scratch_used", expr_add(array->base, rounded));
+    variant->scratch_bytes =
+        host_value(lowering, arena_printf("%s_end", name), expr_add(array->base, rounded));
     return array;
 }
 

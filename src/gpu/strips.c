@@ -7,6 +7,8 @@
 // the values that they share in registers.
 #include "gpu/strips.h"
 
+#include "gpu/clamps.h"
+
 enum {
     MAX_UNROLLED_SIZE = 6000,
     MAX_UNROLLED_BORDER_SIZE = 2000,
@@ -65,14 +67,33 @@ static Stmt *unroll_loop(Stmt *stmt, void *context)
     return stmt;
 }
 
-static Expr *narrow_subscripts(Expr *expr, void *context)
+// A point of the tile.
+typedef struct {
+    const StripWork *work;
+    Expr *const *offsets;
+} Point;
+
+// The subscript of a shared array as an int: by the point's offset, if it only adds a constant.
+static Expr *subscript_in_tile(const Point *point, Expr *subscript)
 {
-    (void)context;
+    const StripWork *work = point->work;
+    for (int index = 0; index < work->layout->count && subscript->type == type_index; index++) {
+        const Side *side = list_at(work->window_sides, index);
+        Expr *offset = expr_subtract(expr_variable(side->counter), work->origins[index]);
+        int64_t shift;
+        if (expr_constant_difference(subscript, offset, &shift))
+            return expr_offset(point->offsets[index], shift);
+    }
+    return narrow(subscript);
+}
+
+static Expr *narrow_subscripts(Expr *expr, void *point)
+{
     if (expr->kind != EXPR_LOAD || expr->array->storage != STORAGE_SHARED)
         return expr;
     Expr *subscripts[MAX_RANK];
     for (int dimension = 0; dimension < expr->count; dimension++)
-        subscripts[dimension] = narrow(expr->operands[dimension]);
+        subscripts[dimension] = subscript_in_tile(point, expr->operands[dimension]);
     return expr_with_operands(expr, subscripts);
 }
 
@@ -87,15 +108,16 @@ static Stmt *over_windows(const StripWork *work, Stmt *body, Expr *const *offset
         shifted_offsets[index] = expr_offset(offsets[index], work->shifts[index]);
     }
     body = windows_read(work->windows, body, work->window_sides, shifted_offsets);
-    return stmt_rewrite_exprs(body, narrow_subscripts, NULL);
+    return stmt_rewrite_exprs(body, narrow_subscripts, &(Point){work, offsets});
 }
 
 // Adds the loop over a thread's points along one side, and gives their offset in the tile. Only the
 // points that can lie past the side's end are tested.
 static Repeat each_point(Stmt *block, const Strip *strip, Expr *position, bool is_last, int copies)
 {
-    Repeat each = repeat(block, "point", strip->points,
-                         copies >= strip->points ? "unroll" : arena_printf("unroll %d", copies));
+    Repeat each =
+        repeat(block, arena_printf("%s_point", strip->range->counter->name), strip->points,
+               copies >= strip->points ? "unroll" : arena_printf("unroll %d", copies));
     Expr *offset = is_last ? expr_add(position, expr_scale(each.counter, strip->threads))
                            : expr_add(expr_scale(position, strip->points), each.counter);
     int excess = strip->threads * strip->points - strip_size(strip);
@@ -133,13 +155,18 @@ static Stmt *run_points(const StripWork *work, Expr *const *positions, bool is_i
         inner = each.body;
         offsets[index] = each.counter;
     }
-    inner = when(inner, mask_holds(&mask, offsets));
+    Expr *places[MAX_SIDES] = {0};
+    for (int index = 0; index < layout->count; index++) {
+        const char *name = layout->strips[index].range->counter->name;
+        places[index] = named(inner, arena_printf("%s_in_tile", name), offsets[index]);
+    }
+    inner = when(inner, mask_holds(&mask, places));
     for (int index = 0; index < layout->count; index++) {
         const Side *side = list_at(work->window_sides, index);
         Expr *value = expr_add(work->origins[index], widen_terms(offsets[index]));
         stmt_append(inner, stmt_declare(side->counter, value));
     }
-    stmt_splice(inner, over_windows(work, body, offsets));
+    stmt_splice(inner, with_clamps_named(over_windows(work, body, places)));
     return stmt_clone(block);
 }
 

@@ -120,7 +120,7 @@ static Stmt *run_guarded(const Traversal *traversal, Segment segment, Expr *firs
     Stmt *block = stmt_block(NULL);
     int count = points_per_thread(traversal);
     Repeat each =
-        repeat(block, "point", count,
+        repeat(block, "item", count,
                traversal->vectors || stmt_has_loops(traversal->body) ? "unroll 1" : "unroll 4");
     Expr *counter = expr_variable(traversal->last->counter);
     Expr *is_inside = traversal->alignment > 1 ? within(counter, segment.lower, segment.upper)
@@ -151,7 +151,8 @@ static void run_segment(Stmt *block, const Traversal *traversal, Segment segment
     int count = points_per_thread(traversal);
     Expr *aligned = stmt_let(block, "is_aligned", vectors_are_aligned(vectors, segment.origin));
     Expr *offset = expr_scale(segment.column, vectors->lanes);
-    Expr *first = stmt_let(block, "first", expr_add(segment.origin, widen(offset)));
+    Expr *first = stmt_let(block, arena_printf("%s_first", traversal->last->counter->name),
+                           expr_add(segment.origin, widen(offset)));
     Stmt *by_vectors =
         vectors_run(vectors, first, traversal->groups, expr_scale(step, vectors->lanes));
     Vectors scalars = *vectors;
@@ -168,12 +169,6 @@ static void run_segment(Stmt *block, const Traversal *traversal, Segment segment
                 stmt_comment("By vectors if aligned; else by elements, tested at the row's ends."));
     Stmt *unaligned = stmt_if(is_whole, by_scalars, run_guarded(traversal, segment, start, step));
     stmt_append(block, stmt_if(expr_and(aligned, is_inside), by_vectors, unaligned));
-}
-
-static Expr *named(Stmt *block, const char *name, Expr *value)
-{
-    bool is_simple = value->kind == EXPR_VARIABLE || value->kind == EXPR_INTEGER;
-    return is_simple ? value : stmt_let(block, name, value);
 }
 
 static void run_row(Stmt *block, const Traversal *traversal, Expr *column, Share share)

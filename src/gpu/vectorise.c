@@ -196,7 +196,7 @@ Stmt *vectors_run(const Vectors *vectors, Expr *first, int groups, Expr *spacing
     copy_streams(block, vectors, copies, first, groups, spacing, false);
 
     Repeat group = unrolled(block, "group", groups);
-    Repeat lane = unrolled(group.body, "lane", vectors->lanes);
+    Repeat lane = unrolled(group.body, "item", vectors->lanes);
     Expr *point = expr_add(expr_scale(group.counter, vectors->lanes), lane.counter);
     Stmt *body = vectors->body;
     for (int index = 0; index < list_count(copies); index++) {

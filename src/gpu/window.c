@@ -257,6 +257,9 @@ static Stmt *copy_window(const Window *window, Expr *thread, int threads, int la
         for (int dimension = 0; dimension <= last; dimension++)
             subscripts[dimension] =
                 expr_add(window->origin[dimension], widen_terms(offsets[dimension]));
+        for (int dimension = 0; dimension <= last; dimension++)
+            offsets[dimension] =
+                named(body, dimension_name(window->array, dimension), offsets[dimension]);
         Expr *own = as_vector(element(values, expr_scale(turn.counter, lanes)), lanes);
         Expr *value = expr_load_vector(window->array, subscripts, lanes);
         if (mask && lanes > 1)
