@@ -174,7 +174,7 @@ Stmt *strips_run(const StripWork *work, Expr *thread)
 {
     const Layout *layout = work->layout;
     Stmt *block = stmt_block(NULL);
-    Expr *positions[MAX_SIDES];
+    Expr *positions[MAX_SIDES] = {0};
     for (int index = layout->count - 1; index >= 0; index--) {
         const Strip *strip = &layout->strips[index];
         Expr *threads = small(strip->threads);
