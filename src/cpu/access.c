@@ -26,22 +26,6 @@ bool load_has_plain_address(Expr *load, const List *variables)
            list_count(expr_find(load, EXPR_LOAD)) == 1 && expr_without_traps(load) == load;
 }
 
-static bool note_sure_load(Expr *expr, void *loads)
-{
-    bool is_lazy = expr->kind == EXPR_SELECT || expr_is_operation(expr, OP_AND) ||
-                   expr_is_operation(expr, OP_OR);
-    if (is_lazy)
-        expr_visit(expr->operands[0], note_sure_load, loads);
-    else if (expr->kind == EXPR_LOAD)
-        list_add(loads, expr);
-    return !is_lazy;
-}
-
-void expr_note_sure_loads(Expr *expr, List *loads)
-{
-    expr_visit(expr, note_sure_load, loads);
-}
-
 void note_sure_loads(const List *statements, List *loads)
 {
     FOR_EACH (Stmt, child, statements) {
@@ -49,6 +33,6 @@ void note_sure_loads(const List *statements, List *loads)
             return;
         if (child->kind != STMT_EVALUATE)
             FOR_EACH (Expr, expr, stmt_own_exprs(child))
-                expr_note_sure_loads(expr, loads);
+                list_add_all(loads, expr_sure_loads(expr));
     }
 }

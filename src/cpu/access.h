@@ -10,9 +10,7 @@ bool loads_share_row(const Expr *load, const Expr *other, int64_t reach, int64_t
 // Whether its address can be worked out at any time from these variables alone.
 bool load_has_plain_address(Expr *load, const List *variables);
 
-// Adds the loads that the expression makes whichever way its conditions go.
-void expr_note_sure_loads(Expr *expr, List *loads);
-// The same for statements that run one after another.
+// Adds the loads that these statements make whichever way their conditions go.
 void note_sure_loads(const List *statements, List *loads);
 
 #endif

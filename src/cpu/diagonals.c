@@ -46,10 +46,7 @@ typedef struct {
 
 static bool is_sure(const Sweep *sweep, const Expr *load)
 {
-    FOR_EACH (const Expr, sure, sweep->sure_loads)
-        if (expr_equal(sure, load))
-            return true;
-    return false;
+    return exprs_have(sweep->sure_loads, load);
 }
 
 static bool surely_stores(const Stmt *code, const Expr *place)

@@ -6,11 +6,6 @@
 
 #include <math.h>
 
-static bool is_constant(const Expr *expr)
-{
-    return expr->kind == EXPR_INTEGER || expr->kind == EXPR_REAL;
-}
-
 // Folds those operations on reals that no fused multiply-add can change.
 static Expr *fold_real(Expr *expr, void *context)
 {
@@ -43,7 +38,7 @@ static bool needs_only(Expr *expr, Expr *value)
 // Whether `other` comes to `chosen` where `value` is at its limit.
 static bool meet_at_limit(Expr *value, Expr *limit, Expr *chosen, Expr *other)
 {
-    if (is_constant(value) || !is_constant(limit) || !is_constant(chosen) ||
+    if (expr_is_constant(value) || !expr_is_constant(limit) || !expr_is_constant(chosen) ||
         !needs_only(other, value))
         return false;
     const Expr *there = expr_rewrite(expr_replace_expr(other, value, limit), fold_real, NULL);

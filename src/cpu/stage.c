@@ -111,11 +111,9 @@ static void note_access(Staging *staging, Expr *load, bool is_store)
 static void note_sure_accesses(Staging *staging, Stmt *stmt)
 {
     bool assigns = stmt->kind == STMT_ASSIGN;
-    List *loads = list_new();
     FOR_EACH (Expr, expr, assigns ? list_of(stmt->assign.value) : stmt_own_exprs(stmt))
-        expr_note_sure_loads(expr, loads);
-    FOR_EACH (Expr, load, loads)
-        note_access(staging, load, false);
+        FOR_EACH (Expr, load, expr_sure_loads(expr))
+            note_access(staging, load, false);
     if (assigns && stmt->assign.target->kind == EXPR_LOAD)
         note_access(staging, stmt->assign.target, true);
 }

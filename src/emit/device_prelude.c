@@ -267,8 +267,7 @@ static Stmt *adapt_update(Stmt *stmt, void *prelude)
         return stmt;
     if (stmt->update.is_atomic)
         return adapt_atomic(prelude, &stmt->update);
-    bool is_extreme = stmt->update.op == OP_MINIMUM || stmt->update.op == OP_MAXIMUM;
-    return is_extreme ? update_spelled_out(stmt) : stmt;
+    return operator_is_extreme(stmt->update.op) ? update_spelled_out(stmt) : stmt;
 }
 
 static Stmt *adapt_stmt(Stmt *stmt, void *context)

@@ -137,7 +137,7 @@ Operator kernel_fold_operator(const Kernel *kernel, const Footprint *footprint)
 {
     if (footprint->scatter != OP_NONE)
         return footprint->scatter;
-    FOR_EACH (Accumulator, accumulator, kernel->accumulators)
+    FOR_EACH (Accumulator, accumulator, kernel->is_ordered ? NULL : kernel->accumulators)
         if (folded_array(kernel, accumulator) == footprint->array)
             return accumulator->op;
     return OP_NONE;

@@ -147,6 +147,8 @@ static const Type *binary_type(Operator op, const Expr *left, const Expr *right)
 
 Expr *expr_binary(Operator op, Expr *left, Expr *right)
 {
+    if (op == OP_LATEST_MINIMUM || op == OP_LATEST_MAXIMUM)
+        return expr_binary(op == OP_LATEST_MINIMUM ? OP_MINIMUM : OP_MAXIMUM, right, left);
     Expr *expr = fold_binary(op, left, right);
     if (expr)
         return expr;
@@ -355,6 +357,11 @@ static Expr *extreme_value(const Type *type, bool is_highest)
     return expr_integer(type, type->is_signed ? type_highest(type) : -1);
 }
 
+bool operator_is_extreme(Operator op)
+{
+    return op >= OP_MINIMUM && op <= OP_LATEST_MAXIMUM;
+}
+
 Expr *operator_identity(Operator op, const Type *type)
 {
     switch (op) {
@@ -363,8 +370,11 @@ Expr *operator_identity(Operator op, const Type *type)
     case OP_MULTIPLY:
         return expr_number(type, 1);
     case OP_MINIMUM:
+    case OP_LATEST_MINIMUM:
+        return extreme_value(type, true);
     case OP_MAXIMUM:
-        return extreme_value(type, op == OP_MINIMUM);
+    case OP_LATEST_MAXIMUM:
+        return extreme_value(type, false);
     case OP_BIT_AND:
         return expr_integer(type, -1);
     default:

@@ -192,6 +192,8 @@ bool expr_equal(const Expr *left, const Expr *right);
 // Whether a list of expressions has an equal one.
 bool exprs_have(const List *exprs, const Expr *expr);
 bool operator_is_comparison(Operator op);
+// Whether it is a minimum or a maximum, of either kind.
+bool operator_is_extreme(Operator op);
 // The value that a reduction by `op` leaves alone.
 Expr *operator_identity(Operator op, const Type *type);
 

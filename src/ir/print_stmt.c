@@ -101,14 +101,14 @@ static void print_update(Printer *printer, const Stmt *stmt)
 {
     const Update *update = &stmt->update;
     Expr *target = update->target, *value = update->value;
-    bool is_extreme = update->op == OP_MINIMUM || update->op == OP_MAXIMUM;
     bool is_negated = value->kind == EXPR_UNARY && value->op == OP_NEGATE;
     if (update->is_atomic) {
         Expr *operands[] = {printer_address(target), value};
         printer_line(printer, "%s;",
                      printer_spell(printer, "atomic_update", target->type, atomic_name(update->op),
                                    2, operands));
-    } else if (is_extreme || is_vector_access(target) || target->type->size < type_int->size) {
+    } else if (operator_is_extreme(update->op) || is_vector_access(target) ||
+               target->type->size < type_int->size) {
         print_one(printer, update_spelled_out(stmt));
     } else if (update->op == OP_ADD && is_negated) {
         const char *place = printer_expr(printer, target);

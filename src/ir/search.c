@@ -228,3 +228,21 @@ List *stmt_source_nests(Stmt *stmt)
             list_add(nests, loop);
     return nests;
 }
+
+static bool note_sure_load(Expr *expr, void *loads)
+{
+    bool is_lazy = expr->kind == EXPR_SELECT || expr_is_operation(expr, OP_AND) ||
+                   expr_is_operation(expr, OP_OR);
+    if (is_lazy)
+        expr_visit(expr->operands[0], note_sure_load, loads);
+    else if (expr->kind == EXPR_LOAD)
+        list_add(loads, expr);
+    return !is_lazy;
+}
+
+List *expr_sure_loads(Expr *expr)
+{
+    List *loads = list_new();
+    expr_visit(expr, note_sure_load, loads);
+    return loads;
+}

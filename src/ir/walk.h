@@ -46,6 +46,8 @@ Stmt *stmt_clone(Stmt *stmt);
 List *expr_find(Expr *expr, ExprKind kind);
 List *stmt_find(Stmt *stmt, StmtKind kind);
 List *stmt_find_exprs(Stmt *stmt, ExprKind kind);
+// The loads that it makes whichever way its conditions go.
+List *expr_sure_loads(Expr *expr);
 // What the assignments and then the updates under a statement store to.
 List *stmt_targets(Stmt *stmt);
 bool stmt_has_loops(Stmt *stmt);

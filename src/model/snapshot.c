@@ -46,10 +46,7 @@ static bool is_unconditional(const ScheduleUnit *unit, const Access *read)
     if (!list_has(stmt_children(unit->body), read->stmt) ||
         list_count(stmt_children(unit->body)) != 1 || read->stmt->kind != STMT_UPDATE)
         return false;
-    FOR_EACH (const Expr, choice, expr_find(read->stmt->update.value, EXPR_SELECT))
-        if (choice->operands[1]->count > 0 || choice->operands[2]->count > 0)
-            return false;
-    return true;
+    return exprs_have(expr_sure_loads(read->stmt->update.value), read->place);
 }
 
 // The place of the only counter that an operand misses, or -1.

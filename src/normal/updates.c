@@ -9,6 +9,10 @@
 
 #include "support/words.h"
 
+enum {
+    CONTRACTION_LOOPS = 3
+};
+
 typedef struct {
     Draft *draft;
     List *deciding; // Variable and Array: their values become subscripts or bounds
@@ -161,6 +165,13 @@ static Expr *narrowed(Expr *value, const Type *type)
     return value->type == type || keeps_values(type, value->type) ? expr_cast(type, value) : NULL;
 }
 
+static Stmt *restarting_update(Expr *target, bool wants_less, Expr *value)
+{
+    Stmt *update = stmt_update(target, wants_less ? OP_LATEST_MINIMUM : OP_LATEST_MAXIMUM, value);
+    update->update.is_ordered = true;
+    return update;
+}
+
 // The update that `if (test) target = value` is, or `if (!test)` when `is_negated`.
 static Stmt *match_comparison(const Finder *finder, Expr *target, Expr *test, bool is_negated,
                               Expr *value)
@@ -171,9 +182,12 @@ static Stmt *match_comparison(const Finder *finder, Expr *target, Expr *test, bo
     if (!value || test->kind != EXPR_BINARY || test->op < OP_LESS || test->op > OP_GREATER_EQUAL ||
         reads(value, target))
         return NULL;
-    // Taking the value when the test fails would take a NaN, and start again after it.
-    if (is_negated && type_is_float(target->type) &&
-        !list_has(finder->draft->promised_sums, place_object(target)))
+    // Taking the value when the test fails takes a NaN, and starts again after it. That can still
+    // be a contraction's sum, which keeps its order.
+    bool restarts = is_negated && type_is_float(target->type) &&
+                    !list_has(finder->draft->promised_sums, place_object(target));
+    if (restarts &&
+        (list_count(finder->loops) < CONTRACTION_LOOPS || !is_reduction(finder, target)))
         return NULL;
     for (int side = 0; side < 2; side++) {
         if (!expr_equal(unwidened(test->operands[!side]), target) ||
@@ -182,6 +196,10 @@ static Stmt *match_comparison(const Finder *finder, Expr *target, Expr *test, bo
         bool is_less = test->op == OP_LESS || test->op == OP_LESS_EQUAL;
         bool is_loose = test->op == OP_LESS_EQUAL || test->op == OP_GREATER_EQUAL;
         bool wants_less = (is_less == (side == 0)) != is_negated;
+        if (restarts)
+            return is_loose && finder->draft->options->is_strict
+                       ? NULL
+                       : restarting_update(target, wants_less, value);
         Stmt *update = stmt_update(target, wants_less ? OP_MINIMUM : OP_MAXIMUM, value);
         update->update.wins_ties = is_loose != is_negated;
         return update;
@@ -388,7 +406,8 @@ static Stmt *match_branch(const Finder *finder, const Stmt *branch)
         FOR_EACH (const Stmt, other, update ? others : NULL)
             if (other->kind != STMT_ASSIGN || reads(update->update.value, other->assign.target))
                 guard = NULL;
-        if (!update || !guard || !is_reduction(finder, target) || !can_run_on_win(others, target))
+        if (!update || !guard || !is_reduction(finder, target) || !can_run_on_win(others, target) ||
+            (update->update.is_ordered && list_count(others) > 0))
             continue;
         if (list_count(others) > 0)
             update->update.on_win = stmt_block(others);

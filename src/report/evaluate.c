@@ -75,8 +75,10 @@ static double apply(Operator op, double left, double right)
     case OP_OR:
         return left != 0 || right != 0;
     case OP_MINIMUM:
+    case OP_LATEST_MINIMUM:
         return fmin(left, right);
     case OP_MAXIMUM:
+    case OP_LATEST_MAXIMUM:
         return fmax(left, right);
     case OP_NONE:
         break;
