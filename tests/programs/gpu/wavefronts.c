@@ -1,4 +1,6 @@
 // Tables that are swept in place, at sizes around the edges of their tiles.
+// Oclgrind misruns the three-bit integers that LLVM makes of a row's misalignment.
+// env: OCLGRIND_BUILD_OPTIONS=-cl-opt-disable
 #include "../exact_data.h"
 
 static int least(int a, int b)
