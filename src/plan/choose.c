@@ -89,19 +89,28 @@ static bool adds_little_memory(Stmt *loop, Stmt *freed)
     return true;
 }
 
-// Scalars that live across inner loops glue those loops into one unit of a schedule, and tests of
-// counters bend it. Removing them costs memory and code, so it must bring a new order.
-static List *plan_prepared(Planner *planner, Scope scope, Stmt *loop)
+static List *plan_with_scalars_freed(const Planner *planner, Scope scope, Stmt *loop, Stmt *freed)
 {
-    if (planner->is_modest || planner->is_rescheduled || planner->is_prepared)
-        return NULL;
-    Stmt *freed = split_inner_loops(scope, inline_scalars(loop));
     freed = planner_allows(planner, "expand") ? expand_scalars(scope, freed) : freed;
     Planner once = *planner;
     once.is_prepared = true;
     List *pieces = freed == loop ? NULL : plan_loop(&once, scope, freed);
     bool contracts = pieces_have(pieces, SHAPE_CONTRACT) && adds_little_memory(loop, freed);
     return is_rescheduled(pieces) || contracts ? pieces : NULL;
+}
+
+// Scalars that live across inner loops glue those loops into one unit of a schedule, and tests of
+// counters bend it. Removing them costs memory and code, so it must bring a new order.
+static List *plan_prepared(Planner *planner, Scope scope, Stmt *loop)
+{
+    if (planner->is_modest || planner->is_rescheduled || planner->is_prepared)
+        return NULL;
+    Stmt *inlined = inline_scalars(loop), *cut = split_inner_loops(scope, inlined);
+    List *pieces = plan_with_scalars_freed(planner, scope, loop, cut);
+    // A test that only starts a sum, as in solving for the identity, is better left where it is.
+    if (!pieces && cut != inlined && may_hide_contraction(loop))
+        pieces = plan_with_scalars_freed(planner, scope, loop, inlined);
+    return pieces;
 }
 
 // A total over all points keeps them from being tiled, and a search even from forming wavefronts.

@@ -163,6 +163,18 @@ static void shortest_paths_contract_with_saved_rows(void **state)
     assert_int_equal(count_shape(program->gpu, SHAPE_CONTRACT), 4);
 }
 
+static void solving_for_the_identity_contracts(void **state)
+{
+    (void)state;
+    Stmt *row = stmt_block(NULL);
+    Expr *sum = stmt_let(row, "sum", expr_cast(type_double, expr_binary(OP_EQUAL, i, j)));
+    stmt_append(row,
+                below(k, i, stmt_update(sum, OP_ADD, expr_multiply(at(a, i, k), at(b, k, j)))));
+    stmt_append(row, stmt_assign(at(b, i, j), expr_binary(OP_DIVIDE, sum, at(a, i, i))));
+    const Program *program = accepted(below(j, n, below(i, n, row)));
+    assert_true(count_shape(program->cpu, SHAPE_CONTRACT) >= 1);
+}
+
 static void a_recurrence_is_refused_with_its_cause(void **state)
 {
     (void)state;
@@ -183,6 +195,7 @@ int main(void)
         cmocka_unit_test(a_sweep_in_place_runs_by_wavefronts),
         cmocka_unit_test(a_left_looking_factorisation_is_blocked),
         cmocka_unit_test(shortest_paths_contract_with_saved_rows),
+        cmocka_unit_test(solving_for_the_identity_contracts),
         cmocka_unit_test(a_recurrence_is_refused_with_its_cause),
     };
     return cmocka_run_group_tests(tests, make_names, NULL);

@@ -67,6 +67,17 @@ static void solve_by_columns(int n, int count, unsigned u[n][n], unsigned b[n][c
         }
 }
 
+static void invert(int n, const unsigned *l, unsigned *x)
+{
+    for (int column = 0; column < n; column++) /* accelerated */
+        for (int i = column; i < n; i++) {
+            unsigned sum = i == column;
+            for (int k = column; k < i; k++)
+                sum -= l[i * n + k] * x[k * n + column];
+            x[i * n + column] = sum * (l[i * n + i] | 1);
+        }
+}
+
 static void run(int n)
 {
     unsigned *a = ints(n * n), *l = ints(n * n), *x = ints(n * 19);
@@ -78,6 +89,9 @@ static void run(int n)
     print_ints("solution", x, n * 19);
     solve_by_columns(n, 19, (void *)l, ints(n * 19), (void *)x);
     print_ints("columns", x, n * 19);
+    unsigned *inverse = ints(n * n);
+    invert(n, a, inverse);
+    print_ints("inverse", inverse, n * n);
     with_diagonal(n, (void *)a, x);
     print_ints("diagonal", a, n * n);
 }
