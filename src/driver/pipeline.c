@@ -9,6 +9,7 @@
 #include "gpu/gpu.h"
 #include "normal/normal.h"
 #include "plan/plan.h"
+#include "plan/worth.h"
 #include "report/report.h"
 #include "target/gpu_target.h"
 

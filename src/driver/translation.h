@@ -27,10 +27,6 @@ typedef struct {
 // Runs every pass, and writes the results into the job's folder.
 void translate(const Job *job);
 
-// worth.c. Each sets the reason when it gives true.
-bool region_is_trivial(const Region *region, const Options *options, Remark *reason);
-bool plan_loses_threads(const Program *program, Remark *reason);
-
 // dump.c: for --dump-after.
 void dump_region(const Region *region);
 void dump_plans(const Program *program);

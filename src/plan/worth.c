@@ -3,7 +3,7 @@
 //
 // Systems code is full of byte copies and checksums, often on its hottest paths. A pragma overrides
 // this.
-#include "driver/translation.h"
+#include "plan/worth.h"
 
 #include "ir/walk.h"
 
