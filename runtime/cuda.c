@@ -18,7 +18,7 @@ static void open_driver(void)
     has_driver = heddle_open_library("libcuda.so.1", ENTRIES, driver_absence);
 }
 
-static const char *error_name(int status)
+const char *heddle_cuda_error_name(int status)
 {
     const char *name = NULL;
     return heddle_cuda.cuGetErrorName(status, &name) == 0 && name ? name : "an unknown error";
@@ -27,7 +27,7 @@ static const char *error_name(int status)
 bool heddle_cuda_check(Device *device, const char *what, int status)
 {
     if (status != 0)
-        heddle_device_fail(device, "%s gave %s", what, error_name(status));
+        heddle_device_fail(device, "%s gave %s", what, heddle_cuda_error_name(status));
     return heddle_device_works(device);
 }
 
@@ -266,51 +266,14 @@ void heddle_cuda_lead_stream(Device *device, void *stream)
     heddle_cuda_pop();
 }
 
-// A binary for the very architecture is best, then one for an earlier part of its generation, and
-// then the latest PTX. Gives -1 for an image that cannot run.
-static int rank_image(const HeddleCudaImage *image, int architecture)
-{
-    if (image->architecture > architecture)
-        return -1;
-    if (image->is_ptx)
-        return image->architecture;
-    return image->architecture / 10 == architecture / 10 ? 1000 + image->architecture : -1;
-}
-
-static const char *load(Device *device, const HeddleModule *module)
-{
-    if (module->cuda_image_count == 0)
-        return "the program was built without CUDA code, as there was no CUDA toolkit";
-    LoadedModule *loaded = heddle_device_module(device, module);
-    if (loaded->program != NULL || !heddle_cuda_push(device))
-        return NULL;
-    int status = 0, architecture = (int)device->limits.compute_capability;
-    for (int rank = 1000 + architecture; rank >= 0 && loaded->program == NULL; rank--) {
-        for (int i = 0; i < module->cuda_image_count && loaded->program == NULL; i++) {
-            if (rank_image(&module->cuda_images[i], architecture) != rank)
-                continue;
-            status = heddle_cuda.cuModuleLoadData(&loaded->program, module->cuda_images[i].bytes);
-            loaded->program = status == 0 ? loaded->program : NULL;
-        }
-    }
-    heddle_cuda_pop();
-    if (loaded->program == NULL)
-        heddle_device_fail(device, "it cannot load the kernels of %s: %s", module->path,
-                           status != 0 ? error_name(status) : "they are for a later architecture");
-    return NULL;
-}
-
 static int64_t launch(Device *device, const Dispatch *dispatch)
 {
-    const HeddleRoutine *routine = dispatch->routine;
-    LoadedModule *loaded = heddle_device_module(device, dispatch->module);
-    void **function = &loaded->functions[routine->number];
     if (!heddle_cuda_push(device))
         return 0;
     session_of(device)->is_event_current &= session_of(device)->is_aside;
-    if (*function != NULL ||
-        CALL(device, cuModuleGetFunction, function, loaded->program, routine->name))
-        heddle_cuda_queue_launch(device, *function, dispatch);
+    void *function = heddle_cuda_function(device, dispatch);
+    if (function != NULL)
+        heddle_cuda_queue_launch(device, function, dispatch);
     heddle_cuda_pop();
     return heddle_dispatch_threads(dispatch);
 }
@@ -326,7 +289,7 @@ static const Backend CUDA = {
     .launch = launch,
     .wait = wait_for,
     .fill = fill,
-    .load = load,
+    .load = heddle_cuda_load,
     .reaches = reaches,
     .follow = follow,
     .set_aside = set_aside,
@@ -378,7 +341,7 @@ void heddle_list_cuda(Fleet *fleet)
     snprintf(fleet->absence, sizeof fleet->absence, "%s%.200s",
              status != 0 ? "the driver gave " : "",
              !has_driver   ? driver_absence
-             : status != 0 ? error_name(status)
+             : status != 0 ? heddle_cuda_error_name(status)
                            : "the driver found no device");
     for (int ordinal = 0, handle = 0; ordinal < LEAST(count, MAX_DEVICES); ordinal++) {
         if (heddle_cuda.cuDeviceGet(&handle, ordinal) != 0)

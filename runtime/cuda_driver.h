@@ -19,6 +19,8 @@ enum {
     CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MAJOR = 75,
     CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MINOR = 76,
     CU_DEVICE_ATTRIBUTE_SINGLE_TO_DOUBLE_PRECISION_PERF_RATIO = 87,
+    CU_FUNC_ATTRIBUTE_MAX_THREADS_PER_BLOCK = 0,
+    CU_JIT_MAX_REGISTERS = 0,
     CU_POINTER_ATTRIBUTE_MEMORY_TYPE = 2,
     CU_POINTER_ATTRIBUTE_IS_MANAGED = 8,
     CU_POINTER_ATTRIBUTE_DEVICE_ORDINAL = 9,
@@ -57,7 +59,9 @@ typedef struct {
     F(int, cuCtxPopCurrent_v2, (void **))                                                          \
     F(int, cuCtxEnablePeerAccess, (void *, unsigned))                                              \
     F(int, cuModuleLoadData, (void **, const void *))                                              \
+    F(int, cuModuleLoadDataEx, (void **, const void *, unsigned, int *, void **))                  \
     F(int, cuModuleGetFunction, (void **, void *, const char *))                                   \
+    F(int, cuFuncGetAttribute, (int *, int, void *))                                               \
     F(int, cuMemAlloc_v2, (void **, size_t))                                                       \
     F(int, cuMemFree_v2, (void *))                                                                 \
     F(int, cuMemHostAlloc, (void **, size_t, unsigned))                                            \
@@ -148,6 +152,7 @@ static inline void *copy_stream_of(const CudaSession *session)
     return session->is_aside ? session->side_stream : session->stream;
 }
 
+const char *heddle_cuda_error_name(int status);
 // Gives whether the device still works.
 bool heddle_cuda_check(Device *device, const char *what, int status);
 
@@ -164,10 +169,16 @@ void heddle_cuda_pop(void);
 // cuda_memory.c
 void *heddle_cuda_allocate_pinned(Device *device, int64_t bytes);
 
+// cuda_code.c
+const char *heddle_cuda_load(Device *device, const HeddleModule *module);
+
 // The rest need the device's context.
 
 void heddle_cuda_queue_copy(Device *device, Direction direction, Spot to, Spot from, int64_t width,
                             int64_t rows);
+
+// cuda_code.c. One that can run the block of the launch, or NULL if the device has failed.
+void *heddle_cuda_function(Device *device, const Dispatch *dispatch);
 
 // cuda_graph.c. The first may hold the launch back until the second.
 void heddle_cuda_queue_launch(Device *device, void *function, const Dispatch *dispatch);

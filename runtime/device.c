@@ -102,14 +102,15 @@ const char *heddle_device_load(Device *device, const HeddleModule *module)
     return heddle_device_works(device) ? lack : device->failure;
 }
 
-LoadedModule *heddle_device_module(Device *device, const HeddleModule *module)
+LoadedModule *heddle_device_module(Device *device, const HeddleModule *module, int register_limit)
 {
     for (LoadedModule *loaded = device->modules; loaded != NULL; loaded = loaded->next)
-        if (loaded->module == module)
+        if (loaded->module == module && loaded->register_limit == register_limit)
             return loaded;
     heddle_pin_library(module);
     LoadedModule *loaded = heddle_allocate(1, sizeof *loaded);
     loaded->module = module;
+    loaded->register_limit = register_limit;
     loaded->functions = heddle_allocate(module->gpu_routine_count, sizeof(void *));
     loaded->next = device->modules;
     device->modules = loaded;

@@ -67,6 +67,7 @@ enum {
 // A module's code on one device.
 typedef struct LoadedModule {
     const HeddleModule *module;
+    int register_limit; // CUDA: the most that it gives a thread, or 0 for the code as it was built
     void *program;
     void **functions; // By routine number; each is looked up on first use
     struct LoadedModule *next;
@@ -132,7 +133,7 @@ bool heddle_device_works(const Device *device);
 // Makes the module's code ready. Gives NULL, or why the device cannot run it.
 const char *heddle_device_load(Device *device, const HeddleModule *module);
 // The module's entry on the device, which starts empty.
-LoadedModule *heddle_device_module(Device *device, const HeddleModule *module);
+LoadedModule *heddle_device_module(Device *device, const HeddleModule *module, int register_limit);
 // A block of at least this size, whose memory is NULL if there is no room.
 Block heddle_device_take(Device *device, int64_t bytes);
 void heddle_device_give(Device *device, Block block);

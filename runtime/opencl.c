@@ -179,7 +179,7 @@ static const char *load(Device *device, const HeddleModule *module)
 {
     if (module->opencl_source == NULL)
         return "the program was built without OpenCL code";
-    LoadedModule *loaded = heddle_device_module(device, module);
+    LoadedModule *loaded = heddle_device_module(device, module, 0);
     if (loaded->program != NULL)
         return NULL;
     const Session *session = device->session;
@@ -224,7 +224,7 @@ static void wait_for_turn(Device *device)
 static int64_t launch(Device *device, const Dispatch *dispatch)
 {
     const HeddleRoutine *routine = dispatch->routine;
-    LoadedModule *loaded = heddle_device_module(device, dispatch->module);
+    LoadedModule *loaded = heddle_device_module(device, dispatch->module, 0);
     void **kernel = &loaded->functions[routine->number];
     int status = 0;
     if (*kernel == NULL)

@@ -43,6 +43,7 @@ static void read_settings(void)
         .device_count = (int)MIN(number_from("STANDIN_DEVICES", 1), MOST_DEVICES),
         .memory_bytes = number_from("STANDIN_MEMORY", UINT64_C(80) << 30),
         .slowdown = (int)MAX(number_from("STANDIN_SLOWDOWN", 1), 1),
+        .registers = (int)CLAMP(number_from("STANDIN_REGISTERS", 32), 1, 255),
         .allows_peers = number_from("STANDIN_PEERS", 1),
         .is_idle = number_from("STANDIN_IDLE", 0),
         .report_path = g_getenv("STANDIN_REPORT"),

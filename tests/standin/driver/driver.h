@@ -8,7 +8,8 @@
 typedef struct {
     int device_count;
     size_t memory_bytes;
-    int slowdown; // Divides the clock rates that it reports
+    int slowdown;  // Divides the clock rates that it reports
+    int registers; // What each kernel without launch bounds needs for a thread
     bool allows_peers;
     bool is_idle; // Accept copies and launches, and do nothing
     const char *report_path;

@@ -5,19 +5,22 @@
 
 enum {
     MOST_PARAMETER_BYTES = 32764,
-    // PTX has no real registers. This many let every block size run.
-    REPORTED_REGISTERS = 32,
+    // A quarter of a multiprocessor holds whole warps, each with a multiple of 8 registers a
+    // thread.
+    QUARTER_REGISTERS = 16384,
+    WARP_REGISTER_GRAIN = 256,
 };
 
 struct CUmod_st {
     CUcontext context;
     PtxModule *ptx;
+    int registers; // Of its kernels without launch bounds; PTX has no real ones
 };
 
 struct CUfunc_st {
     CUcontext context;
     const Kernel *kernel;
-    int most_dynamic_shared_bytes;
+    int most_dynamic_shared_bytes, registers;
 };
 
 typedef struct {
@@ -36,7 +39,18 @@ CUresult cuModuleLoadData(CUmodule *module, const void *image)
     if (ptx_architecture(ptx) > 10 * device_limit(CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MAJOR))
         return refuse(CUDA_ERROR_INVALID_PTX, "the PTX is for a later architecture");
     *module = g_new(struct CUmod_st, 1);
-    **module = (struct CUmod_st){context_current(), ptx};
+    **module = (struct CUmod_st){context_current(), ptx, settings.registers};
+    return CUDA_SUCCESS;
+}
+
+// NOLINTNEXTLINE(readability-non-const-parameter): cuda.h declares it so
+CUresult cuModuleLoadDataEx(CUmodule *module, const void *image, unsigned count,
+                            CUjit_option *options, void **values)
+{
+    if (count != 1 || options[0] != CU_JIT_MAX_REGISTERS)
+        return refuse(CUDA_ERROR_NOT_SUPPORTED, "only a limit on registers is modelled");
+    TRY(cuModuleLoadData(module, image));
+    (*module)->registers = MIN((*module)->registers, GPOINTER_TO_INT(values[0]));
     return CUDA_SUCCESS;
 }
 
@@ -59,7 +73,8 @@ CUresult cuModuleGetFunction(CUfunction *function, CUmodule module, const char *
         return refuse(CUDA_ERROR_INVALID_PTX, "%s has %zu shared bytes and %zu of parameters", name,
                       kernel->shared_bytes, kernel->parameter_bytes);
     *function = g_new(struct CUfunc_st, 1);
-    **function = (struct CUfunc_st){module->context, kernel, room - (int)kernel->shared_bytes};
+    **function = (struct CUfunc_st){module->context, kernel, room - (int)kernel->shared_bytes,
+                                    module->registers};
     return CUDA_SUCCESS;
 }
 
@@ -76,12 +91,21 @@ CUresult cuModuleGetGlobal(CUdeviceptr *address, size_t *size, CUmodule module, 
     return CUDA_SUCCESS;
 }
 
+static int most_threads(CUfunction function)
+{
+    if (function->kernel->most_threads > 0)
+        return function->kernel->most_threads;
+    int grains = (32 * function->registers + WARP_REGISTER_GRAIN - 1) / WARP_REGISTER_GRAIN;
+    int warps = 4 * (QUARTER_REGISTERS / (grains * WARP_REGISTER_GRAIN));
+    return MIN(32 * warps, device_limit(CU_DEVICE_ATTRIBUTE_MAX_THREADS_PER_BLOCK));
+}
+
 CUresult cuFuncGetAttribute(int *value, CUfunction_attribute attribute, CUfunction function)
 {
     BEGIN_CALL(NEEDS_CONTEXT);
     switch (attribute) {
     case CU_FUNC_ATTRIBUTE_MAX_THREADS_PER_BLOCK:
-        *value = function->kernel->most_threads;
+        *value = most_threads(function);
         break;
     case CU_FUNC_ATTRIBUTE_SHARED_SIZE_BYTES:
         *value = (int)function->kernel->shared_bytes;
@@ -90,7 +114,7 @@ CUresult cuFuncGetAttribute(int *value, CUfunction_attribute attribute, CUfuncti
         *value = (int)function->kernel->local_bytes;
         break;
     case CU_FUNC_ATTRIBUTE_NUM_REGS:
-        *value = REPORTED_REGISTERS;
+        *value = function->registers;
         break;
     default:
         return refuse(CUDA_ERROR_INVALID_VALUE, "function attribute %d is not modelled", attribute);
@@ -123,9 +147,9 @@ static CUresult check_shape(const Launch *launch, CUfunction function)
                           blocks, length, "xyz"[axis]);
         threads *= length;
     }
-    if (threads > (uint64_t)launch->kernel->most_threads)
+    if (threads > (uint64_t)most_threads(function))
         return refuse(CUDA_ERROR_INVALID_VALUE, "%s: a block may have at most %d threads", name,
-                      launch->kernel->most_threads);
+                      most_threads(function));
     if (launch->dynamic_shared_bytes > (size_t)function->most_dynamic_shared_bytes)
         return refuse(CUDA_ERROR_INVALID_VALUE, "%s: too much dynamic shared memory", name);
     return CUDA_SUCCESS;

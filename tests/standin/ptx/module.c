@@ -4,10 +4,6 @@
 #include <stdio.h>
 #include <string.h>
 
-enum {
-    MOST_THREADS = 1024
-};
-
 Declaration declaration_read(Cursor *cursor)
 {
     Declaration declaration = {0};
@@ -63,7 +59,7 @@ static int read_product(Cursor *cursor)
 
 static void read_function(PtxModule *module, Cursor *cursor)
 {
-    Function function = {.most_threads = MOST_THREADS};
+    Function function = {0};
     function.is_entry = strcmp(cursor_take(cursor), ".entry") == 0;
     function.results = declarations_read(cursor);
     const char *name = cursor_take(cursor);

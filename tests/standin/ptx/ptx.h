@@ -107,7 +107,7 @@ typedef struct {
     size_t parameter_bytes, local_bytes;
     size_t shared_bytes;         // As declared, without the gaps
     size_t dynamic_shared_start; // Past the last static array
-    int most_threads;
+    int most_threads;            // By its launch bounds, or 0
 } Kernel;
 
 typedef struct PtxModule PtxModule;

@@ -41,8 +41,8 @@ typedef struct {
     GArray *results, *parameters; // Declaration
     Cursor body;                  // Past the opening brace
     bool is_entry;
-    int most_threads;
-    Kernel *kernel; // Once translated
+    int most_threads; // By its launch bounds, or 0
+    Kernel *kernel;   // Once translated
 } Function;
 
 // The tables go by name.
