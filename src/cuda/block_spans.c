@@ -346,6 +346,26 @@ static int count_head(const List *children)
     return 0;
 }
 
+// The value of `p++` comes as `old = p; p = old + 1`. An induction needs `old = p; p = p + 1`.
+static Stmt *step_from_itself(Stmt *stmt, void *context)
+{
+    (void)context;
+    if (stmt->kind != STMT_BLOCK)
+        return stmt;
+    Stmt *block = stmt_block(NULL);
+    const Stmt *last = NULL;
+    FOR_EACH (Stmt, child, stmt->children) {
+        Variable *old = last && last->kind == STMT_ASSIGN ? stmt_variable_set(last) : NULL;
+        if (old && child->kind == STMT_ASSIGN && child->assign.target->kind == EXPR_VARIABLE &&
+            expr_equal(child->assign.target, last->assign.value))
+            child = stmt_assign(child->assign.target,
+                                expr_replace(child->assign.value, old, child->assign.target));
+        list_add(block->children, child);
+        last = child;
+    }
+    return block;
+}
+
 static void follow_loop(Walk *walk, Stmt *loop)
 {
     const List *children = stmt_children(stmt_flattened(loop->repeat.body));
@@ -413,6 +433,6 @@ List *block_reaches(const Memory *memory, const Kernel *kernel, Stmt *body, Stmt
                   (Span){span_let(lets, expr_cast(type_double, first)), span_let(lets, last)});
         }
     }
-    follow(&walk, body);
+    follow(&walk, stmt_rewrite(body, step_from_itself, NULL));
     return list_count(lets->children) <= MOST_LETS ? walk.reaches : NULL;
 }

@@ -34,12 +34,12 @@ static void add_words(GPtrArray *words, const char *text)
             g_ptr_array_add(words, *word);
 }
 
-static void add_limit(Case *test, const char *text)
+static void add_limit(Case *test, const char *text, const char *place)
 {
     if (!g_regex_match_simple("^\\w+ [<>]= \\d+$", text, 0, 0))
         fail("cannot read the limit '%s'", text);
     char **parts = g_strsplit(text, " ", 3);
-    Limit limit = {parts[0], parts[1][0] == '<', g_ascii_strtoll(parts[2], NULL, 10)};
+    Limit limit = {parts[0], parts[1][0] == '<', g_ascii_strtoll(parts[2], NULL, 10), place};
     g_array_append_val(test->limits, limit);
 }
 
@@ -61,8 +61,9 @@ static void read_line(Case *test, const char *name, int number, const char *line
     add_words(test->disabled, comment_after(line, "// disable:"));
     add_words(test->targets, comment_after(line, "// targets:"));
     const char *limit = comment_after(line, "// limit:");
+    bool is_marked = strstr(line, "/* accelerated */") != NULL;
     if (limit)
-        add_limit(test, limit);
+        add_limit(test, limit, is_marked ? g_strdup_printf("%s:%d", name, number) : NULL);
     test->limits_cpu |= g_strcmp0(comment_after(line, "// limits hold on the CPU"), "") == 0;
     test->is_strict |= g_strcmp0(comment_after(line, "// strict"), "") == 0;
 }

@@ -22,6 +22,7 @@ typedef struct {
     char *field;
     bool is_upper;
     gint64 bound;
+    const char *place; // Of the one marked line that it is for, or NULL for all
 } Limit;
 
 // The lists of words hold strings.

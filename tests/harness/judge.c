@@ -117,17 +117,20 @@ static void judge_place(const Mark *mark, const json_t *records, const char *dev
         fail("%s ran in a single thread", mark->place);
 }
 
-static void judge_limit(const Limit *limit, GHashTable *records)
+static void judge_limit(const Limit *limit, GHashTable *records, const char *device)
 {
     static const char *const PEAKS[] = {"devices", "threads", "peak_device_bytes", NULL};
     bool is_peak = g_strv_contains(PEAKS, limit->field);
     gint64 value = 0;
     for (GList *link = g_hash_table_get_keys(records); link; link = link->next) {
+        if (limit->place && !record_covers(link->data, device, limit->place))
+            continue;
         gint64 part = number_field(link->data, limit->field);
         value = is_peak ? MAX(value, part) : value + part;
     }
     if (limit->is_upper ? value > limit->bound : value < limit->bound)
-        fail("%s is %" G_GINT64_FORMAT ", must be %s %" G_GINT64_FORMAT, limit->field, value,
+        fail("%s: %s is %" G_GINT64_FORMAT ", must be %s %" G_GINT64_FORMAT,
+             limit->place ? limit->place : "the marked lines", limit->field, value,
              limit->is_upper ? "<=" : ">=", limit->bound);
 }
 
@@ -143,7 +146,7 @@ void judge_statistics(const Case *test, const char *statistics, const char *devi
     if (g_str_equal(device, "cpu") && !test->limits_cpu)
         return;
     for (guint i = 0; i < test->limits->len; i++)
-        judge_limit(&g_array_index(test->limits, Limit, i), marked);
+        judge_limit(&g_array_index(test->limits, Limit, i), marked, device);
 }
 
 void judge_remarks(const Case *test, const char *messages)

@@ -1,14 +1,13 @@
 // Kernels that keep their blocks, and that devices can share out: sums and histograms by atomics,
 // and writes through strided loops and moving pointers.
 // env: HEDDLE_DEVICE_COUNT=3
-// limit: devices >= 3
 #include <stdio.h>
 
 enum { ROWS = 24, COLUMNS = 70, COUNT = ROWS * COLUMNS, BINS = 19 };
 
 struct Totals { int sum, pad; };
 
-__global__ void total(const int *values, Totals *totals, int *least, unsigned n) { /* accelerated */
+__global__ void total(const int *values, Totals *totals, int *least, unsigned n) { /* accelerated */ // limit: devices >= 3
     int sum = 0;
     for (unsigned i = blockIdx.x * blockDim.x + threadIdx.x; i < n; i += blockDim.x * gridDim.x) {
         sum += values[i];
@@ -20,13 +19,13 @@ __global__ void total(const int *values, Totals *totals, int *least, unsigned n)
         atomicSub(&totals->sum, sum);
 }
 
-__global__ void count(const int *values, float *bins, int n) { /* accelerated */
+__global__ void count(const int *values, float *bins, int n) { /* accelerated */ // limit: devices >= 3
     int i = blockIdx.x * blockDim.x + threadIdx.x;
     if (i < n)
         atomicAdd(&bins[values[i]], 0.5f);
 }
 
-__global__ void centre_rows(const int *values, int *centred, int columns) { /* accelerated */
+__global__ void centre_rows(const int *values, int *centred, int columns) { /* accelerated */ // limit: devices >= 3
     __shared__ int sum;
     values += blockIdx.x * columns;
     if (threadIdx.x == 0)
@@ -41,12 +40,12 @@ __global__ void centre_rows(const int *values, int *centred, int columns) { /* a
 }
 
 // Each thread uses the value that it gets back, so all blocks need one counter.
-__global__ void take_tickets(int *counter, int *seen) { /* accelerated */
+__global__ void take_tickets(int *counter, int *seen) { /* accelerated */ // limit: devices <= 1
     seen[atomicAdd(counter, 1)] = 1;
 }
 
 // The index wraps, so the last blocks write the first elements.
-__global__ void wrap_around(int *marks) { /* accelerated */
+__global__ void wrap_around(int *marks) { /* accelerated */ // limit: devices <= 1
     __shared__ unsigned char first;
     if (threadIdx.x == 0)
         first = 0;
