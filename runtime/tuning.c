@@ -56,6 +56,9 @@ static TuningEntry make_key(const Launch *launch)
     if (device->runs_cpu_routines)
         snprintf(key.device + length, sizeof key.device - length, ", %d threads",
                  (int)device->limits.thread_limit);
+    // Some drivers pad their names, and a line is read without its last blanks.
+    for (size_t end = strlen(key.device); key.device[end - 1] == ' ';)
+        key.device[--end] = '\0';
     return key;
 }
 
@@ -83,7 +86,10 @@ static int look_up_built_in(const Launch *launch, const TuningEntry *key)
     TuningEntry *entries = NULL;
     TuningError error;
     int variant = -1;
-    heddle_tuning_parse(launch->call->region->module->tuning, &entries, &error);
+    const HeddleModule *module = launch->call->region->module;
+    if (!heddle_tuning_parse(module->tuning, strlen(module->tuning), &entries, &error))
+        heddle_fail("the tuning that was built into %s cannot be read: %s", module->path,
+                    error.text);
     for (const TuningEntry *entry = entries; entry != NULL; entry = entry->next)
         if (matches(entry, key))
             variant = find_variant(launch->kernel, entry->variant);
@@ -103,8 +109,11 @@ static void read_file(Tuning *tuning, const char *path)
     char *text = NULL;
     size_t capacity = 0;
     TuningError error;
-    bool is_empty = getdelim(&text, &capacity, '\0', file) < 0;
-    if (!is_empty && !heddle_tuning_parse(text, &tuning->entries, &error))
+    // It stops after a NUL, which the parser then refuses.
+    ssize_t size = getdelim(&text, &capacity, '\0', file);
+    if (ferror(file))
+        heddle_fail("cannot read %s: %s", path, strerror(errno));
+    if (size > 0 && !heddle_tuning_parse(text, size, &tuning->entries, &error))
         heddle_fail("%s:%d: %s", path, error.line, error.text);
     free(text);
     fclose(file);

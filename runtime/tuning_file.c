@@ -29,12 +29,25 @@ static bool parse_table(const char *text, TuningTable *table)
     return text[end] == '\0' && abs(table->step) <= TUNING_WIDEST_STEP;
 }
 
+// As the runtime prints them, since sizes are matched by their text.
+static bool is_size(const char *text)
+{
+    for (;; text++) {
+        size_t digits = strspn(text, "0123456789");
+        if (digits == 0 || digits > 2 || (digits == 2 && text[0] == '0'))
+            return false;
+        text += digits;
+        if (*text != ',')
+            return true;
+    }
+}
+
 static bool parse_choice(const char *text, TuningEntry *entry)
 {
     int end = 0;
     sscanf(text, "size=%95[0-9,] variant=%95s device=%127[^\n]%n", entry->size, entry->variant,
            entry->device, &end);
-    return end > 0 && text[end] == '\0';
+    return end > 0 && text[end] == '\0' && is_size(entry->size);
 }
 
 static const char *parse_entry(const char *line, TuningEntry ***tail, int number)
@@ -66,25 +79,35 @@ static const char *parse_header(const char *line)
     return "not a tuning file: it must start with 'heddle-tuning 1'";
 }
 
-bool heddle_tuning_parse(const char *text, TuningEntry **entries, TuningError *error)
+bool heddle_tuning_parse(const char *text, size_t size, TuningEntry **entries, TuningError *error)
 {
     *entries = NULL;
     *error = (TuningError){0};
     TuningEntry **tail = entries;
     bool has_header = false;
+    const char *end = text + size;
     text += strncmp(text, "\xEF\xBB\xBF", 3) == 0 ? 3 : 0;
-    while (*text != '\0' && error->text == NULL) {
+    while (text < end && error->text == NULL) {
         char line[1024];
         size_t length = strcspn(text, "\r\n"), kept = length;
+        error->line++;
+        if (text + length < end && text[length] == '\0') {
+            error->text = "this line holds a NUL byte";
+            break;
+        }
         while (kept > 0 && isspace((unsigned char)text[kept - 1]))
             kept--;
         snprintf(line, sizeof line, "%.*s", (int)kept, text);
         text += length + (text[length] == '\r');
         text += *text == '\n';
-        error->line++;
         if (kept == 0 || line[0] == '#')
             continue;
-        error->text = has_header ? parse_entry(line, &tail, error->line) : parse_header(line);
+        if (!has_header)
+            error->text = parse_header(line);
+        else if (kept >= sizeof line)
+            error->text = "this line is too long";
+        else
+            error->text = parse_entry(line, &tail, error->line);
         has_header = true;
     }
     if (error->text != NULL) {

@@ -38,8 +38,8 @@ typedef struct {
     const char *text;
 } TuningError;
 
-// Gives false, and no entries, for a damaged file.
-bool heddle_tuning_parse(const char *text, TuningEntry **entries, TuningError *error);
+// Gives false, and no entries, for a damaged file. A NUL must follow the text.
+bool heddle_tuning_parse(const char *text, size_t size, TuningEntry **entries, TuningError *error);
 void heddle_tuning_free(TuningEntry *entries);
 // The header and the entries.
 void heddle_tuning_print(FILE *output, const TuningEntry *entries);

@@ -22,15 +22,16 @@ Tuning *tuning_read(const Module *module, const char **error)
 {
     const char *path = module->options->tuning;
     char *text = NULL;
+    size_t size = 0;
     if (path == NULL)
         return NULL;
-    if (!g_file_get_contents(path, &text, NULL, NULL)) {
+    if (!g_file_get_contents(path, &text, &size, NULL)) {
         *error = arena_printf("heddle: error: cannot read the tuning file %s\n", path);
         return NULL;
     }
     TuningEntry *entries = NULL, own = {0};
     TuningError fault;
-    if (!heddle_tuning_parse(arena_adopt(text, g_free), &entries, &fault)) {
+    if (!heddle_tuning_parse(arena_adopt(text, g_free), size, &entries, &fault)) {
         *error = arena_printf("%s:%d:1: error: %s\n", path, fault.line, fault.text);
         return NULL;
     }
