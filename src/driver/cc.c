@@ -19,15 +19,34 @@ static bool is_well_formed(const CommandLine *line)
     return line->stage != STAGE_EARLY;
 }
 
+// Standard input and pipes can be read only once.
+static bool is_stream(const char *path)
+{
+    return g_str_equal(path, "-") ||
+           (file_exists(path) &&
+            (g_str_has_prefix(path, "/dev/") || !g_file_test(path, G_FILE_TEST_IS_REGULAR)));
+}
+
+// The host compiler cannot build a CUDA source in Heddle's place, so a stream is saved to a file.
+static void save_stream(const CommandLine *line, Argument *input)
+{
+    const char *copy = arena_printf("%s/stream%d/%s", work_folder(), list_find(line->inputs, input),
+                                    path_name(input->word));
+    file_copy(g_str_equal(input->word, "-") ? "/dev/stdin" : input->word, copy);
+    input->word = copy;
+}
+
 static List *find_jobs(const CommandLine *line)
 {
     List *jobs = list_new();
-    FOR_EACH (const Argument, input, is_well_formed(line) ? line->inputs : NULL) {
-        if (input->language == LANGUAGE_CUDA)
+    FOR_EACH (Argument, input, is_well_formed(line) ? line->inputs : NULL) {
+        bool is_read_once = is_stream(input->word);
+        if (input->language == LANGUAGE_CUDA && is_read_once)
+            save_stream(line, input);
+        else if (input->language == LANGUAGE_CUDA)
             file_require(input->word);
-        // Standard input and pipes can be read only once.
-        if (input->language != LANGUAGE_OTHER && !g_str_has_prefix(input->word, "/dev/") &&
-            g_file_test(input->word, G_FILE_TEST_IS_REGULAR))
+        if (input->language == LANGUAGE_CUDA ||
+            (input->language != LANGUAGE_OTHER && !is_read_once && file_exists(input->word)))
             list_add(jobs, job_new(line, input));
     }
     return jobs;

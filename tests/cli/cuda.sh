@@ -42,6 +42,12 @@ for device in cpu opencl auto off; do
     expect_equal "$(HEDDLE_DEVICE=$device ./program)" $'before\nthread 3 1099511627776 1.5\nafter 6301 62'
 done
 
+# Build systems probe with empty sources, from /dev/null or standard input.
+heddle cc -x cu -c /dev/null
+heddle cc -x cu -c - -o piped.o </dev/null
+heddle cc -DSCALE=3 -x cu - -x none main.c null.o piped.o -o piped <kernel.cu 2>messages
+expect_equal "$(./piped)" "$(./program)"
+
 cat >library.cu <<'END'
 // A comment.
 #include <thrust/version.h>
