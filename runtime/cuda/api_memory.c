@@ -168,8 +168,12 @@ cudaError_t cudaDeviceReset(void)
 {
     heddle_cuda_enter();
     heddle_heap_wait();
-    while (heddle_heap_at(0) != NULL)
-        forget(heddle_heap_at(0));
+    for (const Allocation *first; (first = heddle_heap_at(0)) != NULL;) {
+        // A variable's first value is not known here, so it keeps its last on every device.
+        if (first->kind == MEMORY_SYMBOL)
+            heddle_heap_acquire((void *)first->begin, first->end - first->begin, ACCESS_READ);
+        forget(first);
+    }
     heddle_cuda_destroy_handles();
     heddle_cuda_leave();
     return cudaSuccess;

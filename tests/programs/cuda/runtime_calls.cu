@@ -61,7 +61,11 @@ int main() {
     EXPECT(cudaEventCreate(&event), cudaSuccess);
     EXPECT(cudaEventElapsedTime(&milliseconds, event, event), cudaErrorInvalidResourceHandle);
     EXPECT(strcmp(cudaGetErrorName(cudaGetLastError()), "cudaErrorInvalidResourceHandle"), 0);
+    int kept = 0;
+    bump<<<dim3(1, 1), 8>>>(rows, 0, 6, 1);
     EXPECT(cudaDeviceReset(), cudaSuccess);
+    cudaMemcpyFromSymbol(&kept, last, sizeof kept);
+    EXPECT(kept, 5); // As docs/cuda.md says; NVIDIA's runtime gives 0
     EXPECT(cudaEventDestroy(event), cudaErrorInvalidResourceHandle);
     EXPECT(cudaFree(rows), cudaErrorInvalidValue);
     printf("ok\n");
