@@ -13,7 +13,7 @@ cp project/program with-make
 
 # The programs in libexec must find the headers too.
 heddle cc -march=native "$HEDDLE_SOURCE/tests/programs/cuda/vector_add.cu" -o from-cuda
-HEDDLE_DEVICE=cpu ./from-cuda >/dev/null
+expect_equal "$(HEDDLE_DEVICE=cpu ./from-cuda)" ok
 heddle opt -output=optimised "$HEDDLE_SOURCE/tests/programs/cuda/vector_add.cu"
 
 expect_text "$prefix/share/man/man1/heddle.1" HEDDLE_DEVICE

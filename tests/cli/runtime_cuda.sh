@@ -3,8 +3,9 @@
 source "$HEDDLE_SOURCE/tests/cli/runtime/helpers.sh"
 need_standin
 export LD_LIBRARY_PATH=$STANDIN_FOLDER STANDIN_REPORT=report.json
+# It gives nothing for a call that was never made, so that a misspelt name fails.
 calls() {
-    jq ".counts.$1 // 0" report.json
+    jq ".counts.$1 // empty" report.json
 }
 
 heddle cc -O2 -I"${CUDA_PATH:-/usr/local/cuda}/include" "$programs/device_pointers.c" \
@@ -21,7 +22,7 @@ build heat
 unset HEDDLE_STATS
 expect_equal "$(HEDDLE_DEVICE=cuda ./heat 12 500)" "$(./heat-cc 12 500)"
 expect_at_most "$(calls cuStreamSynchronize)" 8
-expect_at_most "$(calls cuMemAlloc)" 4
+expect_at_most "$(calls cuMemAlloc_v2)" 4
 expect_equal "$(calls cuGraphLaunch)" 6
 
 # Any call of the driver may report an earlier fault, even the one that begins the last wait.

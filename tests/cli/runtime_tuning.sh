@@ -45,7 +45,7 @@ expect_failure "tuned:4:1: error: expected" heddle cc --tuning=tuned -c product.
 expect_failure "tuned:4: expected" env HEDDLE_DEVICE=cpu HEDDLE_TUNE=tuned ./product 70 80 90
 cmp tuned damaged
 entry='product.c multiply_8_cpu0 25538d7d6401f189 size=7,7,7 variant=any device=cpu any'
-for line in "${entry/7,7/7,}" "${entry/7,7/07}" "\0$entry" "$entry$(printf %1000s)s"; do
+for line in "${entry/7,7/7,}" "${entry/7,7/07}" "\0$entry" "$entry$(printf %1000s s)"; do
     printf 'heddle-tuning 1\n%b\n' "$line" >tuned
     expect_failure "tuned:2:" env HEDDLE_DEVICE=cpu HEDDLE_TUNE=tuned ./product 70 80 90
 done

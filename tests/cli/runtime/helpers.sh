@@ -17,5 +17,5 @@ stat() {
 
 # expect_at_most NUMBER LIMIT
 expect_at_most() {
-    (($1 <= $2)) || fail "line ${BASH_LINENO[0]}: $1 is above $2"
+    [[ $1 =~ ^[0-9]+$ && $1 -le $2 ]] || fail "line ${BASH_LINENO[0]}: '$1' is not at most $2"
 }

@@ -3,7 +3,7 @@
 
 #include <glib/gstdio.h>
 
-Unit *unit_from_file(const char *path, const char *flags)
+static Unit *unit_from_file(const char *path, const char *flags)
 {
     char *output = NULL;
     char *command = arena_printf("cc -E -dD -dI %s %s", flags,
@@ -14,10 +14,6 @@ Unit *unit_from_file(const char *path, const char *flags)
                             .is_cxx = !g_str_has_suffix(path, ".c"),
                             .flags = list_new(),
                             .host = host_view_read(arena_adopt(output, g_free))};
-    char **words = arena_adopt(g_strsplit(flags, " ", 0), (GDestroyNotify)g_strfreev);
-    for (; *words; words++)
-        if (g_str_has_prefix(*words, "-I"))
-            list_add(request.flags, *words);
     return front_read(&request);
 }
 

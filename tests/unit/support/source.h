@@ -4,9 +4,7 @@
 
 #include "front/front.h"
 
-// `flags` go to the host's preprocessor, as in "-fopenmp -DN=4 -Iinclude".
-Unit *unit_from_file(const char *path, const char *flags);
-// `suffix` is "c" or "cpp".
+// `suffix` is "c" or "cpp". `flags` go to the host's preprocessor, as in "-fopenmp".
 Unit *unit_from_text(const char *text, const char *suffix, const char *flags);
 
 #endif
