@@ -17,7 +17,7 @@ demo: all ## Time an example under cc and under Heddle
 
 test: lint sanitized ## Lint, then the quick tests, also under ASan and UBSan
 	$(CTEST) --test-dir $(SANITIZED) -LE slow
-	$(CTEST) --test-dir $(BUILD) -LE slow
+	QUICK_TESTS=1 $(CTEST) --test-dir $(BUILD) -LE slow
 
 test-all: lint sanitized ## The same with the long sweeps and the long fuzzer run
 	@scripts/setup browser package

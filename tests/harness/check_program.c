@@ -28,7 +28,7 @@ static const char *const OPTIMISATION_NAMES[] = {
 #undef OPTIMISATION
 };
 
-static char *heddle, *built_program, *target_names, *heddle_flags;
+static char *heddle, *built_program, *target_names, *slow_names, *heddle_flags;
 static gboolean is_thorough;
 static char *scratch;
 
@@ -37,6 +37,8 @@ static const GOptionEntry OPTIONS[] = {
     {"program", 0, 0, G_OPTION_ARG_FILENAME, &built_program, "Run this build of the case", "FILE"},
     {"targets", 0, 0, G_OPTION_ARG_STRING, &target_names,
      "Some of cpu,auto,opencl,oclgrind,standin,gpu", "LIST"},
+    {"slow-targets", 0, 0, G_OPTION_ARG_STRING, &slow_names, "Those to skip if QUICK_TESTS is set",
+     "LIST"},
     {"flags", 0, 0, G_OPTION_ARG_STRING, &heddle_flags, "More flags for Heddle", "TEXT"},
     {"thorough", 0, 0, G_OPTION_ARG_NONE, &is_thorough,
      "Instead, check --fp=strict, and turn off half of the optimisations", NULL},
@@ -157,12 +159,22 @@ static bool is_wanted(const Case *test, const Target *target)
            g_ptr_array_find_with_equal_func(test->targets, target->device, g_str_equal, NULL);
 }
 
+static bool is_put_off(const Target *target)
+{
+    return slow_names && g_getenv("QUICK_TESTS") &&
+           g_strv_contains((const char **)g_strsplit(slow_names, ",", -1), target->name);
+}
+
 static GPtrArray *choose_targets(const Case *test)
 {
     GPtrArray *chosen = g_ptr_array_new();
     for (const Target *target = TARGETS; target < TARGETS + G_N_ELEMENTS(TARGETS); target++) {
         if (!is_wanted(test, target))
             continue;
+        if (is_put_off(target)) {
+            printf("%s: skipped in a quick run\n", target->name);
+            continue;
+        }
         const char *missing = missing_for(target);
         if (missing)
             printf("%s: skipped, for want of %s\n", target->name, missing);
