@@ -16,7 +16,8 @@
 typedef struct {
     Expr *value; // Of type_index; NULL for an unknown
     isl_id *id;
-    isl_id *primed; // The same counter at another iteration
+    isl_id *primed;        // The same counter at another iteration
+    bool is_computed_with; // It stands in an expression that isl built
 } Symbol;
 
 struct Model {

@@ -18,6 +18,10 @@ Stmt *model_loop_over_columns(Scope scope, const List *accesses, const Array *ar
 // Adds a Clause for each STMT_REQUIRE that may fail. Gives one that no clause can stand for, or
 // NULL.
 const Stmt *model_add_requirements(Scope scope, Stmt *tree, List *clauses);
+// headroom.c: adds a Clause that keeps the model's expressions so far from overflowing.
+void model_add_headroom(Scope scope, Stmt *tree, List *clauses);
+// Does that for the limits which the tree itself loads or works out.
+Stmt *with_clamped_limits(Stmt *tree);
 
 // Whether the value only rises or only falls as the counter does.
 bool expr_is_monotone(Expr *expr, const Variable *counter);

@@ -64,7 +64,8 @@ static Expr *expr_from_isl(isl_ast_expr *expr)
         result = operation_from_isl(expr);
     } else if (type == isl_ast_expr_id) {
         isl_id *id = isl_ast_expr_id_get_id(expr);
-        const Symbol *symbol = isl_id_get_user(id);
+        Symbol *symbol = isl_id_get_user(id);
+        symbol->is_computed_with = true;
         result = expr_without_traps(symbol->value);
         isl_id_free(id);
     } else if (type == isl_ast_expr_int) {

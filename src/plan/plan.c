@@ -266,7 +266,7 @@ static Stmt *prepare_factorisations(const Planner *planner, Scope scope, Region 
 static bool plan_program(Scope scope, Program *program, const Options *options, Remark *refusal)
 {
     start_phase(scope, program->region->body);
-    Stmt *body = tidy_body(scope, program->region->body);
+    Stmt *body = tidy_body(scope, with_clamped_limits(program->region->body));
     if (!has_hope(body, refusal))
         return false;
     body = approximate_body(scope, program, body, options->approximated);
@@ -305,6 +305,7 @@ static bool plan_program(Scope scope, Program *program, const Options *options, 
     start_phase(scope, body);
     if (planner_allows(&planner, "gpu-time-tile") && planner_allows(&planner, "gpu-cooperate"))
         plan_join_steps(scope, program);
+    model_add_headroom(scope, program->region->body, program->clauses);
     return true;
 }
 
