@@ -149,16 +149,37 @@ static Expr *iteration_number(const Kernel *kernel)
 
 typedef struct {
     Expr *best, *when, *now;
+    Expr *start; // What a candidate must beat to count at all; or NULL
 } Position;
 
 static Stmt *record_position(Stmt *stmt, void *context)
 {
     const Position *position = context;
-    if (stmt->kind == STMT_UPDATE && expr_equal(stmt->update.target, position->best)) {
-        stmt->update.on_win = stmt_block(list_copy(stmt_children(stmt->update.on_win)));
-        stmt_append(stmt->update.on_win, stmt_assign(position->when, position->now));
-    }
-    return stmt;
+    if (stmt->kind != STMT_UPDATE || !expr_equal(stmt->update.target, position->best))
+        return stmt;
+    stmt->update.on_win = stmt_block(list_copy(stmt_children(stmt->update.on_win)));
+    stmt_append(stmt->update.on_win, stmt_assign(position->when, position->now));
+    if (!position->start)
+        return stmt;
+    Stmt *against_start = stmt_copy(stmt);
+    against_start->update.target = position->start;
+    return stmt_if(update_spelled_out(against_start)->branch.condition, stmt_block(list_of(stmt)),
+                   NULL);
+}
+
+// Whether a win loads what nothing else does, such as a label, which may exist only for winners.
+static bool loads_only_on_win(const Sum *sum, const Update *update)
+{
+    List *loaded = list_new();
+    FOR_EACH (const Access, access, sum->accesses)
+        if (access->is_exact ||
+            (access->stmt->kind == STMT_UPDATE && &access->stmt->update == update))
+            list_add(loaded, access->place);
+    FOR_EACH (const Stmt, assignment, stmt_children(update->on_win))
+        FOR_EACH (const Expr, load, expr_find(assignment->assign.value, EXPR_LOAD))
+            if (!exprs_have(loaded, load))
+                return true;
+    return false;
 }
 
 // Each part of an argmin also notes when its winner came, which settles ties between parts.
@@ -174,8 +195,9 @@ static void fold_winner(Sum *sum, const Access *access)
     const Accumulator *position = add_accumulator(sum, stand_in, OP_NONE, never, never);
     Expr *value = expr_variable(best->total), *rival = expr_variable(best->other);
     Expr *when = expr_variable(position->total), *rival_when = expr_variable(position->other);
+    Expr *start = loads_only_on_win(sum, update) ? update->target : NULL;
     sum->body = stmt_rewrite(sum->body, record_position,
-                             &(Position){value, when, iteration_number(kernel)});
+                             &(Position){value, when, iteration_number(kernel), start});
 
     Stmt *final = stmt_update(update->target, update->op, value);
     final->update.wins_ties = update->wins_ties;

@@ -90,6 +90,8 @@ Location stmt_location(Stmt *stmt);
 
 // tidy.c: flat blocks without requirements, and conditions moved into loop bounds.
 Stmt *tidy_body(Scope scope, Stmt *body);
+// The same results where they are defined, and no trap where an integer division is not.
+Stmt *stmt_without_traps(Stmt *tree);
 
 // coincide.c: finds the pairs of arrays that may be passed the same memory, and tells the model.
 List *find_coinciding(Scope scope, Stmt *body);

@@ -61,27 +61,38 @@ static bool find_grids(TimeStep *step, const List *footprints)
     return step->rank > 0;
 }
 
+static List *scalars_of(Stmt *body)
+{
+    List *scalars = list_new();
+    FOR_EACH (const Stmt, declaration, stmt_find(body, STMT_DECLARE))
+        list_add(scalars, declaration->declare.variable);
+    return scalars;
+}
+
 // Near its edge a tile computes on stale values, which must not decide how long it runs.
 static bool runs_on_any_values(Stmt *body)
 {
-    List *data = list_new();
-    FOR_EACH (const Stmt, declaration, stmt_find(body, STMT_DECLARE))
-        list_add(data, declaration->declare.variable);
+    const List *data = scalars_of(body);
     FOR_EACH (const Stmt, inner, stmt_find(body, STMT_FOR))
         if (!loop_has_host_bounds(inner) || loop_bounds_mention(inner, data))
             return false;
     return list_count(stmt_find(body, STMT_WHILE)) == 0;
 }
 
-static Expr *without_traps(Expr *expr, void *context)
+// Nor may stale values lead outside a private array, as the counts of a majority filter.
+static Expr *within_extents(Expr *expr, void *data)
 {
-    (void)context;
-    return expr_without_traps(expr);
-}
-
-static Stmt *stmt_without_traps(Stmt *stmt, void *context)
-{
-    return stmt_map_exprs(stmt, without_traps, context);
+    if (expr->kind != EXPR_LOAD || expr->array->storage != STORAGE_PRIVATE)
+        return expr;
+    Expr *subscripts[MAX_RANK];
+    for (int dimension = 0; dimension < expr->count; dimension++) {
+        Expr *subscript = expr->operands[dimension];
+        Expr *last = expr_index(expr->array->extents[dimension] - 1);
+        bool is_known = host_can_evaluate(subscript) && !expr_mentions_any(subscript, data);
+        subscripts[dimension] =
+            is_known ? subscript : expr_maximum(expr_minimum(subscript, last), expr_index(0));
+    }
+    return expr_load(expr->array, subscripts);
 }
 
 static Expr *first_store(const TimeStep *step, Stmt *body)
@@ -228,7 +239,8 @@ static bool add_sweep(const Reader *reader, const List *axes, Stmt *body, Expr *
         if (grid && !add_use(reader, sweep, access, grid))
             return false;
     }
-    sweep->body = stmt_rewrite(sweep->body, stmt_without_traps, NULL);
+    sweep->body = stmt_rewrite_exprs(stmt_without_traps(sweep->body), within_extents,
+                                     scalars_of(sweep->body));
     list_add(reader->step->sweeps, sweep);
     return true;
 }

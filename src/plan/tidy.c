@@ -103,6 +103,22 @@ static Stmt *sink_common_store(Stmt *branch)
     return block;
 }
 
+static Expr *without_traps(Expr *expr, void *context)
+{
+    (void)context;
+    return expr_without_traps(expr);
+}
+
+static Stmt *own_exprs_without_traps(Stmt *stmt, void *context)
+{
+    return stmt_map_exprs(stmt, without_traps, context);
+}
+
+Stmt *stmt_without_traps(Stmt *tree)
+{
+    return stmt_rewrite(tree, own_exprs_without_traps, NULL);
+}
+
 static Stmt *tidy_stmt(Stmt *stmt, void *scope)
 {
     if (stmt->kind == STMT_REQUIRE)
@@ -113,6 +129,9 @@ static Stmt *tidy_stmt(Stmt *stmt, void *scope)
         stmt->loop.body = flat_block(stmt->loop.body);
         return stmt_is_empty(stmt->loop.body) ? NULL : tighten(*(Scope *)scope, stmt);
     }
+    // Each part of a shared search has winners of its own, which the source may pass over.
+    if (stmt->kind == STMT_UPDATE && stmt->update.on_win)
+        stmt->update.on_win = stmt_without_traps(stmt->update.on_win);
     if (stmt->kind != STMT_IF)
         return stmt;
     stmt->branch.then = flat_block(stmt->branch.then);

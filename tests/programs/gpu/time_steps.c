@@ -1,6 +1,6 @@
 // Stencils that take several time steps in one pass, at sizes around a tile and any number of steps.
 // disable: gpu-time-tile
-// limit: launches <= 220
+// limit: launches <= 224
 // targets: cpu cuda
 #include "../exact_data.h"
 
@@ -83,6 +83,20 @@ static void report(void)
     printf("%u\n", hash);
 }
 
+// What a tile computes near its edge must not become a subscript.
+static void automaton(int steps, int n, int *cells, int *next)
+{
+    for (int step = 0; step < steps; step++) { /* accelerated */
+        for (int i = 1; i < n - 1; i++) {
+            int rule[8] = {0, 1, 1, 1, 1, 0, 0, 0};
+            next[i] = rule[4 * cells[i - 1] + 2 * cells[i] + cells[i + 1]];
+        }
+        for (int i = 1; i < n - 1; i++)
+            cells[i] = next[i];
+    }
+    print_ints("cells", cells, n);
+}
+
 int main(void)
 {
     static float now[COUNT], next[COUNT];
@@ -106,5 +120,7 @@ int main(void)
         line(3 * steps, rows * 50, a, b);
         report();
     }
+    static int cells[4500] = {[2000] = 1};
+    automaton(5, 4500, cells, ints(4500));
     return 0;
 }
