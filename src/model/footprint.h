@@ -20,6 +20,8 @@ Stmt *model_loop_over_columns(Scope scope, const List *accesses, const Array *ar
 const Stmt *model_add_requirements(Scope scope, Stmt *tree, List *clauses);
 // headroom.c: adds a Clause that keeps the model's expressions so far from overflowing.
 void model_add_headroom(Scope scope, Stmt *tree, List *clauses);
+// For an estimate that is worked out before the guard: its sums of such values may wrap.
+Expr *with_wrapping_sums(Expr *estimate);
 // Does that for the limits which the tree itself loads or works out.
 Stmt *with_clamped_limits(Stmt *tree);
 

@@ -142,3 +142,18 @@ Stmt *with_clamped_limits(Stmt *tree)
     stmt_visit(tree, note_huge_variable, &limits);
     return list_count(limits.huge) > 0 ? stmt_rewrite_exprs(tree, clamp_limit, &limits) : tree;
 }
+
+static Expr *let_sum_wrap(Expr *expr, void *inputs)
+{
+    bool is_sum = expr_is_operation(expr, OP_ADD) || expr_is_operation(expr, OP_SUBTRACT);
+    if (!is_sum || expr->type != type_index || !may_be_huge(expr, inputs))
+        return expr;
+    const Type *wrapping = type_integer(type_index->size, false);
+    return expr_cast(type_index, expr_binary(expr->op, expr_cast(wrapping, expr->operands[0]),
+                                             expr_cast(wrapping, expr->operands[1])));
+}
+
+Expr *with_wrapping_sums(Expr *estimate)
+{
+    return expr_rewrite(estimate, let_sum_wrap, expr_uses(estimate).variables_read);
+}

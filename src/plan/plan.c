@@ -276,7 +276,7 @@ static bool plan_program(Scope scope, Program *program, const Options *options, 
     bool may_coincide = !program->region->may_run_twice && !program->region->fallback.text &&
                         options_enable(options, "in-place");
     program->coinciding = may_coincide ? find_coinciding(scope, body) : list_new();
-    program->iterations = estimate_iterations(body);
+    program->iterations = with_wrapping_sums(estimate_iterations(body));
     if (!is_within_budget(scope, program, refusal))
         return false;
     planner.locals = declared_variables(body);
