@@ -6,7 +6,8 @@
 
 enum {
     NARROW_FILL_LANES = 4, // For rows of bytes that are not aligned to a whole vector
-    MAX_SPREAD = 256,      // Loads further apart than this have windows of their own
+    SHORT_ROW_BYTES = 64,
+    MAX_SPREAD = 256, // Loads further apart than this have windows of their own
     BANK_BYTES = 4,
     BATCH_BYTES = 64, // Of the loads that one thread has in flight
 };
@@ -163,7 +164,10 @@ int64_t window_fit(Lowering *lowering, Window *window, const List *sides)
     bool is_crossed = window_is_crossed(window, ((Side *)list_last(sides))->counter);
     bool has_vectors = may(lowering, "gpu-vectorise") && allows_vectors(array) && !is_crossed &&
                        !window->is_written && window->extents[last] >= SECTOR_ELEMENTS;
-    int lanes = window->lanes = has_vectors ? VECTOR_BYTES / size : 1;
+    // Whole vectors at both ends would nearly double a short row of bytes.
+    bool is_short = size == 1 && window->extents[last] < SHORT_ROW_BYTES;
+    int widest = is_short ? NARROW_FILL_LANES : VECTOR_BYTES / size;
+    int lanes = window->lanes = has_vectors ? widest : 1;
     window->margin = (window->lowest[last] + least_shift(window->base[last], sides)) & (lanes - 1);
     window->extents[last] = (window->extents[last] + window->margin + lanes - 1) / lanes * lanes;
     window->pitch = (int)MIN(window->extents[last], INT16_MAX);
