@@ -189,6 +189,9 @@ List *job_kernel_flags(const Job *job)
     // Tuned for some processors, gcc leaves a chain of multiply-adds unfused. Equal rows of a
     // matrix would then round differently in two kernels, and its zero pivot would be missed.
     list_add(flags, "--param=avoid-fma-max-bits=0");
+    // gcc 12's loop vectoriser miscompiles a sum that takes a row's elements out of order. Kernels
+    // bring their own vectors, and loops marked `omp simd` are still vectorised.
+    command_add(flags, "-fno-tree-vectorize", "-ftree-slp-vectorize", NULL);
     // A masked vector access may start outside its array, in lanes that it does not touch.
     list_add(flags, "-fno-sanitize=bounds,object-size");
     // gcc 12 can rewrite a[4 * i] as an offset from address 0, and then drop the call of its

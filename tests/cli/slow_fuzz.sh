@@ -13,3 +13,7 @@ fuzz --seed=300347 --count=1 --targets=cpu --flags=-march=native
 
 # A scatter whose box has huge bounds, which kept the host compiler busy for minutes.
 fuzz --seed=400211 --count=1 --targets=cpu --flags="-march=native --fp=strict"
+
+# An ordered sum over a flipped window, which gcc 12's loop vectoriser miscompiled.
+python3 "$HEDDLE_SOURCE/tests/fuzz/fuzz.py" --failures="$HEDDLE_BUILD/fuzz-failures" \
+    --seed=701583 --count=1 --targets=cpu --flags="-march=native --fp=strict"
