@@ -2,11 +2,6 @@
 // them.
 #include "normal/induction.h"
 
-// With steps up to this, no loop lives to cover the distance from an ordinary index to a cap.
-enum {
-    MAX_CAPPED_STEP = 1 << 24
-};
-
 // Adds the number of iterations for which one part of the test holds.
 static bool add_count(Symbolic *symbolic, Recurrence *recurrence, Expr *conjunct)
 {
@@ -27,9 +22,7 @@ static bool add_count(Symbolic *symbolic, Recurrence *recurrence, Expr *conjunct
         !needs_add(symbolic, needs, speed, (Interval){1, INT64_MAX},
                    "a loop's step is not positive"))
         return false;
-    if (index_cap_count(margin) > 0 &&
-        !needs_add(symbolic, needs, speed, (Interval){INT64_MIN, MAX_CAPPED_STEP},
-                   "a loop over 64-bit data takes very long steps"))
+    if (!caps_stay_far(symbolic, recurrence, margin, speed))
         return false;
     if (speed->kind != EXPR_INTEGER)
         speed = expr_maximum(speed, expr_index(1));
@@ -46,7 +39,7 @@ static bool add_count(Symbolic *symbolic, Recurrence *recurrence, Expr *conjunct
         if (!count)
             count = expr_binary(OP_FLOOR_DIVIDE, rounded_up, speed);
     }
-    list_add(recurrence->counts, count);
+    list_add(recurrence->counts, count_within_caps(recurrence, margin, count));
     return symbolic_grade(symbolic, count) != GRADE_UNSTABLE;
 }
 
@@ -122,24 +115,6 @@ static bool keep_from_wrapping(Symbolic *symbolic, Recurrence *recurrence, const
     return true;
 }
 
-// A cap changes only values from 2^62 on. A counter with such a value is no subscript, and if it is
-// merely compared with an ordinary index, its loop does not run or does not end.
-static bool are_caps_harmless(const Recurrence *recurrence, const List *conjuncts)
-{
-    FOR_EACH (Expr, conjunct, conjuncts)
-        if (!expr_mentions(conjunct, recurrence->passes) && index_cap_count(conjunct) > 1)
-            return false;
-    FOR_EACH (const Induction, induction, recurrence->inductions) {
-        if (!induction->true_start || induction->is_subscript)
-            continue;
-        Expr *test = list_count(conjuncts) == 1 ? list_at(conjuncts, 0) : NULL;
-        if (!test || recurrence->tests_last || index_cap_count(test) != 1 ||
-            !expr_mentions(recurrence->goes_on, induction->variable))
-            return false;
-    }
-    return true;
-}
-
 static Expr *evaluate_test(Symbolic *symbolic, Recurrence *recurrence)
 {
     GHashTable *bindings = symbolic->bindings;
@@ -167,6 +142,15 @@ static Expr *evaluate_test(Symbolic *symbolic, Recurrence *recurrence)
     return test;
 }
 
+static Expr *evaluate_capped_test(Symbolic *symbolic, Recurrence *recurrence)
+{
+    Expr *test = evaluate_test(symbolic, recurrence);
+    if (!caps_are_needed(symbolic, recurrence, test))
+        return test;
+    cap_starts(symbolic, recurrence);
+    return cap_limits(symbolic, recurrence, evaluate_test(symbolic, recurrence));
+}
+
 bool recurrence_count(Symbolic *symbolic, Recurrence *recurrence)
 {
     if (!recurrence->goes_on)
@@ -174,14 +158,16 @@ bool recurrence_count(Symbolic *symbolic, Recurrence *recurrence)
     recurrence->passes = symbolic_new_symbol(symbolic, "passes", (Interval){0, INT64_MAX});
     recurrence->counts = list_new();
     recurrence->gate = expr_bool(true);
-    Expr *test = evaluate_test(symbolic, recurrence);
+    Expr *test = evaluate_capped_test(symbolic, recurrence);
+    if (!test)
+        return false;
     FOR_EACH (Variable, variable, recurrence->assigned)
         if (expr_mentions(test, symbolic_storage(symbolic, variable)))
             return false;
     if (symbolic_grade(symbolic, test) == GRADE_UNSTABLE)
         return false;
     List *conjuncts = expr_conjuncts(test);
-    if (!are_caps_harmless(recurrence, conjuncts))
+    if (!caps_are_harmless(recurrence, conjuncts))
         return false;
     FOR_EACH (Expr, conjunct, conjuncts) {
         // A later part may be safe only because of an earlier one.

@@ -328,7 +328,7 @@ Recurrence recurrence_find(Symbolic *symbolic, Stmt *loop)
         Induction *induction = &candidate->induction;
         if (find_growing_step(symbolic, &trial, candidate))
             list_add(recurrence.inductions, induction);
-        induction->is_subscript = induction->true_start && is_subscript(symbolic, candidate);
+        induction->is_subscript = induction->is_tested && is_subscript(symbolic, candidate);
     }
     if (may_trade && !symbolic->is_trial && recurrence.weight > MIN_ITERATIONS / 2)
         find_turns(symbolic, &recurrence, &trial);

@@ -9,12 +9,12 @@
 typedef struct Induction {
     Variable *variable;
     Whole start;
-    Expr *true_start; // Modulo 2^64, if `start` is data that symbolic_bound has capped; else NULL
+    Expr *true_start; // Modulo 2^64, if `start` is data that has been capped; else NULL
     Expr *step;
     Expr *growth; // If the step itself grows by this in each iteration, as over a triangle; or NULL
     const struct Induction *takes_from; // For a pointer that trades; it has no step
     bool is_tested;
-    bool is_subscript; // With `true_start`: some access moves with it, and with no other data
+    bool is_subscript; // For one that is tested: some access moves with it, and with no other data
     bool ends_wrapped; // Its loop stops because it went below zero in an unsigned type
 } Induction;
 
@@ -48,5 +48,17 @@ Recurrence recurrence_find(Symbolic *symbolic, Stmt *loop);
 bool recurrence_count(Symbolic *symbolic, Recurrence *recurrence);
 // For trading pointers, `phase` is `passes` modulo the period.
 Whole induction_after(const Induction *induction, Expr *passes, int phase);
+
+// caps.c, for a test that is put in terms of `passes`
+bool caps_are_needed(Symbolic *symbolic, const Recurrence *recurrence, Expr *test);
+// The test must be evaluated again afterwards.
+void cap_starts(Symbolic *symbolic, Recurrence *recurrence);
+// NULL if the test would change its meaning.
+Expr *cap_limits(Symbolic *symbolic, const Recurrence *recurrence, Expr *test);
+bool caps_are_harmless(const Recurrence *recurrence, const List *conjuncts);
+// Sees to it that the rest of a test is ordinary. `margin` is by how much the test holds at first.
+bool caps_stay_far(Symbolic *symbolic, Recurrence *recurrence, Expr *margin, Expr *speed);
+// Two ends at the same cap pass `<=`, whatever they were. This makes the count 0 for those.
+Expr *count_within_caps(const Recurrence *recurrence, Expr *margin, Expr *count);
 
 #endif

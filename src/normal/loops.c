@@ -180,7 +180,8 @@ static void set_final_values(Symbolic *symbolic, const Recurrence *recurrence, E
     Expr *phase = expr_binary(OP_REMAINDER, total, expr_index(recurrence->period));
     FOR_EACH (const Induction, induction, recurrence->inductions) {
         Whole whole = induction_after(induction, total, 0);
-        whole.is_exact &= !induction->ends_wrapped && !induction->true_start;
+        whole.is_exact &= !induction->ends_wrapped &&
+                          (!induction->true_start || induction->variable->type == type_index);
         if (induction->true_start)
             whole.index = index_sum(induction->true_start, expr_multiply(induction->step, total));
         for (int turn = 1; induction->takes_from && turn < recurrence->period; turn++) {

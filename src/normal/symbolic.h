@@ -86,10 +86,6 @@ bool index_is_tame(Expr *index, const Type *type);
 Whole symbolic_whole(Symbolic *symbolic, Expr *expr);
 // Exact, except for a uint64_t that depends on data.
 Whole symbolic_exact(Symbolic *symbolic, Expr *expr);
-// Exact, but a uint64_t that depends on data is capped at 2^62. counts.c decides
-// whether that can change what a loop does.
-Whole symbolic_bound(Symbolic *symbolic, Expr *expr);
-int index_cap_count(Expr *index);
 Whole whole_choice(Symbolic *symbolic, Expr *condition, Whole if_true, Whole if_false);
 // Gives false if the value may be out of range and no guard could tell.
 bool needs_add(Symbolic *symbolic, List **needs, Expr *value, Interval range, const char *reason);
@@ -97,6 +93,11 @@ List *needs_joined(List *first, List *second);
 // dividend / divisor, which must leave no remainder.
 Expr *symbolic_quotient(Symbolic *symbolic, Expr *dividend, Expr *divisor, List **needs);
 extern const char INDEX_WRAPS[];
+
+// caps.c
+// Exact, but a uint64_t that depends on data is capped at 2^62.
+Whole symbolic_bound(Symbolic *symbolic, Expr *expr);
+int index_cap_count(Expr *index);
 
 // value.c
 Expr *symbolic_value(Symbolic *symbolic, Expr *expr);

@@ -13,10 +13,8 @@ enum {
     MAX_SHIFT = 40
 };
 
-// It leaves room for the steps of threads that share a loop.
-static const int64_t INDEX_CAP = INT64_C(1) << 62;
-
 const char INDEX_WRAPS[] = "an index or a bound wraps around in its integer type";
+static const char PRODUCT_WRAPS[] = "a 64-bit product wraps around";
 
 // The result need be right only modulo 2 to the power of `size` bytes, and says if it is more.
 static Whole evaluate(Symbolic *symbolic, Expr *expr, int64_t size);
@@ -101,24 +99,6 @@ Whole symbolic_exact(Symbolic *symbolic, Expr *expr)
         (index_is_tame(whole.index, expr->type) &&
          needs_add(symbolic, &whole.needs, whole.index, range, INDEX_WRAPS));
     return whole.is_exact ? whole : opaque_operation(symbolic, expr);
-}
-
-Whole symbolic_bound(Symbolic *symbolic, Expr *expr)
-{
-    Whole whole = symbolic_exact(symbolic, expr);
-    if (whole.is_exact)
-        return whole;
-    Expr *highest = expr_integer(expr->type, INDEX_CAP);
-    Expr *value = expr_minimum(symbolic_operation(symbolic, expr), highest);
-    return (Whole){.index = expr_cast(type_index, value), .is_exact = true};
-}
-
-int index_cap_count(Expr *index)
-{
-    int count = 0;
-    FOR_EACH (const Expr, least, expr_find(index, EXPR_BINARY))
-        count += least->op == OP_MINIMUM && expr_is_integer(least->operands[1], INDEX_CAP);
-    return count;
 }
 
 static List *needs_under(Symbolic *symbolic, const List *needs, Expr *condition)
@@ -226,6 +206,27 @@ static Whole evaluate_conversion(Symbolic *symbolic, Expr *expr)
     return (Whole){.index = expr_select(test, expr_index(1), expr_index(0)), .is_exact = true};
 }
 
+// Whether it multiplies values that may wrap, and whose product even 64 bits may not hold.
+static bool may_overflow(const Symbolic *symbolic, Whole whole)
+{
+    return !whole.is_exact && index_degree(whole.index) > 1 &&
+           symbolic_interval(symbolic, whole.index).highest == INT64_MAX;
+}
+
+// A uint64_t taken as a long. Data keeps its own type wherever it is compared or divided.
+static Whole evaluate_as_signed(Symbolic *symbolic, Expr *cast, Whole whole)
+{
+    bool may_wrap =
+        may_overflow(symbolic, whole) && symbolic_grade(symbolic, whole.index) == GRADE_COUNTED;
+    if (!whole.is_exact && is_huge(whole.index))
+        return opaque_operation(symbolic, cast);
+    if (may_wrap)
+        needs_add(symbolic, &whole.needs, whole.index, (Interval){INT64_MIN / 2, INT64_MAX / 2},
+                  PRODUCT_WRAPS);
+    whole.is_exact = true;
+    return whole;
+}
+
 static Whole evaluate_cast(Symbolic *symbolic, Expr *expr, int64_t size)
 {
     Expr *operand = expr->operands[0];
@@ -236,11 +237,9 @@ static Whole evaluate_cast(Symbolic *symbolic, Expr *expr, int64_t size)
         return evaluate_conversion(symbolic, expr);
     Whole whole =
         size <= from->size ? evaluate(symbolic, operand, size) : symbolic_exact(symbolic, operand);
-    if (to == type_index && size == to->size && !whole.is_exact && is_huge(whole.index))
-        return opaque_operation(symbolic, expr);
     if (to == type_index && size == to->size)
-        whole.is_exact = true;
-    else if (whole.is_exact && !interval_is_within(type_interval(from), type_interval(to)))
+        return evaluate_as_signed(symbolic, expr, whole);
+    if (whole.is_exact && !interval_is_within(type_interval(from), type_interval(to)))
         whole.is_exact =
             interval_is_within(symbolic_interval(symbolic, whole.index), type_interval(to));
     return whole;
@@ -272,13 +271,6 @@ static Expr *remainder_of(const Symbolic *symbolic, Expr *dividend, Expr *modulu
     if (rest->kind == EXPR_INTEGER && symbolic_interval(symbolic, dividend).lowest >= 0)
         return expr_index((rest->integer % modulus->integer + modulus->integer) % modulus->integer);
     return expr_binary(OP_REMAINDER, dividend, modulus);
-}
-
-// Whether it multiplies values that may wrap, and whose product even 64 bits may not hold.
-static bool may_overflow(const Symbolic *symbolic, Whole whole)
-{
-    return !whole.is_exact && index_degree(whole.index) > 1 &&
-           symbolic_interval(symbolic, whole.index).highest == INT64_MAX;
 }
 
 // A shift or a mask by a constant; the index is NULL for any other.
@@ -407,13 +399,23 @@ Expr *symbolic_quotient(Symbolic *symbolic, Expr *dividend, Expr *divisor, List 
     return expr_binary(OP_DIVIDE, dividend, divisor);
 }
 
+// An offset that wraps leaves every array, so the source would have no meaning.
+static List *needs_of_offset(const List *needs)
+{
+    List *kept = NULL;
+    FOR_EACH (const Need, need, needs)
+        if (need->reason != PRODUCT_WRAPS)
+            kept = needs_joined(kept, list_of(need));
+    return kept;
+}
+
 static Whole evaluate_intrinsic(Symbolic *symbolic, Expr *expr)
 {
     bool is_distance = expr_is_intrinsic(expr, "distance");
     Whole whole = is_distance ? symbolic_distance(symbolic, expr->operands[0], expr->operands[1])
                               : symbolic_whole(symbolic, expr->operands[0]);
     Whole bytes = symbolic_whole(symbolic, expr->operands[expr->count - 1]);
-    whole.needs = needs_joined(whole.needs, bytes.needs);
+    whole.needs = needs_joined(whole.needs, needs_of_offset(bytes.needs));
     if (expr_is_intrinsic(expr, "advance"))
         whole.index = index_sum(whole.index, bytes.index);
     else
