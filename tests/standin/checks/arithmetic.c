@@ -100,6 +100,19 @@ static void warps_exchange_values(G_GNUC_UNUSED void **state)
     }
 }
 
+static void packed_parts_are_multiplied(G_GNUC_UNUSED void **state)
+{
+    float out[ARRAY_LENGTH];
+    MUST(run_body("int parts = 0xFFFE0003 + t, bytes = 0x04FF0201;"
+                  "out[0] = __dp2a_lo(parts, bytes, 100);"
+                  "out[1] = __dp2a_hi(parts, bytes, 100);"
+                  "out[2] = __dp4a(parts, bytes, 100);",
+                  1, out));
+    assert_int_equal(out[0], 100 + 3 * 1 - 2 * 2);
+    assert_int_equal(out[1], 100 - 3 * 1 - 2 * 4);
+    assert_int_equal(out[2], 100 + 3 * 1 + 2 * 1 - 1 * 4);
+}
+
 static void atomics_count_every_thread(G_GNUC_UNUSED void **state)
 {
     float out[ARRAY_LENGTH];
@@ -132,6 +145,7 @@ int main(void)
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(expressions_match_the_host),
         cmocka_unit_test(warps_exchange_values),
+        cmocka_unit_test(packed_parts_are_multiplied),
         cmocka_unit_test(atomics_count_every_thread),
         cmocka_unit_test(tensor_cores_multiply_doubles),
     };

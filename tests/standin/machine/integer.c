@@ -115,12 +115,14 @@ static uint64_t look_up_bits(const uint64_t *operands)
     return result;
 }
 
-static uint64_t dot_bytes(const Instruction *instruction, const uint64_t *operands)
+// The first operand's `count` parts times as many bytes of the second.
+static uint64_t dot_bytes(const Instruction *instruction, const uint64_t *operands, int count)
 {
-    uint64_t sum = operands[2];
-    for (int shift = 0; shift < 32; shift += 8)
-        sum += extend((Type){instruction->type.kind, 8}, operands[0] >> shift) *
-               extend((Type){instruction->source_type.kind, 8}, operands[1] >> shift);
+    uint64_t sum = operands[2], bytes = operands[1] >> (has(instruction, MOD_HI) ? 16 : 0);
+    int bits = 32 / count;
+    for (int part = 0; part < count; part++)
+        sum += extend((Type){instruction->type.kind, bits}, operands[0] >> bits * part) *
+               extend((Type){instruction->source_type.kind, 8}, bytes >> 8 * part);
     return sum;
 }
 
@@ -211,8 +213,10 @@ uint64_t integer_evaluate(const Instruction *instruction, const uint64_t *operan
         return integer_relation(type, first, second) == RELATION_LESS ? second : first;
     case OP_SAD:
         return operands[2] + (uint64_t)ABS(widen(type, first) - widen(type, second));
+    case OP_DP2A:
+        return dot_bytes(instruction, operands, 2);
     case OP_DP4A:
-        return dot_bytes(instruction, operands);
+        return dot_bytes(instruction, operands, 4);
     case OP_CVT:
         if (has(instruction, MOD_SAT))
             return saturate(type, widen(instruction->source_type, operands[0]));
