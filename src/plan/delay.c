@@ -493,8 +493,7 @@ List *plan_delayed(const Planner *planner, Scope scope, Stmt *loop, bool only_ir
                    .is_gpu = planner->is_gpu,
                    .size = planner->is_gpu ? GPU_BLOCK : CPU_BLOCK};
     add_factor_arrays(planner, &delay, &loop->loop);
-    Piece *piece = piece_new(loop);
-    piece->host = loop_over_blocks(loop, &delay);
+    Piece *piece = piece_on_host(loop, loop_over_blocks(loop, &delay));
     scope = scope_enter_loop(scope, &piece->host->loop);
     Stmt *body = piece->host->loop.body;
     if (!add_steps(planner, scope, &delay, loop, body))
