@@ -227,17 +227,26 @@ static void find_turns(const Symbolic *symbolic, Recurrence *recurrence, const T
             induction->start.index->kind != EXPR_INTEGER || recurrence->period > 1)
             continue;
         int period = 1;
-        FOR_EACH (const Expr, access, symbolic->accesses)
-            period = find_period(access, candidate->symbol, period);
+        FOR_EACH (const TrialAccess, access, symbolic->accesses)
+            period = find_period(access->place, candidate->symbol, period);
         recurrence->period = MAX(period, 1);
     }
 }
 
+// Within the loop in hand.
+static bool is_under_test(const Symbolic *symbolic, const TrialAccess *access)
+{
+    for (const Path *path = access->path; path && path != symbolic->path; path = path->outer)
+        if (!path->is_loop)
+            return true;
+    return false;
+}
+
 static bool is_subscript(Symbolic *symbolic, const Candidate *candidate)
 {
-    FOR_EACH (const Expr, access, symbolic->accesses) {
-        Expr *offset = access->operands[1], *slope = expr_slope(offset, candidate->symbol);
-        if (slope && !expr_is_integer(slope, 0) &&
+    FOR_EACH (const TrialAccess, access, symbolic->accesses) {
+        Expr *offset = access->place->operands[1], *slope = expr_slope(offset, candidate->symbol);
+        if (slope && !expr_is_integer(slope, 0) && !is_under_test(symbolic, access) &&
             symbolic_grade(symbolic, offset) <= GRADE_COUNTED)
             return true;
     }

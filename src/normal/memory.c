@@ -299,7 +299,8 @@ static Expr *resolve(Symbolic *symbolic, const Expr *place)
     Expr *base = address.base ? address.base : expr_lost(type_pointer(type_void));
     Expr *access = access_new(place->type, base, address.index);
     if (symbolic->is_trial)
-        list_add(symbolic->accesses, access);
+        list_add(symbolic->accesses,
+                 arena_copy(&(TrialAccess){access, symbolic->path}, sizeof(TrialAccess)));
     return access;
 }
 

@@ -48,6 +48,11 @@ typedef struct Path {
 } Path;
 
 typedef struct {
+    Expr *place;
+    const Path *path;
+} TrialAccess;
+
+typedef struct {
     Draft *draft;
     GHashTable *bindings;  // Variable to Binding
     GHashTable *mentioned; // The set of variables that any binding has ever mentioned
@@ -67,7 +72,7 @@ typedef struct {
     // A trial only finds out what a loop's body does to variables; its statements are dropped.
     bool is_trial;
     List *rebased;    // Variable: pointers that were given another base
-    List *accesses;   // Expr: those that it met
+    List *accesses;   // TrialAccess: those that it met
     bool reads_table; // At a place that is not constant
     int64_t weight;   // The most iterations of the nests met, or INT32_MAX if that is not constant
     List *test_needs; // While a loop's test is evaluated, needs are gathered here
@@ -81,8 +86,6 @@ bool interval_is_within(Interval inner, Interval outer);
 
 // whole.c
 bool symbolic_wraps(const Symbolic *symbolic, const Type *type);
-// Whether it looks like an index, which is not meant to wrap in this type.
-bool index_is_tame(Expr *index, const Type *type);
 Whole symbolic_whole(Symbolic *symbolic, Expr *expr);
 // Exact, except for a uint64_t that depends on data.
 Whole symbolic_exact(Symbolic *symbolic, Expr *expr);
@@ -93,6 +96,16 @@ List *needs_joined(List *first, List *second);
 // dividend / divisor, which must leave no remainder.
 Expr *symbolic_quotient(Symbolic *symbolic, Expr *dividend, Expr *divisor, List **needs);
 extern const char INDEX_WRAPS[];
+
+// wrapping.c
+// Whether it looks like an index, which is not meant to wrap in this type.
+bool index_is_tame(Expr *index, const Type *type);
+// Whether no term has two factors that vary.
+bool index_has_only_strides(Symbolic *symbolic, Expr *index);
+// Whether it multiplies values that may wrap, and whose product even 64 bits may not hold.
+bool whole_may_overflow(const Symbolic *symbolic, Whole whole);
+// Adds needs that rule that out, or gives false.
+bool whole_bound_products(Symbolic *symbolic, Whole *whole, const char *reason);
 
 // caps.c
 // Exact, but a uint64_t that depends on data is capped at 2^62.

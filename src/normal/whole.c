@@ -7,9 +7,8 @@
 
 #include "normal/tables.h"
 
-// A larger multiplier belongs to a hash, which is meant to wrap.
 enum {
-    MAX_TAME_COEFFICIENT = 1 << 20,
+    MAX_GROUP = 1 << 20,
     MAX_SHIFT = 40
 };
 
@@ -47,19 +46,6 @@ bool needs_add(Symbolic *symbolic, List **needs, Expr *value, Interval range, co
     return true;
 }
 
-bool index_is_tame(Expr *index, const Type *type)
-{
-    Polynomial *terms = polynomial_from_expr(index);
-    FOR_EACH (const Term, term, terms) {
-        int64_t limit = list_count(term->factors) > 0 ? MAX_TAME_COEFFICIENT : INT32_MAX;
-        if (type->size < type_int->size && list_count(term->factors) > 0)
-            limit = 1;
-        if (term->coefficient > limit || term->coefficient < -limit)
-            return false;
-    }
-    return type->size > 1 || list_count(terms) == 1;
-}
-
 // Whether it may wrap even in 64 bits.
 static bool is_huge(Expr *index)
 {
@@ -93,11 +79,13 @@ Whole symbolic_exact(Symbolic *symbolic, Expr *expr)
     Interval range = type_interval(expr->type);
     if (whole.is_exact)
         return whole;
-    whole.is_exact =
-        (interval_is_within(symbolic_interval(symbolic, whole.index), range) &&
-         (expr->type->size < type_index->size || index_is_tame(whole.index, expr->type))) ||
-        (index_is_tame(whole.index, expr->type) &&
-         needs_add(symbolic, &whole.needs, whole.index, range, INDEX_WRAPS));
+    bool is_tame = index_is_tame(whole.index, expr->type);
+    if (!interval_is_within(symbolic_interval(symbolic, whole.index), range))
+        whole.is_exact =
+            is_tame && needs_add(symbolic, &whole.needs, whole.index, range, INDEX_WRAPS);
+    else // The highest end of an interval stands for any value past it too
+        whole.is_exact = expr->type->size < type_index->size ||
+                         (is_tame && whole_bound_products(symbolic, &whole, INDEX_WRAPS));
     return whole.is_exact ? whole : opaque_operation(symbolic, expr);
 }
 
@@ -206,23 +194,15 @@ static Whole evaluate_conversion(Symbolic *symbolic, Expr *expr)
     return (Whole){.index = expr_select(test, expr_index(1), expr_index(0)), .is_exact = true};
 }
 
-// Whether it multiplies values that may wrap, and whose product even 64 bits may not hold.
-static bool may_overflow(const Symbolic *symbolic, Whole whole)
-{
-    return !whole.is_exact && index_degree(whole.index) > 1 &&
-           symbolic_interval(symbolic, whole.index).highest == INT64_MAX;
-}
-
-// A uint64_t taken as a long. Data keeps its own type wherever it is compared or divided.
+// A uint64_t taken as a long. Data times a stride is trusted to be the place of a row.
 static Whole evaluate_as_signed(Symbolic *symbolic, Expr *cast, Whole whole)
 {
-    bool may_wrap =
-        may_overflow(symbolic, whole) && symbolic_grade(symbolic, whole.index) == GRADE_COUNTED;
     if (!whole.is_exact && is_huge(whole.index))
         return opaque_operation(symbolic, cast);
-    if (may_wrap)
-        needs_add(symbolic, &whole.needs, whole.index, (Interval){INT64_MIN / 2, INT64_MAX / 2},
-                  PRODUCT_WRAPS);
+    if (symbolic_grade(symbolic, whole.index) > GRADE_FIXED &&
+        !whole_bound_products(symbolic, &whole, PRODUCT_WRAPS) &&
+        !index_has_only_strides(symbolic, whole.index))
+        return opaque_operation(symbolic, cast);
     whole.is_exact = true;
     return whole;
 }
@@ -292,7 +272,7 @@ static Whole evaluate_bits(Symbolic *symbolic, Expr *expr, int64_t size)
         !index_is_tame(whole.index, expr->type) || (is_mask && right->integer > INT32_MAX))
         return (Whole){0};
     int64_t modulus = is_mask ? right->integer + 1 : INT64_C(1) << right->integer;
-    if (is_mask && ((modulus & (modulus - 1)) != 0 || may_overflow(symbolic, whole)))
+    if (is_mask && ((modulus & (modulus - 1)) != 0 || whole_may_overflow(symbolic, whole)))
         return (Whole){0};
     whole.is_exact = true;
     if (!is_mask)
@@ -312,7 +292,7 @@ static Whole evaluate_group(Symbolic *symbolic, Expr *expr)
         return (Whole){0};
     int64_t last =
         expr->op == OP_BIT_AND ? expr_unary(OP_COMPLEMENT, (Expr *)right)->integer : right->integer;
-    if (last < 1 || last > MAX_TAME_COEFFICIENT || (last & (last + 1)) != 0)
+    if (last < 1 || last > MAX_GROUP || (last & (last + 1)) != 0)
         return (Whole){0};
     Whole whole = symbolic_exact(symbolic, expr->operands[0]);
     if (!whole.is_exact || whole.needs || symbolic_grade(symbolic, whole.index) != GRADE_COUNTED)

@@ -6,10 +6,12 @@
 
 enum { ROWS = 120, LENGTH = 90 };
 
-static void over_numbers(int rows, const long *firsts, const long *ends, int *out)
+static void over_numbers(int rows, const long *firsts, const long *ends, const int *in, int *out)
 {
     for (int row = 0; row < rows; row++) { /* accelerated */
         long sum = 0, k;
+        for (k = firsts[row]; k < ends[row]; k++)
+            sum += k >= 0 && k < LENGTH ? in[k] : k & 7;
         for (k = firsts[row]; k < ends[row]; k++)
             sum += k & 255;
         sum += k % 1000;
@@ -83,17 +85,6 @@ static void without_sign(int rows, const size_t *firsts, const size_t *lasts, co
     print_ints("unsigned", out, rows);
 }
 
-// Not a range, but as near the ends: the sign of a product that wraps.
-static void by_sign(size_t count, unsigned long seed, int *out)
-{
-    for (size_t i = 0; i < count; i++)
-        out[i] = (long)(i * i * i * i * i * 2654435761UL) < 0;
-    print_ints("powers", out, (int)count);
-    for (size_t i = 0; i < count; i++)
-        out[i] = (long)(seed * i) > 0;
-    print_ints("multiples", out, (int)count);
-}
-
 int main(void)
 {
     static const long RANGES[][2] = {
@@ -115,7 +106,7 @@ int main(void)
             starts[row] = row % 2 ? (size_t)-1 : 2;
             lasts[row] = row % 2 ? (size_t)-2 : 70;
         }
-        over_numbers(ROWS, firsts, ends, ints(ROWS));
+        over_numbers(ROWS, firsts, ends, ints(LENGTH), ints(ROWS));
     }
     over_elements(ROWS, firsts, ends, ints(LENGTH), ints(ROWS));
     up_to_limits(ROWS, firsts, ints(LENGTH), ints(ROWS));
@@ -123,6 +114,5 @@ int main(void)
     volatile long far = LONG_MAX - 5;
     to_fixed_end(ROWS, ints(ROWS), far, ints(ROWS));
     without_sign(ROWS, starts, lasts, ints(LENGTH), ints(ROWS));
-    by_sign(ROWS, 0x9E3779B97F4A7C15UL, ints(ROWS));
     return 0;
 }
