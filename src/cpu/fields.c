@@ -158,6 +158,11 @@ bool widen_field_store(Widener *widener, Expr *target, Expr *vector)
     int stride = widener_field_stride(widener, target), lanes = widener->lanes->lanes;
     if (stride == 0 || !machine_can_mask(widener->lowering->machine, target->type, lanes))
         return false;
+    // Without AVX-512, masked stores are far slower than this on AMD's processors.
+    if (widener->lowering->machine->level < 4 && !widener->mask->value) {
+        widen_store_by_lanes(widener, target, vector);
+        return true;
+    }
     lowering_note(widener->lowering, TACTIC_SHUFFLE);
     const Type *shuffled = widener_type(widener, shuffled_type(widener, target->type));
     Expr *values = stmt_let(widener->block, "values", expr_cast(shuffled, vector));

@@ -117,10 +117,8 @@ Expr *widen_load(Widener *widener, Expr *load)
     return expr_cast(widener_type(widener, load->type), widen_load_promoted(widener, load));
 }
 
-static void store_by_lanes(Widener *widener, Expr *target, Expr *vector)
+void widen_store_by_lanes(Widener *widener, Expr *target, Expr *vector)
 {
-    widener->result.goes_by_lanes = true;
-    note_gaps(widener, target);
     if (vector->kind != EXPR_VARIABLE)
         vector = stmt_let(widener->block, "values", vector);
     for (int index = 0; index < widener->lanes->lanes; index++) {
@@ -142,7 +140,9 @@ void widen_store(Widener *widener, Expr *target, Expr *vector)
     bool can_mask = is_wide || machine_can_mask(widener->lowering->machine, target->type,
                                                 widener->lanes->lanes);
     if (!widener_is_contiguous(widener, target) || (active && !can_mask)) {
-        store_by_lanes(widener, target, vector);
+        widener->result.goes_by_lanes = true;
+        note_gaps(widener, target);
+        widen_store_by_lanes(widener, target, vector);
         return;
     }
     bool is_reversed = widener_lane_distance(widener, target) < 0;

@@ -50,6 +50,7 @@ Expr *widener_in_lane(Widener *widener, Expr *expr, Expr *lane);
 Expr *widen_by_lanes(Widener *widener, Expr *expr);
 
 Expr *widen_load(Widener *widener, Expr *load);
+void widen_store_by_lanes(Widener *widener, Expr *target, Expr *vector);
 void widen_store(Widener *widener, Expr *target, Expr *vector);
 // Whether lanes name consecutive elements, upwards or downwards.
 bool widener_is_contiguous(const Widener *widener, Expr *load);

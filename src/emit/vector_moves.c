@@ -38,17 +38,31 @@ const char *define_load_where(VectorLibrary *library, const Type *type)
         library, (Helper){"load_where", type, "$T", "const $E *from, $M mask", body, false});
 }
 
+// Up to Zen 3, AMD's masked stores take as long as a dozen plain ones, whatever the mask.
+static const char *store_without_mask_registers(VectorLibrary *library, const Type *type)
+{
+    return arena_printf("unsigned bits = heddle_%s(mask);\n"
+                        "if (bits == (unsigned)((1ULL << sizeof mask) - 1))\n"
+                        "    *($T_unaligned *)to = value;\n"
+                        "else if (bits)\n"
+                        "    __asm__(\"vmaskmovp%c %%1, %%2, %%0\" : \"+m\"(*($T_unaligned *)to)\n"
+                        "            : \"v\"(value), \"x\"(mask));",
+                        define_bits(library, vector_mask_type(type)),
+                        type->element->size == 4 ? 's' : 'd');
+}
+
+static const char *store_with_mask_registers(VectorLibrary *library, const Type *type)
+{
+    return arena_printf("__asm__(\"vmovdqu%d %%1, %%0%%{%%2%%}\" : \"+m\"(*($T_unaligned *)to)\n"
+                        "        : \"v\"(value), \"Yk\"(heddle_%s(mask)));",
+                        8 * (int)type->element->size, define_bits(library, vector_mask_type(type)));
+}
+
 const char *define_store_where(VectorLibrary *library, const Type *type)
 {
-    const char *text = type->element->size == 4 ? "vmaskmovps %1, %2, %0" : "vmaskmovpd %1, %2, %0";
-    const char *mask = "\"x\"(mask)";
-    if (vector_has_level(library, 4, type)) {
-        text = arena_printf("vmovdqu%d %%1, %%0%%{%%2%%}", 8 * (int)type->element->size);
-        mask =
-            arena_printf("\"Yk\"(heddle_%s(mask))", define_bits(library, vector_mask_type(type)));
-    }
-    const char *body = arena_printf(
-        "__asm__(\"%s\" : \"+m\"(*($T_unaligned *)to)\n        : \"v\"(value), %s);", text, mask);
+    const char *body = vector_has_level(library, 4, type)
+                           ? store_with_mask_registers(library, type)
+                           : store_without_mask_registers(library, type);
     return vector_define(
         library, (Helper){"store_where", type, "void", "$E *to, $T value, $M mask", body, false});
 }
