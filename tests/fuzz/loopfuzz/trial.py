@@ -16,6 +16,11 @@ SUPPORT = Path(__file__).resolve().parent.parent
 TIMED_OUT = 124
 # With its induction-variable pass, gcc 12 at -O1 miscompiles some of the original loops.
 OPTIMISATION = ["-O1", "-fno-ivopts"]
+# UBSan vouches for the generator.
+PLAIN_REFERENCE = ["-O0", "-fsanitize=undefined"]
+# gcc works out a call such as cbrt of a constant more exactly than the C library does, and sees
+# more constants when it optimises. The bits of either build are those of cc.
+FOLDING_REFERENCE = ["-O2", "-fno-ivopts", "-fno-tree-vectorize"]
 SETTINGS = {"HEDDLE_FATAL": "1", "OMP_WAIT_POLICY": "passive"}
 
 
@@ -68,6 +73,9 @@ class Record:
     data: bytes
 
 
+Outputs = dict[int, list[Record]]  # By the number of the program
+
+
 def standin_folder(heddle: Path) -> Path:
     return heddle.parent / "tests" / "standin"
 
@@ -80,8 +88,8 @@ def is_available(name: str, heddle: Path) -> bool:
     return all(shutil.which(tool) for tool in TARGETS[name].wrapper[:1])
 
 
-def parse(output: bytes) -> dict[int, list[Record]]:
-    programs: dict[int, list[Record]] = {}
+def parse(output: bytes) -> Outputs:
+    programs: Outputs = {}
     records: list[Record] = []
     place = run = 0
     while (end := output.find(b"\n", place)) >= 0:
@@ -150,18 +158,15 @@ class Trial:
         files = ["batch.c", "support.o", "-lm", "-o", output]
         return self.execute([*compiler, "-w", f"-I{SUPPORT}", *files])[1]
 
-    def reference(self, count: int) -> dict[int, list[Record]]:
-        """UBSan vouches for the generator."""
-        problem = self.compile(
-            ["cc", "-O0", "-ffp-contract=off", "-fsanitize=undefined"], "reference"
-        )
+    def reference(self, count: int, flags: list[str]) -> Outputs:
+        problem = self.compile(["cc", "-ffp-contract=off", *flags], "reference")
         if not problem:
             output, problem = self.execute(["./reference", str(len(RUNS)), *map(str, range(count))])
         if problem:
             raise RuntimeError(f"the generator wrote a faulty program: {problem}")
         return parse(output)
 
-    def run_target(self, name: str, numbers: list[int]) -> tuple[dict[int, list[Record]], str]:
+    def run_target(self, name: str, numbers: list[int]) -> tuple[Outputs, str]:
         target = TARGETS[name]
         variables = {"HEDDLE_DEVICE": target.device, "HEDDLE_STATS": "statistics.jsonl"}
         if name.startswith("standin"):
@@ -188,6 +193,15 @@ class Trial:
                 return Failure(name, "wrong", f"wrong result: {found}")
         return None if len(got) == len(want) else Failure(name, "wrong", "the output is cut short")
 
+    def judge(
+        self, name: str, sources: list[Source], number: int, got: Outputs, want: Outputs
+    ) -> Failure | None:
+        failure = self.compare(name, sources[number], got[number], want[number])
+        if not failure or not sources[number].uses_maths_library:
+            return failure
+        folded = self.reference(len(sources), FOLDING_REFERENCE)
+        return failure if self.compare(name, sources[number], got[number], folded[number]) else None
+
     def run(self, sources: list[Source]) -> list[Outcome]:
         text, spans = file_text(sources)
         (self.folder / "batch.c").write_text(text)
@@ -197,7 +211,7 @@ class Trial:
             middle = len(sources) // 2
             return self.run(sources[:middle]) + self.run(sources[middle:])
         outcomes = [Outcome() for _ in sources]
-        want = self.reference(len(sources)) if self.targets else {}
+        want = self.reference(len(sources), PLAIN_REFERENCE) if self.targets else {}
         for name in self.targets:
             groups = [[number for number, outcome in enumerate(outcomes) if not outcome.failure]]
             for numbers in groups:
@@ -212,7 +226,5 @@ class Trial:
                     if problem:
                         outcome.failure = Failure(name, "crash", problem)
                     else:
-                        outcome.failure = self.compare(
-                            name, sources[number], got[number], want[number]
-                        )
+                        outcome.failure = self.judge(name, sources, number, got, want)
         return outcomes
