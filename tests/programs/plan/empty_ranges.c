@@ -1,4 +1,6 @@
 // Loops between loaded 64-bit bounds, some of which lie at the ends of their type.
+// Idle lanes would step past LONG_MAX, and UBSan cannot know that their values are dropped.
+// flags: --disable=cpu-vectorise-outer
 // targets: cpu standin
 #include "../exact_data.h"
 
