@@ -14,8 +14,7 @@ typedef struct Induction {
     Expr *growth; // If the step itself grows by this in each iteration, as over a triangle; or NULL
     const struct Induction *takes_from; // For a pointer that trades; it has no step
     bool is_tested;
-    bool
-        is_subscript; // For one that is tested: a sure access moves with it, and with no other data
+    bool is_subscript; // If tested: a sure access moves with it, and with no other data
     bool ends_wrapped; // Its loop stops because it went below zero in an unsigned type
 } Induction;
 

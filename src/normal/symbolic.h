@@ -102,6 +102,8 @@ extern const char INDEX_WRAPS[];
 bool index_is_tame(Expr *index, const Type *type);
 // Whether no term has two factors that vary.
 bool index_has_only_strides(Symbolic *symbolic, Expr *index);
+// Whether it divides, compares or chooses a product.
+bool index_hides_product(Expr *index);
 // Whether it multiplies values that may wrap, and whose product even 64 bits may not hold.
 bool whole_may_overflow(const Symbolic *symbolic, Whole whole);
 // Adds needs that rule that out, or gives false.

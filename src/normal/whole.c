@@ -380,10 +380,12 @@ Expr *symbolic_quotient(Symbolic *symbolic, Expr *dividend, Expr *divisor, List 
 }
 
 // An offset that wraps leaves every array, so the source would have no meaning.
-static List *needs_of_offset(const List *needs)
+static List *needs_of_offset(Whole offset)
 {
+    if (index_hides_product(offset.index))
+        return offset.needs;
     List *kept = NULL;
-    FOR_EACH (const Need, need, needs)
+    FOR_EACH (const Need, need, offset.needs)
         if (need->reason != PRODUCT_WRAPS)
             kept = needs_joined(kept, list_of(need));
     return kept;
@@ -395,7 +397,7 @@ static Whole evaluate_intrinsic(Symbolic *symbolic, Expr *expr)
     Whole whole = is_distance ? symbolic_distance(symbolic, expr->operands[0], expr->operands[1])
                               : symbolic_whole(symbolic, expr->operands[0]);
     Whole bytes = symbolic_whole(symbolic, expr->operands[expr->count - 1]);
-    whole.needs = needs_joined(whole.needs, needs_of_offset(bytes.needs));
+    whole.needs = needs_joined(whole.needs, needs_of_offset(bytes));
     if (expr_is_intrinsic(expr, "advance"))
         whole.index = index_sum(whole.index, bytes.index);
     else

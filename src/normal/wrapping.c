@@ -43,6 +43,19 @@ bool index_has_only_strides(Symbolic *symbolic, Expr *index)
     return true;
 }
 
+bool index_hides_product(Expr *index)
+{
+    if (index->type != type_index && index->type != type_bool)
+        return false;
+    for (int at = 0; at < index->count && index->kind != EXPR_DEREFERENCE; at++) {
+        Expr *operand = index->operands[at];
+        bool is_product = operand->type == type_index && index_degree(operand) > 1;
+        if ((is_product && !expr_is_sum_or_product(index)) || index_hides_product(operand))
+            return true;
+    }
+    return false;
+}
+
 // The guard can bound a counter times a stride, but a product of counters only factor by factor.
 static bool bound_term(Symbolic *symbolic, const Term *term, List **needs, const char *reason)
 {

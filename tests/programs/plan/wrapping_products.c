@@ -16,6 +16,12 @@ static void hashes(size_t count, size_t seed, const int *table, int *out)
         out[i] = table[i * i * i * i * i * i % 11];
     print_ints("remainder", out, (int)count);
     for (size_t i = 0; i < count; i++)
+        out[i] = table[(long)(i * i * i * i * i * i) < 0 ? 3 : 5 + (long)(i * i * i * i * i * i) % 5];
+    print_ints("signed choice", out, (int)count);
+    for (size_t i = 0; i < count; i++)
+        out[i] = table[5 + ((long)(i * i * i * i * i * i) / 4) % 5];
+    print_ints("signed quotient", out, (int)count);
+    for (size_t i = 0; i < count; i++)
         out[i] = i * i * i * i * i * i > i * i * i * i * i;
     print_ints("order", out, (int)count);
 }
