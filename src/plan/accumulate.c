@@ -78,17 +78,22 @@ static bool is_stored_before(const Sum *sum, const Expr *target)
     return false;
 }
 
-// Whether the place is a variable, or stands for one, so that touching it is always safe.
-static bool is_own_scalar(const Expr *place)
+// Whether the place is a variable, or stands for one, so that touching it is always safe. An axis
+// may be parallel only because a single one of its points touches a scalar of the region.
+static bool is_own_scalar(const Kernel *kernel, const Expr *place)
 {
-    return place->kind == EXPR_VARIABLE ||
-           (place->count == 0 && (place->array->variable || place->array->storage != STORAGE_USER));
+    if (place->kind == EXPR_VARIABLE)
+        return true;
+    const Array *array = place->array;
+    bool is_shared = list_count(kernel->axes) > 0 && array->storage != STORAGE_PRIVATE &&
+                     !list_has(kernel->scattered, array);
+    return place->count == 0 && !is_shared && (array->variable || array->storage != STORAGE_USER);
 }
 
 // The condition under which the source touches the target, or NULL if only running the sum tells.
 static Expr *touch_condition(const Sum *sum, const Access *access)
 {
-    if (is_own_scalar(access->place) || is_stored_before(sum, access->place))
+    if (is_own_scalar(sum->piece->kernel, access->place) || is_stored_before(sum, access->place))
         return expr_bool(true);
     if (!list_has(stmt_children(band_body(sum->band)), access->stmt))
         return NULL;
