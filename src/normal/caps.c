@@ -30,7 +30,7 @@ static bool is_cap(const Expr *expr)
     return expr_is_operation(expr, OP_MINIMUM) && expr_is_integer(expr->operands[1], HIGHEST);
 }
 
-int index_cap_count(Expr *index)
+static int index_cap_count(Expr *index)
 {
     int count = 0;
     FOR_EACH (const Expr, operation, expr_find(index, EXPR_BINARY))

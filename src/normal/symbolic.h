@@ -112,7 +112,6 @@ bool whole_bound_products(Symbolic *symbolic, Whole *whole, const char *reason);
 // caps.c
 // Exact, but a uint64_t that depends on data is capped at 2^62.
 Whole symbolic_bound(Symbolic *symbolic, Expr *expr);
-int index_cap_count(Expr *index);
 
 // value.c
 Expr *symbolic_value(Symbolic *symbolic, Expr *expr);
